@@ -1,0 +1,32 @@
+# Finds Clang, LLVM and isl, and defines pemap_add_library for lib/.
+
+find_package(Clang 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+
+find_path(ISL_INCLUDE_DIR isl/cpp.h REQUIRED)
+find_library(ISL_ARCHIVE libisl.a REQUIRED)
+find_library(GMP_LIBRARY gmp REQUIRED)
+
+# libLLVM exports another version of isl under the same names, so ours is
+# linked statically, first, and kept out of the dynamic symbol table.
+add_library(PemapIsl INTERFACE)
+target_include_directories(PemapIsl SYSTEM INTERFACE ${ISL_INCLUDE_DIR})
+target_link_libraries(PemapIsl INTERFACE ${ISL_ARCHIVE} ${GMP_LIBRARY})
+target_link_options(PemapIsl INTERFACE LINKER:--exclude-libs,libisl.a)
+
+add_library(PemapClang INTERFACE)
+target_include_directories(PemapClang SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS}
+                                                       ${CLANG_INCLUDE_DIRS})
+target_link_libraries(PemapClang INTERFACE clang-cpp LLVM)
+
+# pemap_add_library(NAME SOURCES ... [DEPENDS ...] [PRECOMPILE headers...])
+function(pemap_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS;PRECOMPILE")
+  add_library(${name} STATIC ${arg_SOURCES})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PUBLIC ${arg_DEPENDS})
+  # Time goes to Clang, LLVM and isl, so more optimisation only slows the build.
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  if(arg_PRECOMPILE)
+    target_precompile_headers(${name} PRIVATE ${arg_PRECOMPILE})
+  endif()
+endfunction()

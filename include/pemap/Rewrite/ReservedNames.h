@@ -1,0 +1,15 @@
+#ifndef PEMAP_REWRITE_RESERVEDNAMES_H
+#define PEMAP_REWRITE_RESERVEDNAMES_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace pemap {
+
+/// Whether a C program may use \p Name but CUDA C++ may not, in any scope: a
+/// keyword, a built-in variable, or a macro of the headers that nvcc and the
+/// runtime include.
+bool isReservedInCuda(llvm::StringRef Name);
+
+} // namespace pemap
+
+#endif // PEMAP_REWRITE_RESERVEDNAMES_H

@@ -1,0 +1,54 @@
+#ifndef PEMAP_REWRITE_SOURCEEDITS_H
+#define PEMAP_REWRITE_SOURCEEDITS_H
+
+#include "clang/Basic/SourceLocation.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <memory>
+#include <string>
+
+namespace clang {
+class ASTContext;
+class Preprocessor;
+} // namespace clang
+
+namespace pemap {
+
+/// Collects edits to the user's main file and headers, and applies them once.
+/// Every line of the user's keeps its number and its file name.
+class SourceEdits {
+public:
+  /// Must be created before \p PP starts to lex.
+  explicit SourceEdits(clang::Preprocessor &PP);
+  ~SourceEdits();
+
+  /// Whether text can be put around the tokens of \p Range: it lies in one
+  /// file of the user's, and a macro expansion that holds one of its ends is
+  /// wholly inside it.
+  bool canWrap(clang::SourceRange Range) const;
+
+  /// Puts single-line text around \p Range, which must satisfy canWrap. Wraps
+  /// nest by range; of two with the same range, the earlier is the outer one.
+  void wrap(clang::SourceRange Range, llvm::StringRef Before,
+            llvm::StringRef After);
+
+  /// Replaces the tokens of \p Range, which must satisfy canWrap, with
+  /// single-line text.
+  void replace(clang::SourceRange Range, llvm::StringRef Text);
+
+  /// The edited program in its own language, for the user's compiler with the
+  /// user's flags. Edited headers are spliced in.
+  std::string renderHost() const;
+
+  /// The edited program as self-contained CUDA C++ with the meaning it had.
+  /// Reports a located error for a construct whose meaning it cannot keep.
+  std::string renderCuda(clang::ASTContext &Context);
+
+private:
+  struct State;
+  std::unique_ptr<State> Self;
+};
+
+} // namespace pemap
+
+#endif // PEMAP_REWRITE_SOURCEEDITS_H
