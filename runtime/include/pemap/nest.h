@@ -1,0 +1,163 @@
+// What a generated launcher calls. It describes a nest's iterations and memory,
+// and the runtime picks a target, moves the data and runs it. The user's whole
+// program may follow in the same file, so this includes little.
+#ifndef PEMAP_NEST_H
+#define PEMAP_NEST_H
+
+#include <pemap/grid.h>
+#include <pemap/region.h>
+#include <pemap/work.h>
+
+#include <initializer_list>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+namespace pemap {
+
+/// Wide enough that the arithmetic of bounds and subscripts cannot overflow.
+__extension__ typedef __int128 Index; // NOLINT(modernize-use-using)
+
+constexpr Index min(Index a, Index b) { return a < b ? a : b; }
+constexpr Index max(Index a, Index b) { return a < b ? b : a; }
+
+/// A zero divisor gives 0: guards are looked at only after the arithmetic.
+constexpr Index floorDiv(Index a, Index b) {
+  if (b == 0)
+    return 0;
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+using Flags = unsigned;
+constexpr Flags NoFlags = 0;
+
+/// No nest follows, so output may go to the host while the rest is computed.
+constexpr Flags LastInRegion = 1U << 0;
+/// The nest is offered repeatedly, through its skip slot.
+constexpr Flags InHostLoop = 1U << 1;
+/// The body may set errno, and the program may read it.
+constexpr Flags KeepsErrno = 1U << 2;
+
+/// Part of the access may not happen, and that part may not even be mapped.
+constexpr Flags Maybe = 1U << 3;
+/// The launcher makes the access, on the host.
+constexpr Flags Captured = 1U << 4;
+/// The parallel form reads all of it, though the user's loop might not.
+constexpr Flags Speculative = 1U << 5;
+
+struct NestSite {
+  const char *file;
+  int line;
+  int skipSlot;
+  Flags flags;
+};
+
+struct Array {
+  unsigned index;
+};
+
+/// One dimension of a box, in the array's units.
+struct Extent {
+  Index count;
+  Index stride;
+  bool followsSlowestAxis = false;
+  Index firstIteration = 0;
+};
+
+/// An extent whose step k is touched only by iteration first + k of the slowest
+/// axis. It lets the runtime overlap copies with kernels.
+constexpr Extent along(Index count, Index stride, Index first = 0) {
+  return {count, stride, true, first};
+}
+
+namespace runtime {
+struct NestState;
+} // namespace runtime
+
+/// One offer of a nest to the runtime. Nothing here disturbs errno.
+class Nest {
+public:
+  Nest(pemap_region *region, NestSite site) : region(region), site(site) {}
+
+  /// Reads an invariant on the host.
+  template <class T> T value(const T *at) const {
+    T result;
+    memcpy(&result, pemap_host_reads(region, at, sizeof(T)), sizeof(T));
+    return result;
+  }
+
+  /// The same for a load that the loop may never do: T{} if it would fault.
+  template <class T> T valueIfMapped(const T *at) const {
+    return isMapped(at, sizeof(T)) ? value(at) : T{};
+  }
+
+  /// Counts go from the slowest axis to the fastest. Operations are about the
+  /// CPU cycles of one iteration, and repeats is how often the nest is expected
+  /// to run from now on. On false, run the user's loop and call nothing below.
+  bool iterates(std::initializer_list<Index> counts, double operations,
+                double repeats) noexcept;
+
+  /// A false guard makes run() decline.
+  void require(bool guard) { guardsHold = guardsHold && guard; }
+
+  Array array(const char *name, const void *base, size_t unit) noexcept;
+
+  /// Declares one box for each offset: the units at offset + sum(k * stride).
+  void reads(Array array, std::initializer_list<Index> offsets,
+             std::initializer_list<Extent> extents,
+             Flags flags = NoFlags) noexcept;
+  void writes(Array array, std::initializer_list<Index> offsets,
+              std::initializer_list<Extent> extents,
+              Flags flags = NoFlags) noexcept;
+
+  /// Two arrays that overlap make run() decline if one is written, unless they
+  /// are named here and have the same base.
+  void mayCoincide(Array first, Array second) noexcept;
+
+  /// The kernel loads the base of target from this host address.
+  void holds(const void *slot, Array target) noexcept;
+
+  /// Valid inside the launch callback.
+  template <class T> T *onDevice(Array array, T *hostPointer) const {
+    return moved(hostPointer, distanceToDevice(array));
+  }
+
+  /// After run(), turns a pointer that the body computed into a host pointer.
+  template <class T> T *onHost(Array array, T *pointer) const {
+    return moved(pointer, -distanceToDevice(array));
+  }
+
+  /// Either callback may be nullptr. On false nothing has changed, and the
+  /// caller runs the user's loop.
+  template <int Rank, class Results, class OnGpu, class OnThreads>
+  bool run(Results &results, const OnGpu &onGpu, const OnThreads &onThreads) {
+    return execute(detail::makeWork<Rank>(results, onGpu, onThreads));
+  }
+
+  template <int Rank, class OnGpu, class OnThreads>
+  bool run(const OnGpu &onGpu, const OnThreads &onThreads) {
+    detail::NoResults none;
+    return run<Rank>(none, onGpu, onThreads);
+  }
+
+private:
+  template <class T> static T *moved(T *pointer, long distance) {
+    if (!pointer)
+      return pointer;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it leaves its object.
+    return reinterpret_cast<T *>(reinterpret_cast<size_t>(pointer) + distance);
+  }
+
+  bool isMapped(const void *at, size_t bytes) const noexcept;
+  long distanceToDevice(Array array) const noexcept;
+  bool execute(const detail::Work &work) noexcept;
+
+  pemap_region *region;
+  NestSite site;
+  runtime::NestState *state = nullptr;
+  bool guardsHold = true;
+};
+
+} // namespace pemap
+
+#endif // PEMAP_NEST_H
