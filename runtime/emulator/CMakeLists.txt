@@ -1,0 +1,29 @@
+find_package(Boost 1.74 REQUIRED CONFIG)
+find_library(BOOST_CONTEXT_ARCHIVE libboost_context.a REQUIRED)
+find_package(Threads REQUIRED)
+
+# Boost.Context's switching code becomes one more object of whatever links the
+# emulator, so users' programs need no Boost.
+set(switching_code ${CMAKE_CURRENT_BINARY_DIR}/boost_context.o)
+if(${BOOST_CONTEXT_ARCHIVE} IS_NEWER_THAN ${switching_code})
+  execute_process(
+    COMMAND ${CMAKE_LINKER} -r -u make_fcontext -u jump_fcontext -u ontop_fcontext
+            ${BOOST_CONTEXT_ARCHIVE} -o ${switching_code}
+    COMMAND_ERROR_IS_FATAL ANY)
+endif()
+
+add_library(PemapEmulator OBJECT
+  access_checks.cpp
+  device_api.cpp
+  faults.cpp
+  kernels.cpp
+  machine.cpp
+  memory.cpp
+  memory_api.cpp
+  stream_api.cpp
+  streams.cpp
+  support.cpp)
+target_sources(PemapEmulator INTERFACE ${switching_code})
+set_target_properties(PemapEmulator PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(PemapEmulator PUBLIC include)
+target_link_libraries(PemapEmulator PUBLIC Threads::Threads PRIVATE Boost::headers)

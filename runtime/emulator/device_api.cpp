@@ -1,0 +1,158 @@
+// CUDA's calls that describe devices and launch kernels.
+#include "faults.h"
+#include "kernels.h"
+#include "machine.h"
+
+#include <climits>
+
+using namespace pemap::emulator;
+
+namespace {
+
+/// An H100's limits. With few multiprocessors, grids sized to fill them are
+/// small, and small tests still take several turns of a grid-stride loop.
+constexpr cudaDeviceProp properties = {.name = "pemap emulator",
+                                       .totalGlobalMem = Memory::capacity,
+                                       .sharedMemPerBlock = size_t{48} << 10,
+                                       .memPitch = INT_MAX,
+                                       .warpSize = warpSize,
+                                       .maxThreadsPerBlock = maxThreadsPerBlock,
+                                       .maxThreadsDim = {1024, 1024, 64},
+                                       .maxGridSize = {INT_MAX, 65535, 65535},
+                                       .major = 9,
+                                       .minor = 0,
+                                       .multiProcessorCount = 4,
+                                       .maxThreadsPerMultiProcessor = 2048,
+                                       .canMapHostMemory = 1,
+                                       .unifiedAddressing = 1};
+
+std::optional<int> attributeValue(cudaDeviceAttr attribute) {
+  switch (attribute) {
+  case cudaDevAttrMaxThreadsPerBlock:
+    return properties.maxThreadsPerBlock;
+  case cudaDevAttrMaxBlockDimX:
+  case cudaDevAttrMaxBlockDimY:
+  case cudaDevAttrMaxBlockDimZ:
+    return properties.maxThreadsDim[attribute - cudaDevAttrMaxBlockDimX];
+  case cudaDevAttrMaxGridDimX:
+  case cudaDevAttrMaxGridDimY:
+  case cudaDevAttrMaxGridDimZ:
+    return properties.maxGridSize[attribute - cudaDevAttrMaxGridDimX];
+  case cudaDevAttrMaxSharedMemoryPerBlock:
+    return static_cast<int>(properties.sharedMemPerBlock);
+  case cudaDevAttrWarpSize:
+    return properties.warpSize;
+  case cudaDevAttrMaxPitch:
+    return static_cast<int>(properties.memPitch);
+  case cudaDevAttrMultiProcessorCount:
+    return properties.multiProcessorCount;
+  case cudaDevAttrCanMapHostMemory:
+    return properties.canMapHostMemory;
+  case cudaDevAttrMaxThreadsPerMultiProcessor:
+    return properties.maxThreadsPerMultiProcessor;
+  case cudaDevAttrUnifiedAddressing:
+    return properties.unifiedAddressing;
+  case cudaDevAttrComputeCapabilityMajor:
+    return properties.major;
+  case cudaDevAttrComputeCapabilityMinor:
+    return properties.minor;
+  }
+  return std::nullopt;
+}
+
+bool within(dim3 extent, const int (&limits)[3]) {
+  const auto fits = [](long size, long limit) { return size && size <= limit; };
+  return fits(extent.x, limits[0]) && fits(extent.y, limits[1]) &&
+         fits(extent.z, limits[2]);
+}
+
+cudaError_t check(const LaunchShape &shape) {
+  const dim3 threads = shape.threads;
+  if (!within(shape.blocks, properties.maxGridSize) ||
+      !within(threads, properties.maxThreadsDim) ||
+      threads.x * threads.y * threads.z > maxThreadsPerBlock)
+    return cudaErrorInvalidConfiguration;
+  return shape.sharedBytes > properties.sharedMemPerBlock
+             ? cudaErrorInvalidValue
+             : cudaSuccess;
+}
+
+void runKernel(Machine &state, const KernelCall &call, const LaunchShape &shape,
+               int device) {
+  state.memory.expose(device);
+  runGrid(call, shape, device, state.threadOrder, state.memory.poison());
+  if (const char *at = state.memory.damagedMargin(device))
+    fail("kernel '%s' writes %s", call.name, describe(at).text);
+}
+
+} // namespace
+
+void pemap::emulator::launch(KernelCall call, LaunchShape shape,
+                             cudaStream_t stream) {
+  const std::shared_ptr<const void> arguments(call.arguments, call.destroy);
+  apiCall([&](Machine &state) {
+    const auto queue = state.stream(stream);
+    if (!queue || queue->device != currentDevice)
+      return cudaErrorInvalidResourceHandle;
+    if (const cudaError_t error = check(shape))
+      return error;
+    state.scheduler.enqueue(
+        queue, [&state, call, shape, arguments, device = queue->device] {
+          runKernel(state, call, shape, device);
+        });
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaGetDeviceCount(int *count) {
+  *count = 0;
+  return apiCall([&](Machine &state) {
+    *count = static_cast<int>(state.defaultStreams.size());
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaGetDevice(int *device) {
+  return apiCall([&](Machine &) {
+    *device = currentDevice;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaSetDevice(int device) {
+  return apiCall([&](Machine &state) {
+    if (!state.hasDevice(device))
+      return cudaErrorInvalidDevice;
+    currentDevice = device;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *result, int device) {
+  return apiCall([&](Machine &state) {
+    if (!state.hasDevice(device))
+      return cudaErrorInvalidDevice;
+    *result = properties;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute,
+                                   int device) {
+  return apiCall([&](Machine &state) {
+    if (!state.hasDevice(device))
+      return cudaErrorInvalidDevice;
+    const std::optional<int> known = attributeValue(attribute);
+    if (!known)
+      return cudaErrorInvalidValue;
+    *value = *known;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaDeviceSynchronize() {
+  return apiCall([](Machine &state) {
+    state.scheduler.waitFor(state.scheduler.endOfDevice(currentDevice));
+    return cudaSuccess;
+  });
+}

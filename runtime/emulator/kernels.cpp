@@ -1,0 +1,338 @@
+#include "kernels.h"
+
+#include <array>
+#include <bit>
+#include <boost/context/fiber.hpp>
+#include <cerrno>
+#include <cfenv>
+#include <csignal>
+#include <cstring>
+#include <numeric>
+#include <sys/mman.h>
+#include <utility>
+#include <vector>
+
+namespace pemap::emulator {
+
+constinit thread_local const RunningKernel *runningKernel = nullptr;
+
+namespace {
+
+using boost::context::fiber;
+
+/// The fibres' stacks, each above an inaccessible gap.
+class Stacks {
+public:
+  Stacks()
+      : start(static_cast<char *>(
+            mmap(nullptr, totalBytes, PROT_NONE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {
+    if (start == MAP_FAILED)
+      fail("cannot reserve the threads' stacks: %s", std::strerror(errno));
+  }
+
+  std::span<const char> all() const { return {start, totalBytes}; }
+
+  boost::context::stack_context allocate() {
+    char *top = start + ++used * slotBytes;
+    if (mprotect(top - usableBytes, usableBytes, PROT_READ | PROT_WRITE) != 0)
+      fail("cannot make a thread's stack: %s", std::strerror(errno));
+    // Tops at the same offset in their pages would share a few cache sets.
+    const size_t stagger = used % 64 * 256;
+    boost::context::stack_context stack;
+    stack.sp = top - stagger;
+    stack.size = usableBytes - stagger;
+    return stack;
+  }
+
+private:
+  /// A CUDA thread may have 512 KB of local memory.
+  static constexpr size_t usableBytes = size_t{640} << 10;
+  static constexpr size_t slotBytes = size_t{1} << 20;
+  static constexpr size_t totalBytes = slotBytes * maxThreadsPerBlock;
+
+  char *start;
+  size_t used = 0;
+};
+
+/// Boost.Context's StackAllocator. Fibres are reused and never end.
+struct StackSource {
+  Stacks *stacks;
+  boost::context::stack_context allocate() const { return stacks->allocate(); }
+  void deallocate(boost::context::stack_context &) const {}
+};
+
+struct Thread {
+  uint3 index = {};
+  unsigned number = 0;
+  fiber suspended;
+  /// What it brings to a meeting of its warp, and what it takes from any.
+  unsigned mask = 0, sourceLane = 0;
+  unsigned long long offered = 0;
+  Meeting result = {};
+};
+
+/// Lane masks. Threads that have not started are live.
+struct Warp {
+  unsigned live = 0, waiting = 0;
+};
+
+template <class Visit> void forEachLane(unsigned mask, Visit visit) {
+  for (; mask; mask &= mask - 1)
+    visit(static_cast<unsigned>(std::countr_zero(mask)));
+}
+
+uint3 coordinates(std::uint64_t number, dim3 extent) {
+  return {static_cast<unsigned>(number % extent.x),
+          static_cast<unsigned>(number / extent.x % extent.y),
+          static_cast<unsigned>(number / extent.x / extent.y)};
+}
+
+/// Between launches a fibre may move to another host thread. Inlined into the
+/// fibre's loop, this would keep using the first thread's variable.
+__attribute__((noinline)) void runKernelCode(const RunningKernel &kernel) {
+  runningKernel = &kernel;
+  kernel.call.runThread(kernel.call.arguments);
+  runningKernel = nullptr;
+}
+
+/// A fibre runs thread after thread until one has to wait, and only then is
+/// another needed. So a kernel without meetings switches twice a block.
+class Executor {
+public:
+  void run(const KernelCall &call, const LaunchShape &shape, int device,
+           Random &choices, unsigned char poison) {
+    const RunningKernel launched = {call, device, stacks.all(), ++launches};
+    kernel = &launched;
+    random = &choices;
+    std::memset(&undefinedValue, poison, sizeof undefinedValue);
+    gridDim = shape.blocks;
+    blockDim = shape.threads;
+    shuffleThreads();
+
+    // A stride with no factor in common with the count visits each block once.
+    const auto blocks = std::uint64_t{gridDim.x} * gridDim.y * gridDim.z;
+    std::uint64_t block = random->below(blocks), stride = random->below(blocks);
+    while (std::gcd(stride, blocks) != 1)
+      ++stride;
+    for (std::uint64_t done = 0; done < blocks; ++done) {
+      blockIdx = coordinates(block, gridDim);
+      runBlock();
+      block = (block + stride) % blocks;
+    }
+    kernel = nullptr;
+  }
+
+  Meeting meetBlock(bool vote) {
+    barrierVotes += vote;
+    atBarrier.push_back(current);
+    openBarrierIfFull();
+    return wait();
+  }
+
+  Meeting meetWarp(unsigned mask, unsigned long long value,
+                   unsigned sourceLane) {
+    const unsigned own = 1U << current->number % warpSize;
+    if (!(mask & own))
+      failInThread(kernel->call, "is not in the mask of its own warp call");
+    current->mask = mask;
+    current->offered = value;
+    current->sourceLane = sourceLane;
+    warps[current->number / warpSize].waiting |= own;
+    releaseIfAllCame(current->number / warpSize, mask);
+    return wait();
+  }
+
+private:
+  void shuffleThreads() {
+    startOrder.resize(size_t{blockDim.x} * blockDim.y * blockDim.z);
+    for (unsigned number = 0; number < startOrder.size(); ++number) {
+      threads[number].number = number;
+      threads[number].index = coordinates(number, blockDim);
+      startOrder[number] = &threads[number];
+      std::swap(startOrder[number], startOrder[random->below(number + 1)]);
+    }
+  }
+
+  void runBlock() {
+    live = unstarted = static_cast<unsigned>(startOrder.size());
+    nextStart = random->below(live);
+    for (unsigned first = 0; first < live; first += warpSize)
+      warps[first / warpSize] = {
+          live - first < warpSize ? (1U << (live - first)) - 1 : ~0U, 0};
+
+    // Woken threads go first, so that a warp runs as far ahead as it may.
+    while (!woken.empty() || unstarted) {
+      fiber back = woken.empty() ? takeIdleFibre().resume() : resumeAnyWoken();
+      if (current)
+        current->suspended = std::move(back);
+      else
+        idle.push_back(std::move(back));
+    }
+    if (live)
+      fail("kernel '%s', block (%u,%u,%u): deadlock: %zu threads wait at a "
+           "barrier and %zu in warp calls",
+           kernel->call.name, blockIdx.x, blockIdx.y, blockIdx.z,
+           atBarrier.size(), live - atBarrier.size());
+  }
+
+  fiber resumeAnyWoken() {
+    std::swap(woken[random->below(woken.size())], woken.back());
+    current = woken.back();
+    woken.pop_back();
+    return std::move(current->suspended).resume();
+  }
+
+  fiber takeIdleFibre() {
+    if (idle.empty())
+      return {std::allocator_arg, StackSource{&stacks},
+              [this](fiber &&caller) -> fiber { work(std::move(caller)); }};
+    fiber taken = std::move(idle.back());
+    idle.pop_back();
+    return taken;
+  }
+
+  [[noreturn]] void work(fiber &&caller) {
+    scheduler = std::move(caller);
+    for (;;) {
+      while (unstarted && woken.empty())
+        runNextThread();
+      current = nullptr;
+      yield();
+    }
+  }
+
+  void runNextThread() {
+    --unstarted;
+    current = startOrder[nextStart];
+    if (++nextStart == startOrder.size())
+      nextStart = 0;
+    threadIdx = current->index;
+    runKernelCode(*kernel);
+
+    // Nobody waits for a thread that has ended.
+    --live;
+    const unsigned warp = current->number / warpSize;
+    warps[warp].live &= ~(1U << current->number % warpSize);
+    forEachLane(warps[warp].waiting, [&](unsigned lane) {
+      releaseIfAllCame(warp, threadAt(warp, lane).mask);
+    });
+    openBarrierIfFull();
+  }
+
+  void yield() { scheduler = std::move(scheduler).resume(); }
+
+  Meeting wait() {
+    yield();
+    threadIdx = current->index;
+    return current->result;
+  }
+
+  Thread &threadAt(unsigned warp, unsigned lane) {
+    return threads[warp * warpSize + lane];
+  }
+
+  void openBarrierIfFull() {
+    if (atBarrier.size() != live)
+      return;
+    for (Thread *thread : atBarrier) {
+      thread->result = {0, live, barrierVotes};
+      woken.push_back(thread);
+    }
+    atBarrier.clear();
+    barrierVotes = 0;
+  }
+
+  void releaseIfAllCame(unsigned warp, unsigned mask) {
+    const unsigned members = mask & warps[warp].live;
+    if (members & ~warps[warp].waiting)
+      return;
+    bool sameMeeting = true;
+    unsigned votes = 0;
+    forEachLane(members, [&](unsigned lane) {
+      sameMeeting &= threadAt(warp, lane).mask == mask;
+      votes |= threadAt(warp, lane).offered ? 1U << lane : 0;
+    });
+    if (!sameMeeting)
+      return;
+    warps[warp].waiting &= ~members;
+    forEachLane(members, [&](unsigned lane) {
+      Thread &thread = threadAt(warp, lane);
+      const unsigned source = thread.sourceLane % warpSize;
+      thread.result = {members >> source & 1 ? threadAt(warp, source).offered
+                                             : undefinedValue,
+                       members, votes};
+      woken.push_back(&thread);
+    });
+  }
+
+  Stacks stacks;
+  std::vector<fiber> idle;
+  fiber scheduler;
+  std::uint64_t launches = 0;
+
+  const RunningKernel *kernel = nullptr;
+  Random *random = nullptr;
+  unsigned long long undefinedValue = 0;
+  std::array<Thread, maxThreadsPerBlock> threads;
+  std::vector<Thread *> startOrder;
+
+  std::array<Warp, maxThreadsPerBlock / warpSize> warps;
+  std::vector<Thread *> woken, atBarrier;
+  Thread *current = nullptr;
+  size_t nextStart = 0;
+  unsigned live = 0, unstarted = 0, barrierVotes = 0;
+};
+
+Executor &executor() {
+  // Never destroyed: exit handlers may still launch kernels.
+  static auto *const only = new Executor;
+  return *only;
+}
+
+template <class Meet> Meeting leaveKernelCodeFor(Meet meet) {
+  const RunningKernel *kernel = std::exchange(runningKernel, nullptr);
+  if (!kernel)
+    fail("host code called a barrier or a warp function");
+  const Meeting result = meet();
+  runningKernel = kernel;
+  return result;
+}
+
+} // namespace
+
+void runGrid(const KernelCall &call, const LaunchShape &shape, int device,
+             Random &random, unsigned char poison) {
+  // A GPU neither sees the host's rounding mode nor raises its flags.
+  std::fenv_t hostEnvironment;
+  std::fegetenv(&hostEnvironment);
+  std::fesetenv(FE_DFL_ENV);
+  // The fault handler needs room to report a stack that has overflowed.
+  static std::array<char, size_t{64} << 10> room;
+  const stack_t handlerStack = {room.data(), 0, room.size()};
+  stack_t hostStack;
+  const bool replaced = sigaltstack(&handlerStack, &hostStack) == 0;
+
+  executor().run(call, shape, device, random, poison);
+
+  if (replaced)
+    sigaltstack(&hostStack, nullptr);
+  std::fesetenv(&hostEnvironment);
+}
+
+void failInThread(const KernelCall &call, const char *problem) {
+  fail("kernel '%s', block (%u,%u,%u), thread (%u,%u,%u) %s", call.name,
+       blockIdx.x, blockIdx.y, blockIdx.z, threadIdx.x, threadIdx.y,
+       threadIdx.z, problem);
+}
+
+Meeting meetBlock(bool vote) {
+  return leaveKernelCodeFor([&] { return executor().meetBlock(vote); });
+}
+
+Meeting meetWarp(unsigned mask, unsigned long long value, unsigned sourceLane) {
+  return leaveKernelCodeFor(
+      [&] { return executor().meetWarp(mask, value, sourceLane); });
+}
+
+} // namespace pemap::emulator

@@ -1,0 +1,62 @@
+// The state of the emulated devices, and the frame of every CUDA call.
+#ifndef PEMAP_EMULATOR_MACHINE_H
+#define PEMAP_EMULATOR_MACHINE_H
+
+#include "memory.h"
+#include "streams.h"
+
+#include <chrono>
+#include <cuda_runtime.h>
+#include <mutex>
+
+namespace pemap::emulator {
+
+struct Event {
+  using Time = std::chrono::steady_clock::time_point;
+
+  int device = 0;
+  bool timed = false;
+  /// Of the latest record. Earlier ones live on in those who wait for them.
+  Mark mark;
+  std::shared_ptr<Time> time;
+};
+
+struct Machine {
+  explicit Machine(std::uint64_t seed);
+
+  /// Null for a handle that is not a live stream's.
+  std::shared_ptr<Stream> stream(cudaStream_t handle) const;
+  Event *event(cudaEvent_t handle);
+  bool hasDevice(int device) const {
+    return device >= 0 && device < std::ssize(defaultStreams);
+  }
+
+  /// Handles are never reused, so a destroyed one stays invalid.
+  template <class Handle> Handle newHandle() {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced
+    return reinterpret_cast<Handle>(lastHandle += 16);
+  }
+
+  /// Recursive for the fault handler, which may interrupt its holder.
+  std::recursive_timed_mutex lock;
+  Memory memory;
+  Scheduler scheduler;
+  Random threadOrder;
+  std::vector<std::shared_ptr<Stream>> defaultStreams;
+  std::map<cudaStream_t, std::shared_ptr<Stream>> streams;
+  std::map<cudaEvent_t, Event> events;
+  std::uintptr_t lastHandle = 0;
+};
+
+/// Made on first use. Null in the forked child of a process that used it.
+Machine *machine();
+
+extern constinit thread_local int currentDevice;
+
+/// Runs the body under the lock, keeps errno, and notes the thread's last
+/// error.
+cudaError_t apiCall(const std::function<cudaError_t(Machine &)> &body);
+
+} // namespace pemap::emulator
+
+#endif // PEMAP_EMULATOR_MACHINE_H
