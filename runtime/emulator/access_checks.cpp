@@ -36,7 +36,6 @@ Range segmentAround(const void *at) {
           if (segment.p_type == PT_TLS)
             start = module->dlpi_tls_data;
           else if (segment.p_type == PT_LOAD)
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader's address
             start =
                 reinterpret_cast<void *>(module->dlpi_addr + segment.p_vaddr);
           if (start &&

@@ -33,7 +33,6 @@ struct Machine {
 
   /// Handles are never reused, so a destroyed one stays invalid.
   template <class Handle> Handle newHandle() {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced
     return reinterpret_cast<Handle>(lastHandle += 16);
   }
 
