@@ -1,0 +1,62 @@
+"""Runs one command and times it."""
+
+import os
+import re
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Command = Sequence[str | Path]
+
+
+class BenchError(Exception):
+    """A failure that its message explains."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    stdout: str
+    stderr: str
+    seconds: float
+
+
+def call(
+    command: Command,
+    environment: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+) -> Finished:
+    """Raises BenchError, with the most telling line of its output, if it fails."""
+    start = time.perf_counter()
+    try:
+        done = subprocess.run(
+            command,
+            env={**os.environ, **(environment or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+            check=False,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise BenchError(f"took more than {timeout} s") from error
+    except OSError as error:
+        raise BenchError(str(error)) from error
+    seconds = time.perf_counter() - start
+    if done.returncode:
+        lines = done.stderr.strip().splitlines()
+        telling = [line for line in lines if "error" in line] or lines[-1:]
+        name = Path(command[0]).name
+        raise BenchError(": ".join([f"{name} exited {done.returncode}", *telling[:1]]))
+    return Finished(done.stdout, done.stderr, seconds)
+
+
+def figures(text: str) -> dict[str, float]:
+    """The `name: number` lines of a program's output; repeated names add up."""
+    found: dict[str, float] = {}
+    pattern = r"^(\w+): (\d+\.?\d*(?:[eE][-+]?\d+)?)\s*$"
+    for name, number in re.findall(pattern, text, re.MULTILINE):
+        found[name] = found.get(name, 0) + float(number)
+    return found
