@@ -4,23 +4,31 @@ project(Pemap VERSION 0.1.0 LANGUAGES C CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
 option(PEMAP_WERROR "Treat warnings as errors" OFF)
+option(PEMAP_REQUIRE_CUDA "Fail, instead of skipping tests, without a CUDA Toolkit" OFF)
 add_compile_options(-Wall -Wextra $<$<BOOL:${PEMAP_WERROR}>:-Werror>)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(PemapLibraries)
+
+find_package(CUDAToolkit)
+if(NOT CUDAToolkit_FOUND AND (PEMAP_REQUIRE_CUDA OR "$ENV{CI}" STREQUAL "true"))
+  message(FATAL_ERROR "The tests that need nvcc are required here, but no CUDA "
+                      "Toolkit was found. Set CUDAToolkit_ROOT to its folder.")
+endif()
 
 # The build tree has the layout of an installation: bin, libexec, lib, include.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 enable_testing()
 foreach(folder runtime lib/Driver lib/Rewrite lib/Frontend lib/Analysis lib/Plan
-               lib/Emit tools/pemap-cc tools/pemap-translate test)
+               lib/Emit tools/pemap-cc tools/pemap-translate bench test)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -1,0 +1,60 @@
+// The steps that turn one source into one output.
+
+#ifndef PEMAP_DRIVER_COMPILE_H
+#define PEMAP_DRIVER_COMPILE_H
+
+#include "pemap/Driver/CommandLine.h"
+
+namespace pemap::driver {
+
+/// One source's way through the tools. Nothing appears outside the workspace
+/// before publishDependencies.
+class Compilation {
+public:
+  Compilation(const CommandLine &Line, const Argument &Source,
+              Workspace &Scratch);
+
+  /// Returns the source as one CUDA file.
+  std::string translate();
+
+  /// Prints the parse's messages, and tells whether the source has a region.
+  bool diagnose();
+
+  /// Returns the path of one object with the host and the device code.
+  std::string compile(Device Target);
+
+  /// Writes the file that -MD or -MMD asks for, if any.
+  void publishDependencies() const;
+
+private:
+  struct Halves {
+    std::string Host;
+    std::string Device;
+  };
+
+  Halves split();
+  std::string compileAnnotated(Device Target);
+  std::string compileCuda(Device Target);
+  Words hostCommand(const std::string &File, const Words &Flags) const;
+  Words dependencyFlags() const;
+  Words stage(std::string_view Name, std::string_view Text);
+
+  const CommandLine &Line;
+  const Argument &Source;
+  Workspace &Scratch;
+  /// The file that the compiler reads in the source's place.
+  std::string Staged;
+  /// The compiler's make rule, which still names Staged.
+  std::string RuleFile;
+};
+
+/// Where `-c` puts the object of \p Source.
+std::string objectPathOf(const CommandLine &Line, const Argument &Source);
+
+/// Where `-MD` puts the make rule of \p Source; absent without such a flag.
+std::optional<std::string> dependencyPathOf(const CommandLine &Line,
+                                            const Argument &Source);
+
+} // namespace pemap::driver
+
+#endif // PEMAP_DRIVER_COMPILE_H

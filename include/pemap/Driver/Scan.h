@@ -1,0 +1,46 @@
+// Finds out cheaply which inputs need more than the user's compiler. Every
+// answer errs towards "it does".
+
+#ifndef PEMAP_DRIVER_SCAN_H
+#define PEMAP_DRIVER_SCAN_H
+
+#include "pemap/Driver/CommandLine.h"
+
+namespace pemap::driver {
+
+struct SourceFacts {
+  /// Conditionals are not evaluated, so the annotation may be inactive.
+  bool MentionsAnnotation = false;
+  /// Includes a header of the runtime, as translated files do.
+  bool UsesRuntime = false;
+  /// Some headers could not be found without running the preprocessor.
+  bool Incomplete = false;
+};
+
+/// Reads \p Source and every header outside the compiler's own folders that it
+/// might include.
+SourceFacts scanSource(const Argument &Source, const CommandLine &Line);
+
+/// Reads exactly the prerequisites of a make rule, as `cc -M` prints it.
+SourceFacts scanPrerequisites(std::string_view Rule);
+
+/// Where `#include "..."` in \p Source looks first.
+std::string includeFolderOf(const Argument &Source);
+
+/// Followed by a device's name, a symbol of every object built for it.
+inline constexpr std::string_view DeviceTagPrefix = "pemap_built_for_";
+
+struct LinkFacts {
+  bool NeedsRuntime = false;
+  /// What the inputs were compiled for, and one input that shows it.
+  std::optional<Device> BuiltFor;
+  std::string Witness;
+};
+
+/// Looks at the symbols of the objects and static libraries being linked.
+/// Fails if they were compiled for different devices.
+LinkFacts scanLinkInputs(const CommandLine &Line);
+
+} // namespace pemap::driver
+
+#endif // PEMAP_DRIVER_SCAN_H

@@ -1,0 +1,291 @@
+// The pipeline, from the command line to the outputs.
+
+#include "pemap/Driver/Driver.h"
+
+#include "Config.h"
+#include "pemap/Driver/Compile.h"
+#include "pemap/Driver/Scan.h"
+#include "pemap/Driver/Toolchain.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <unistd.h>
+
+namespace pemap::driver {
+namespace {
+
+constexpr const char *Help =
+    R"(Usage: pemap-cc [options] FILE...    (pemap-c++ for C++)
+
+Stands in for cc, and runs the loops between PEMAP_LOOP_START; and
+PEMAP_LOOP_END; on a GPU or on CPU threads.
+
+  pemap-cc -O2 heat.c -o heat -lm     build a program
+  pemap-cc -c heat.c                  build heat.o, with its kernels inside
+  pemap-cc heat.c -o heat.cu          translate to one CUDA file
+  nvcc heat.cu $(pemap-cc --print-nvcc-flags)
+
+Options, besides those of cc:
+  -fpemap-device=cuda|emulator|none   what "gpu" is in the program (default cuda)
+  -fpemap-arch=sm_80,sm_90            GPUs to generate machine code for
+  -fpemap-fp=strict                   keep the floating-point order; never fuse
+  -Rpass=pemap                        tell what each loop became
+  -Rpass-missed=pemap                 tell why a loop stayed serial
+  -Wno-pemap-serial                   do not warn of a region that stays serial
+  -Werror=pemap-serial                make that an error
+  -p BUILD_DIR                        take the file's flags from
+                                      BUILD_DIR/compile_commands.json
+  --print-nvcc-flags                  print what nvcc needs for a translated file
+  -v                                  print the commands that are run
+  --help, --version
+
+Environment:
+  PEMAP_CC, PEMAP_CXX                 the host compilers (default cc and c++)
+
+Environment of the built program:
+  PEMAP_TARGET=auto|gpu|threads|simd|serial   where regions run
+  PEMAP_STATS=FILE                    write runs, launches and copies as JSON
+)";
+
+/// Set for the programs that we start.
+constexpr const char *RunningMark = "PEMAP_DRIVER_RUNNING";
+
+bool isCOrCxx(const Argument &Input) {
+  return Input.Kind == InputKind::C || Input.Kind == InputKind::Cxx;
+}
+
+Argument &onlySource(CommandLine &Line, const std::string &Reason) {
+  auto Found = std::ranges::find_if(Line.Arguments, &Argument::isSource);
+  if (std::ranges::count_if(Line.Arguments, &Argument::isSource) != 1 ||
+      Found->Kind == InputKind::OtherSource)
+    throw Failure(Reason + " needs exactly one C, C++ or CUDA source");
+  return *Found;
+}
+
+void adoptDatabaseFlags(CommandLine &Line, const std::string &Folder) {
+  Argument &Source = onlySource(Line, "-p");
+  // The folder, the compiler and its arguments, each ended by a null byte.
+  Words Entry = splitAt(
+      Workspace().capture({installedPath("libexec/pemap/pemap-find-command"),
+                           Folder, Source.Spelling.front()}),
+      '\0');
+  bool IsCxx = Entry.at(1).ends_with("++");
+  CommandLine Recorded =
+      parseCommandLine({Entry.begin() + 2, Entry.end() - 1}, IsCxx);
+  auto Input = std::ranges::find_if(Recorded.Arguments, isCOrCxx);
+  if (Input != Recorded.Arguments.end() && Source.Language == "none") {
+    Source.Kind = Input->Kind;
+    Source.Language = languageOf(Source);
+  }
+  adoptFlags(Line, Recorded, Entry.front());
+}
+
+void refuseToOverwriteInputs(const CommandLine &Line) {
+  Words Outputs;
+  if (Line.Output)
+    Outputs.push_back(*Line.Output);
+  for (const Argument &Source : Line.Arguments)
+    if (Source.isSource())
+      if (std::optional<std::string> Rule = dependencyPathOf(Line, Source))
+        Outputs.push_back(*Rule);
+  for (const std::string &Output : Outputs)
+    for (const Argument &Input : Line.Arguments)
+      if (Input.isInput() && isSameFile(Output, Input.Value))
+        throw Failure("output '" + Output + "' would overwrite the input '" +
+                      Input.Spelling.front() + "'");
+}
+
+/// The scan, finished with the preprocessor's help where it must be.
+SourceFacts examine(const Argument &Source, const CommandLine &Line) {
+  SourceFacts Facts = scanSource(Source, Line);
+  if (!Facts.Incomplete || Facts.MentionsAnnotation ||
+      Source.Kind == InputKind::Cuda)
+    return Facts;
+  Words Arguments = Line.flags(ForHost);
+  append(Arguments, ourIncludeFlags());
+  append(Arguments, {"-iquote", includeFolderOf(Source), "-M", "-x",
+                     languageOf(Source), Source.Value});
+  Workspace Scratch;
+  std::string Rule = Scratch.newPath("rule");
+  // If this fails, so will the compilation, which tells why.
+  Scratch.runAll({{usersCompiler(Line.IsCxx, Arguments), Rule, "/dev/null"}});
+  return scanPrerequisites(readFile(Rule));
+}
+
+/// What the sources need beyond the user's compiler.
+struct Survey {
+  /// Annotated files and CUDA files.
+  std::vector<Argument *> Ours;
+  bool UsesRuntime = false;
+};
+
+Survey surveySources(CommandLine &Line) {
+  Survey Result;
+  for (Argument &Source : Line.Arguments) {
+    bool IsCuda = Source.Kind == InputKind::Cuda;
+    if (!isCOrCxx(Source) && !IsCuda)
+      continue;
+    Source.Value = makeRereadable(Source.Value);
+    if (access(Source.Value.c_str(), R_OK) != 0)
+      throw Failure("cannot read '" + Source.Value +
+                    "': " + std::strerror(errno));
+    SourceFacts Facts = examine(Source, Line);
+    if (IsCuda && Facts.MentionsAnnotation && !Facts.UsesRuntime)
+      throw Failure("'" + Source.Spelling.front() +
+                    "': annotations in CUDA sources are not implemented yet");
+    if (IsCuda || Facts.MentionsAnnotation)
+      Result.Ours.push_back(&Source);
+    Result.UsesRuntime |= Facts.UsesRuntime;
+  }
+  return Result;
+}
+
+Words usersCommand(const CommandLine &Line, const Words &LinkFlags = {}) {
+  Words Arguments = Line.forUsersCompiler();
+  // Clang warns of an include folder where nothing is preprocessed.
+  if (std::ranges::any_of(Line.Arguments, [](const Argument &Input) {
+        return isCOrCxx(Input) ||
+               (Input.Kind == InputKind::OtherSource &&
+                !Input.Value.ends_with(".s") && Input.Language != "assembler");
+      }))
+    append(Arguments, ourIncludeFlags());
+  append(Arguments, LinkFlags);
+  return usersCompiler(Line.IsCxx, Arguments);
+}
+
+void replaceByObject(Argument &Source, const std::string &Object) {
+  Source = {{Object}, {}, Object, 0, InputKind::LinkerInput};
+}
+
+void translate(CommandLine &Line, const std::string &Output) {
+  const Argument &Source = onlySource(Line, "'-o " + Output + "'");
+  Workspace Scratch(Line.has("-v"));
+  Compilation Steps(Line, Source, Scratch);
+  std::string Text = Steps.translate();
+  Steps.publishDependencies();
+  publishFile(Output, Text);
+}
+
+void compileObjects(CommandLine &Line, const Survey &Sources) {
+  if (Line.Output)
+    onlySource(Line, "-o with -c");
+  Device Target = Line.ChosenDevice ? *Line.ChosenDevice : defaultDevice();
+  Workspace Scratch(Line.has("-v"));
+  for (Argument *Source : Sources.Ours) {
+    Compilation Steps(Line, *Source, Scratch);
+    std::string Object = readFile(Steps.compile(Target));
+    Steps.publishDependencies();
+    publishFile(objectPathOf(Line, *Source), Object);
+    *Source = {};
+  }
+  if (std::ranges::any_of(Line.Arguments, &Argument::isSource))
+    Scratch.run({usersCommand(Line)});
+}
+
+Device chooseLinkDevice(const CommandLine &Line, const LinkFacts &Inputs) {
+  if (!Inputs.BuiltFor)
+    return Line.ChosenDevice ? *Line.ChosenDevice : defaultDevice();
+  if (Line.ChosenDevice && Line.ChosenDevice != Inputs.BuiltFor)
+    throw Failure("'" + Inputs.Witness + "' was compiled with -fpemap-device=" +
+                  nameOf(*Inputs.BuiltFor) + ", not " +
+                  nameOf(*Line.ChosenDevice));
+  return *Inputs.BuiltFor;
+}
+
+void link(CommandLine &Line, const Survey &Sources) {
+  LinkFacts Inputs = scanLinkInputs(Line);
+  if (Sources.Ours.empty() && !Sources.UsesRuntime && !Inputs.NeedsRuntime)
+    execute(usersCommand(Line));
+
+  Device Target = chooseLinkDevice(Line, Inputs);
+  Workspace Scratch(Line.has("-v"));
+  for (Argument *Source : Sources.Ours) {
+    Compilation Steps(Line, *Source, Scratch);
+    std::string Object = Steps.compile(Target);
+    Steps.publishDependencies();
+    replaceByObject(*Source, Object);
+  }
+  // A partial link gets the runtime when it becomes part of a program.
+  Words Runtime =
+      Line.has("-r") ? Words() : runtimeLinkFlags(Target, Line.IsCxx);
+  Scratch.produce({usersCommand(Line, Runtime)}, Line.Output.value_or("a.out"));
+}
+
+void build(CommandLine &Line) {
+  if (Line.DatabaseFolder)
+    adoptDatabaseFlags(Line, *Line.DatabaseFolder);
+  else if (Line.LastStage == Stage::Translate && Line.has("-p"))
+    throw Failure("-p needs a folder that holds compile_commands.json");
+  refuseToOverwriteInputs(Line);
+
+  bool HasCuda =
+      std::ranges::count(Line.Arguments, InputKind::Cuda, &Argument::Kind) != 0;
+  if (HasCuda && Line.LastStage < Stage::Object)
+    throw Failure("-E, -M, -S and -fsyntax-only are not implemented for CUDA "
+                  "sources");
+  if (Line.LastStage == Stage::Preprocess || Line.has("-###"))
+    execute(usersCommand(Line));
+
+  Survey Sources = surveySources(Line);
+  if (Line.LastStage == Stage::Translate && Line.Output)
+    return translate(Line, *Line.Output);
+  if (Line.LastStage == Stage::Link)
+    return link(Line, Sources);
+  if (!Sources.Ours.empty() && Line.LastStage == Stage::Object)
+    return compileObjects(Line, Sources);
+
+  for (const Argument *Source : Sources.Ours) {
+    Workspace Scratch(Line.has("-v"));
+    bool HasRegion = Compilation(Line, *Source, Scratch).diagnose();
+    if (HasRegion && Line.LastStage == Stage::Assembly)
+      throw Failure("-S is not implemented for a file with regions; use -c, or "
+                    "'-o FILE.cu' to read the generated code");
+  }
+  execute(usersCommand(Line));
+}
+
+void printNvccFlags(const CommandLine &Line) {
+  std::string Text;
+  for (const std::string &Flag : standaloneNvccFlags(Line))
+    Text += (Text.empty() ? "" : " ") + Flag;
+  std::puts(Text.c_str());
+}
+
+} // namespace
+
+int run(int Argc, char **Argv) {
+  std::string_view Path = Argc > 0 ? Argv[0] : "";
+  bool IsCxx = Path.substr(Path.rfind('/') + 1).find("++") != Path.npos;
+  const char *Name = IsCxx ? "pemap-c++" : "pemap-cc";
+  try {
+    if (std::getenv(RunningMark))
+      throw Failure("the host compiler is pemap-cc itself; set PEMAP_CC and "
+                    "PEMAP_CXX to compilers such as gcc and g++");
+    setenv(RunningMark, "1", /*overwrite=*/1);
+    if (Argc < 2)
+      throw Failure("no input files; see --help");
+
+    CommandLine Line = parseCommandLine({Argv + 1, Argv + Argc}, IsCxx);
+    if (Line.has("--help")) {
+      std::fputs(Help, stdout);
+    } else if (Line.has("--version")) {
+      // Build systems recognise the host compiler by what follows.
+      std::printf("%s %s, with the host compiler\n", Name, Version);
+      std::fflush(stdout);
+      execute(usersCompiler(IsCxx, {"--version"}));
+    } else if (Line.has("--print-nvcc-flags")) {
+      printNvccFlags(Line);
+    } else {
+      build(Line);
+    }
+    return EXIT_SUCCESS;
+  } catch (const std::exception &Error) {
+    if (*Error.what())
+      std::fprintf(stderr, "%s: error: %s\n", Name, Error.what());
+    return EXIT_FAILURE;
+  }
+}
+
+} // namespace pemap::driver

@@ -1,0 +1,257 @@
+#include "pemap/Driver/Scan.h"
+
+#include "pemap/Driver/SourceText.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <set>
+
+namespace pemap::driver {
+namespace {
+
+constexpr size_t NotFound = std::string_view::npos;
+
+/// Calls \p Visit with each position of \p Needle. Inputs can be large, and
+/// memmem is several times faster than string_view::find.
+template <class Visitor>
+void forEachMatch(std::string_view Text, std::string_view Needle,
+                  Visitor Visit) {
+  for (size_t From = 0; From < Text.size();) {
+    const void *Match =
+        memmem(&Text[From], Text.size() - From, Needle.data(), Needle.size());
+    if (!Match)
+      return;
+    size_t At = static_cast<const char *>(Match) - Text.data();
+    Visit(At);
+    From = At + Needle.size();
+  }
+}
+
+std::string_view wordAround(std::string_view Text, size_t At) {
+  size_t End = At;
+  while (At > 0 && isIdentifierCharacter(Text[At - 1]))
+    --At;
+  while (End < Text.size() && isIdentifierCharacter(Text[End]))
+    ++End;
+  return Text.substr(At, End - At);
+}
+
+bool mentionsAnnotation(std::string_view Code) {
+  bool Found = false;
+  // A part of a macro's name counts, because ## may supply the rest.
+  forEachMatch(Code, "PEMAP", [&](size_t At) {
+    for (std::string_view Macro : {"PEMAP_LOOP_START", "PEMAP_LOOP_END"})
+      Found |= Macro.starts_with(wordAround(Code, At));
+  });
+  for (std::string_view Word :
+       {"scop", "endscop", "__download__", "__readback__", "__share__"})
+    forEachMatch(Code, Word,
+                 [&](size_t At) { Found |= wordAround(Code, At) == Word; });
+  return Found;
+}
+
+/// It defines the annotations, and so mentions them without using them.
+bool isAnnotationHeader(std::string_view Path) {
+  return Path == "pemap.h" || Path.ends_with("/pemap.h");
+}
+
+void appendSearchPath(Words &Folders, const char *Variable) {
+  if (const char *List = std::getenv(Variable))
+    for (const std::string &Folder : splitAt(List, ':'))
+      Folders.push_back(Folder.empty() ? "." : Folder);
+}
+
+/// Follows every #include into every folder that has such a file, which covers
+/// any search order and #include_next.
+class SourceScanner {
+public:
+  explicit SourceScanner(const CommandLine &Line) {
+    for (std::string_view Name : {"-I", "-iquote", "-isystem", "-idirafter"})
+      append(Folders, Line.values(Name));
+    for (const char *Name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"})
+      appendSearchPath(Folders, Name);
+    Folders.emplace_back("/usr/local/include");
+  }
+
+  void scanFile(const std::string &Path, const std::string &Folder) {
+    MappedFile File(Path);
+    const auto &Identity = File.identity();
+    if (!Identity || !SeenFiles.insert(*Identity).second)
+      return;
+    std::string Code = withoutComments(File.text());
+    Facts.MentionsAnnotation |= mentionsAnnotation(Code);
+    for (std::string_view Directive : {"include", "import"})
+      forEachMatch(Code, Directive,
+                   [&](size_t At) { followDirective(Code, At, Folder); });
+  }
+
+  /// \p FirstFolder is null for an #include with angle brackets.
+  void scanHeader(const std::string &Name, const std::string *FirstFolder) {
+    if (Name == "pemap/region.h" || Name == "pemap/nest.h")
+      Facts.UsesRuntime = true;
+    if (isAnnotationHeader(Name) || Name.starts_with("pemap/"))
+      return;
+    auto ScanPath = [&](const std::string &Path) {
+      scanFile(Path, folderOf(Path));
+    };
+    if (Name.starts_with('/')) {
+      ScanPath(Name);
+      return;
+    }
+    if (FirstFolder)
+      ScanPath(*FirstFolder + "/" + Name);
+    if (SeenNames.insert(Name).second)
+      for (const std::string &Folder : Folders)
+        ScanPath((Folder + '/').append(Name));
+  }
+
+  SourceFacts Facts;
+
+private:
+  void followDirective(std::string_view Code, size_t At,
+                       const std::string &Folder) {
+    constexpr std::string_view Blanks = " \t\f\v";
+    std::string_view Before = Code.substr(0, At);
+    Before = Before.substr(0, Before.find_last_not_of(Blanks) + 1);
+    std::string_view Word = wordAround(Code, At);
+    if (!(Before.ends_with('#') || Before.ends_with("%:")) ||
+        !(Word == "include" || Word == "include_next" || Word == "import"))
+      return;
+    size_t Open = Code.find_first_not_of(Blanks, At + Word.size());
+    if (Open == NotFound)
+      return;
+    bool Quoted = Code[Open] == '"';
+    if (!Quoted && Code[Open] != '<') {
+      Facts.Incomplete = true;
+      return;
+    }
+    size_t Close = Code.find_first_of(Quoted ? "\"\n" : ">\n", Open + 1);
+    scanHeader(std::string(Code.substr(Open + 1, Close - Open - 1)),
+               Quoted ? &Folder : nullptr);
+  }
+
+  Words Folders;
+  std::set<std::string> SeenNames;
+  std::set<std::pair<dev_t, ino_t>> SeenFiles;
+};
+
+/// The part of an object or archive that names its symbols.
+std::string_view symbolsOf(std::string_view File) {
+  constexpr size_t MagicSize = 8, SizeField = 48, HeaderSize = 60;
+  if (File.starts_with("!<arch>\n/") || File.starts_with("!<thin>\n/")) {
+    if (File.size() < MagicSize + HeaderSize)
+      return {};
+    // The first member is the index of defined symbols.
+    std::string Size(File.substr(MagicSize + SizeField, 10));
+    return File.substr(MagicSize + HeaderSize,
+                       std::strtoull(Size.c_str(), nullptr, 10));
+  }
+  // A shared library has its runtime inside. The type is little-endian here.
+  constexpr size_t TypeField = 16;
+  constexpr char SharedObject = 3;
+  bool IsShared = File.starts_with("\177ELF") && File.size() > TypeField &&
+                  File[TypeField] == SharedObject;
+  return IsShared ? std::string_view() : File;
+}
+
+void scanLinkInput(const std::string &Path, LinkFacts &Facts) {
+  MappedFile File(Path);
+  std::string_view Symbols = symbolsOf(File.text());
+  forEachMatch(Symbols, "pemap_", [&](size_t At) {
+    Facts.NeedsRuntime = true;
+    if (!Symbols.substr(At).starts_with(DeviceTagPrefix))
+      return;
+    std::string_view Name = Symbols.substr(At + DeviceTagPrefix.size());
+    for (Device Kind : {Device::Cuda, Device::Emulator, Device::None}) {
+      if (!Name.starts_with(nameOf(Kind)))
+        continue;
+      if (Facts.BuiltFor && Facts.BuiltFor != Kind)
+        throw Failure(
+            "'" + Facts.Witness +
+            "' was compiled with -fpemap-device=" + nameOf(*Facts.BuiltFor) +
+            ", but '" + Path + "' with -fpemap-device=" + nameOf(Kind));
+      Facts.BuiltFor = Kind;
+      Facts.Witness = Path;
+    }
+  });
+}
+
+} // namespace
+
+std::string includeFolderOf(const Argument &Source) {
+  return folderOf(Source.Spelling.front());
+}
+
+SourceFacts scanSource(const Argument &Source, const CommandLine &Line) {
+  SourceScanner Scanner(Line);
+  const std::string WorkingFolder = ".";
+  for (const Argument &Option : Line.Arguments) {
+    if (Option.Name == "-include" || Option.Name == "-imacros")
+      Scanner.scanHeader(Option.Value, &WorkingFolder);
+    else if ((Option.Traits & ForParse) && !(Option.Traits & ValueIsPath))
+      Scanner.Facts.MentionsAnnotation |= mentionsAnnotation(Option.Value);
+  }
+  Scanner.Facts.Incomplete |= !Line.flags(HidesHeaders).empty();
+  Scanner.scanFile(Source.Value, includeFolderOf(Source));
+  return Scanner.Facts;
+}
+
+SourceFacts scanPrerequisites(std::string_view Rule) {
+  Words Paths(1);
+  for (size_t I = 0; I < Rule.size(); ++I) {
+    std::string_view Pair = Rule.substr(I, 2);
+    if (Pair == "\\ " || Pair == "\\#" || Pair == "$$")
+      Paths.back() += Rule[++I];
+    else if (Rule[I] == ' ' || Rule[I] == '\n')
+      Paths.emplace_back();
+    else
+      Paths.back() += Rule[I];
+  }
+  SourceFacts Facts;
+  for (const std::string &Path : Paths) {
+    if (Path.ends_with("/pemap/region.h"))
+      Facts.UsesRuntime = true;
+    else if (!isAnnotationHeader(Path))
+      Facts.MentionsAnnotation |=
+          mentionsAnnotation(withoutComments(MappedFile(Path).text()));
+  }
+  return Facts;
+}
+
+LinkFacts scanLinkInputs(const CommandLine &Line) {
+  // Words for the linker are taken for files, libraries or folders alike.
+  Words ForLinker;
+  for (const Argument &Next : Line.Arguments) {
+    if (Next.Kind == InputKind::LinkerInput || Next.Name == "-Xlinker")
+      ForLinker.push_back(Next.Value);
+    else if (Next.Name == "-Wl,")
+      append(ForLinker, splitAt(Next.Value, ','));
+    else if (Next.Name == "-l" || Next.Name == "-L")
+      ForLinker.push_back(std::string(Next.Name) + Next.Value);
+  }
+  Words Folders;
+  for (const std::string &Word : ForLinker)
+    if (Word.starts_with("-L"))
+      Folders.push_back(Word.substr(2));
+  appendSearchPath(Folders, "LIBRARY_PATH");
+  append(Folders, {"/usr/local/lib", "/usr/lib"});
+
+  LinkFacts Facts;
+  for (const std::string &Word : ForLinker) {
+    if (!Word.starts_with('-'))
+      scanLinkInput(Word, Facts);
+    if (!Word.starts_with("-l"))
+      continue;
+    std::string Name = Word.starts_with("-l:") ? "/" + Word.substr(3)
+                                               : "/lib" + Word.substr(2) + ".a";
+    auto Found = std::ranges::find_if(Folders, [&](const std::string &Folder) {
+      return MappedFile(Folder + Name).identity().has_value();
+    });
+    if (Found != Folders.end())
+      scanLinkInput(*Found + Name, Facts);
+  }
+  return Facts;
+}
+
+} // namespace pemap::driver

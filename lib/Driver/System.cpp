@@ -1,0 +1,332 @@
+#include "pemap/Driver/System.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <fcntl.h>
+#include <filesystem>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace pemap::driver {
+namespace {
+
+Failure systemFailure(std::string_view Action, const std::string &Subject,
+                      int Code = errno) {
+  return Failure("cannot " + std::string(Action) + " '" + Subject +
+                 "': " + std::strerror(Code));
+}
+
+class Descriptor {
+public:
+  explicit Descriptor(int Number) : Number(Number) {}
+  Descriptor(const Descriptor &) = delete;
+  Descriptor &operator=(const Descriptor &) = delete;
+  ~Descriptor() {
+    if (Number >= 0)
+      close(Number);
+  }
+
+  const int Number;
+};
+
+std::string readAll(int File, const std::string &Name) {
+  if (File < 0)
+    throw systemFailure("read", Name);
+  std::string Text;
+  std::array<char, 16384> Buffer;
+  while (ssize_t Count = read(File, Buffer.data(), Buffer.size())) {
+    if (Count < 0)
+      throw systemFailure("read", Name);
+    Text.append(Buffer.data(), Count);
+  }
+  return Text;
+}
+
+void writeAll(int File, std::string_view Text, const std::string &Name) {
+  if (File < 0)
+    throw systemFailure("write", Name);
+  while (!Text.empty()) {
+    ssize_t Count = write(File, Text.data(), Text.size());
+    if (Count < 0)
+      throw systemFailure("write", Name);
+    Text.remove_prefix(Count);
+  }
+}
+
+int newMemoryFile(std::string_view Text) {
+  int File = memfd_create("pemap", 0);
+  writeAll(File, Text, "a file in memory");
+  lseek(File, 0, SEEK_SET);
+  return File;
+}
+
+constexpr std::string_view DescriptorFolder = "/dev/fd/";
+
+std::string pathOfDescriptor(int File) {
+  return std::string(DescriptorFolder) + std::to_string(File);
+}
+
+std::vector<char *> toArgv(const Words &Command) {
+  std::vector<char *> Argv;
+  Argv.reserve(Command.size() + 1);
+  for (const std::string &Word : Command)
+    Argv.push_back(const_cast<char *>(Word.c_str()));
+  Argv.push_back(nullptr);
+  return Argv;
+}
+
+/// Each job leads a process group, so this reaches the programs it started.
+void stopJobs(const std::vector<pid_t> &Running) {
+  for (pid_t Process : Running)
+    if (Process != 0)
+      kill(-Process, SIGKILL);
+  for (pid_t Process : Running)
+    if (Process != 0)
+      waitpid(Process, nullptr, 0);
+}
+
+} // namespace
+
+MappedFile::MappedFile(const std::string &Path) {
+  struct stat Status;
+  if (stat(Path.c_str(), &Status) != 0 || !S_ISREG(Status.st_mode))
+    return;
+  Descriptor File(open(Path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (File.Number < 0)
+    return;
+  Identity.emplace(Status.st_dev, Status.st_ino);
+  if (Status.st_size == 0)
+    return;
+  void *Start =
+      mmap(nullptr, Status.st_size, PROT_READ, MAP_PRIVATE, File.Number, 0);
+  if (Start == MAP_FAILED)
+    throw systemFailure("read", Path);
+  Text = {static_cast<const char *>(Start),
+          static_cast<size_t>(Status.st_size)};
+}
+
+MappedFile::~MappedFile() {
+  if (!Text.empty())
+    munmap(const_cast<char *>(Text.data()), Text.size());
+}
+
+bool exists(const std::string &Path) { return access(Path.c_str(), F_OK) == 0; }
+
+bool isSameFile(const std::string &Left, const std::string &Right) {
+  std::error_code Ignored;
+  return std::filesystem::is_regular_file(Left, Ignored) &&
+         std::filesystem::equivalent(Left, Right, Ignored);
+}
+
+std::string readFile(const std::string &Path) {
+  Descriptor File(open(Path.c_str(), O_RDONLY | O_CLOEXEC));
+  return readAll(File.Number, Path);
+}
+
+void writeFile(const std::string &Path, std::string_view Text) {
+  Descriptor File(
+      open(Path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  writeAll(File.Number, Text, Path);
+}
+
+void publishFile(const std::string &Path, std::string_view Text) {
+  if (Path == "-") {
+    writeAll(STDOUT_FILENO, Text, "standard output");
+    return;
+  }
+  // /dev/null, pipes and links are written through, never replaced.
+  struct stat Status;
+  if (lstat(Path.c_str(), &Status) == 0 && !S_ISREG(Status.st_mode)) {
+    writeFile(Path, Text);
+    return;
+  }
+  std::string Sibling = folderOf(Path) + "/.pemap-XXXXXX";
+  Descriptor File(mkstemp(Sibling.data()));
+  if (File.Number < 0)
+    throw systemFailure("write", Path);
+  try {
+    writeAll(File.Number, Text, Path);
+    mode_t Mask = umask(0);
+    umask(Mask);
+    fchmod(File.Number, 0666 & ~Mask);
+    if (rename(Sibling.c_str(), Path.c_str()) != 0)
+      throw systemFailure("write", Path);
+  } catch (const Failure &) {
+    unlink(Sibling.c_str());
+    throw;
+  }
+}
+
+std::string makeRereadable(const std::string &Path) {
+  int Number = -1;
+  if (Path == "-" || Path == "/dev/stdin")
+    Number = STDIN_FILENO;
+  else if (Path.starts_with(DescriptorFolder))
+    std::from_chars(Path.data() + DescriptorFolder.size(),
+                    Path.data() + Path.size(), Number);
+  if (Number < 0)
+    return Path;
+  Descriptor Copy(newMemoryFile(readAll(Number, Path)));
+  dup2(Copy.Number, Number);
+  return pathOfDescriptor(Number);
+}
+
+std::string makeMemoryFile(std::string_view Text) {
+  return pathOfDescriptor(newMemoryFile(Text));
+}
+
+std::string folderOf(std::string_view Path) {
+  size_t Slash = Path.rfind('/');
+  if (Slash == std::string_view::npos)
+    return ".";
+  return std::string(Path.substr(0, std::max<size_t>(Slash, 1)));
+}
+
+void execute(const Words &Command) {
+  std::vector<char *> Argv = toArgv(Command);
+  execvp(Argv.front(), Argv.data());
+  throw systemFailure("run", Command.front());
+}
+
+Workspace::Workspace(bool PrintCommands) : PrintCommands(PrintCommands) {
+  sigemptyset(&Awaited);
+  for (int Signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) {
+    struct sigaction Action;
+    sigaction(Signal, nullptr, &Action);
+    if (Action.sa_handler != SIG_IGN)
+      sigaddset(&Awaited, Signal);
+  }
+  // An inherited SIG_IGN would discard the jobs' exit statuses.
+  signal(SIGCHLD, SIG_DFL);
+  sigaddset(&Awaited, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &Awaited, &OriginalMask);
+
+  std::error_code Error;
+  std::string Parent = std::filesystem::temp_directory_path(Error);
+  Parent = std::filesystem::absolute(Error ? P_tmpdir : Parent);
+  Folder = Parent + "/pemap-XXXXXX";
+  if (!mkdtemp(Folder.data()))
+    throw systemFailure("create a temporary folder in", Parent);
+}
+
+Workspace::~Workspace() {
+  std::error_code Ignored;
+  std::filesystem::remove_all(Folder, Ignored);
+  sigprocmask(SIG_SETMASK, &OriginalMask, nullptr);
+}
+
+std::string Workspace::newPath(std::string_view Name) {
+  std::string Path =
+      Folder + "/" + std::to_string(NextPath++) + "-" + std::string(Name);
+  std::filesystem::create_directories(folderOf(Path));
+  return Path;
+}
+
+pid_t Workspace::start(const Job &Next) {
+  if (PrintCommands) {
+    for (const std::string &Word : Next.Command)
+      std::fprintf(stderr, " %s", Word.c_str());
+    std::fputc('\n', stderr);
+  }
+
+  // The jobs' own temporary files then vanish with ours.
+  Words Environment = {"TMPDIR=" + Folder};
+  for (char **Entry = environ; *Entry; ++Entry)
+    if (!std::string_view(*Entry).starts_with("TMPDIR="))
+      Environment.emplace_back(*Entry);
+
+  posix_spawn_file_actions_t Files;
+  posix_spawn_file_actions_init(&Files);
+  auto Redirect = [&](int Stream, const std::string &Path) {
+    if (!Path.empty())
+      posix_spawn_file_actions_addopen(&Files, Stream, Path.c_str(),
+                                       O_WRONLY | O_CREAT, 0600);
+  };
+  Redirect(STDOUT_FILENO, Next.OutputFile);
+  Redirect(STDERR_FILENO, Next.ErrorFile);
+
+  // Outside the terminal's process group, SIGTTOU could stop a job that prints.
+  sigset_t Mask = OriginalMask;
+  sigaddset(&Mask, SIGTTOU);
+  posix_spawnattr_t Attributes;
+  posix_spawnattr_init(&Attributes);
+  posix_spawnattr_setsigmask(&Attributes, &Mask);
+  posix_spawnattr_setflags(&Attributes,
+                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+
+  pid_t Process = 0;
+  int Error =
+      posix_spawnp(&Process, Next.Command.front().c_str(), &Files, &Attributes,
+                   toArgv(Next.Command).data(), toArgv(Environment).data());
+  posix_spawnattr_destroy(&Attributes);
+  posix_spawn_file_actions_destroy(&Files);
+  if (Error != 0)
+    throw systemFailure("run", Next.Command.front(), Error);
+  return Process;
+}
+
+std::vector<bool> Workspace::runAll(const std::vector<Job> &Jobs) {
+  std::vector<pid_t> Running;
+  std::vector<bool> Succeeded(Jobs.size());
+  try {
+    for (const Job &Next : Jobs)
+      Running.push_back(start(Next));
+    for (size_t Left = Jobs.size(); Left > 0;) {
+      int Signal = sigwaitinfo(&Awaited, nullptr);
+      if (Signal > 0 && Signal != SIGCHLD) {
+        // Stays pending until the destructor has cleaned up.
+        raise(Signal);
+        throw Failure();
+      }
+      for (size_t I = 0; I < Jobs.size(); ++I) {
+        int Status = 0;
+        if (Running[I] == 0 || waitpid(Running[I], &Status, WNOHANG) == 0)
+          continue;
+        Running[I] = 0;
+        --Left;
+        if (WIFSIGNALED(Status))
+          throw Failure("'" + Jobs[I].Command.front() +
+                        "' ended abnormally: " + strsignal(WTERMSIG(Status)));
+        Succeeded[I] = WEXITSTATUS(Status) == 0;
+      }
+    }
+  } catch (const Failure &) {
+    stopJobs(Running);
+    throw;
+  }
+  return Succeeded;
+}
+
+void Workspace::run(const Job &Single) {
+  if (!runAll({Single}).front())
+    throw Failure();
+}
+
+void Workspace::produce(const Job &Single, const std::string &Output) {
+  std::error_code Ignored;
+  auto Before = std::filesystem::last_write_time(Output, Ignored);
+  try {
+    run(Single);
+  } catch (const Failure &) {
+    if (std::filesystem::is_regular_file(Output, Ignored) &&
+        std::filesystem::last_write_time(Output, Ignored) != Before)
+      std::filesystem::remove(Output, Ignored);
+    throw;
+  }
+}
+
+std::string Workspace::capture(const Words &Command) {
+  std::string Output = newPath("output");
+  run({Command, Output});
+  return readFile(Output);
+}
+
+} // namespace pemap::driver

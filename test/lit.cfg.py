@@ -1,0 +1,40 @@
+"""lit's settings. It provides `config`, which lit.site.cfg.py has filled in."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import lit.formats
+
+source, build = Path(config.source_root), Path(config.build_root)
+
+config.name = "pemap"
+config.test_format = lit.formats.ShTest(execute_external=False)
+config.suffixes = [".c", ".cpp", ".cu", ".test"]
+config.excludes = ["cases", "unit", "Inputs"]
+config.test_source_root = str(source / "test")
+config.test_exec_root = str(build / "test")
+
+tool_folders = [build / "bin", build / "test/bin", build / "libexec/pemap"]
+if config.nvcc:
+    config.available_features.add("nvcc")
+    tool_folders.append(Path(config.nvcc).parent)
+tool_folders += [Path(config.llvm_tools), config.environment["PATH"]]
+config.environment["PATH"] = os.pathsep.join(map(str, tool_folders))
+
+# Some names begin with others, or with one of lit's, so the order matters.
+commands = {
+    "%emulatexx": ["pemap-c++", "-fpemap-device=emulator"],
+    "%emulate": ["pemap-cc", "-fpemap-device=emulator"],
+    "%compare": [sys.executable, source / "utils/check_cases.py", "--bin", build / "bin"],
+    "%python": [sys.executable],
+    "%cmake": [config.cmake],
+    "%cxx": ["c++", "-I", build / "include"],
+    "%cc": ["cc", "-I", build / "include"],
+    "%build": [build],
+    "%source": [source],
+}
+config.substitutions += [
+    (name, shlex.join(map(str, words))) for name, words in commands.items()
+]

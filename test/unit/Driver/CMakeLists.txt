@@ -1,0 +1,1 @@
+pemap_add_unit_test(DriverTests SOURCES DriverTest.cpp DEPENDS PemapDriver)
