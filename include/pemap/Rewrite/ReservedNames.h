@@ -10,6 +10,9 @@ namespace pemap {
 /// runtime include.
 bool isReservedInCuda(llvm::StringRef Name);
 
+/// Whether C++ reads \p Name as an operator, even in the preprocessor.
+bool isOperatorInCxx(llvm::StringRef Name);
+
 } // namespace pemap
 
 #endif // PEMAP_REWRITE_RESERVEDNAMES_H

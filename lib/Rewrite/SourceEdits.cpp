@@ -1,0 +1,82 @@
+#include "pemap/Rewrite/SourceEdits.h"
+
+#include "Splicing.h"
+
+using namespace clang;
+
+namespace pemap {
+
+struct SourceEdits::State {
+  explicit State(Preprocessor &PP) : Log(PP) {}
+
+  /// The characters of \p Range, if canWrap allows it.
+  std::optional<CharSourceRange> characters(SourceRange Range) const {
+    SourceLocation Begin = Range.getBegin();
+    SourceLocation End = Range.getEnd();
+    if (!Log.isUsers(Begin) || !Log.isUsers(End) ||
+        (Begin.isMacroID() &&
+         !Log.PP.isAtStartOfMacroExpansion(Begin, &Begin)) ||
+        (End.isMacroID() && !Log.PP.isAtEndOfMacroExpansion(End, &End)))
+      return std::nullopt;
+    FileID File = Log.Sources.getFileID(Begin);
+    // The user's compiler reads an -include file itself, unedited.
+    if (File != Log.Sources.getFileID(End) || End < Begin ||
+        !Log.isUnderMainFile(File))
+      return std::nullopt;
+    return CharSourceRange::getCharRange(Begin,
+                                         Log.PP.getLocForEndOfToken(End));
+  }
+
+  void add(SourceRange Range, Edit Added) {
+    std::optional<CharSourceRange> Characters = characters(Range);
+    if (!Characters)
+      llvm::reportFatalInternalError("edit of a range that cannot be wrapped");
+    Added.Begin = Characters->getBegin().getRawEncoding();
+    Added.End = Characters->getEnd().getRawEncoding();
+    EditsHeader |= !Log.Sources.isWrittenInMainFile(Characters->getBegin());
+    Edits.push_back(std::move(Added));
+  }
+
+  PreprocessorLog Log;
+  /// Positions are raw encodings of file locations, and layers are negative.
+  std::vector<Edit> Edits;
+  bool EditsHeader = false;
+};
+
+SourceEdits::SourceEdits(Preprocessor &PP)
+    : Self(std::make_unique<State>(PP)) {}
+
+SourceEdits::~SourceEdits() = default;
+
+bool SourceEdits::canWrap(SourceRange Range) const {
+  return Self->characters(Range).has_value();
+}
+
+void SourceEdits::wrap(SourceRange Range, StringRef Before, StringRef After) {
+  int Layer = -1 - static_cast<int>(Self->Edits.size());
+  Self->add(Range, {0, 0, Layer, Before.str(), After.str(), false});
+}
+
+void SourceEdits::replace(SourceRange Range, StringRef Text) {
+  Self->add(Range, {0, 0, InnermostLayer, Text.str(), "", true});
+}
+
+std::string SourceEdits::renderHost() const {
+  const PreprocessorLog &Log = Self->Log;
+  Splices Changes(Log);
+  Changes.add(Self->Edits);
+  // All headers or none: one left out would find its #pragma once and relative
+  // includes changed.
+  if (Self->EditsHeader) {
+    Changes.spliceHeaders();
+    for (const Condition &Tested : Log.Conditions)
+      if (!Log.Sources.isWrittenInMainFile(Tested.Keyword) &&
+          llvm::any_of(Tested.Names, [](const TestedName &Word) {
+            return Word.Name.starts_with("__has_include");
+          }))
+        Changes.pin(Tested);
+  }
+  return Changes.render(Log.Sources.getMainFileID());
+}
+
+} // namespace pemap
