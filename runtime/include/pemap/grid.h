@@ -3,39 +3,14 @@
 #ifndef PEMAP_GRID_H
 #define PEMAP_GRID_H
 
+#include <pemap/work.h>
+
 #include <cuda_runtime.h>
 #include <string.h>
 
 #define PEMAP_LAUNCH_BOUNDS __launch_bounds__(pemap::maxBlockThreads)
 
 namespace pemap {
-
-constexpr int maxRank = 6;
-constexpr unsigned warpThreads = 32;
-constexpr unsigned maxBlockThreads = 256;
-
-/// Divides numbers below 2^31 with a multiplication and a shift.
-struct Divisor {
-  unsigned value;
-  unsigned multiplier;
-  unsigned shift;
-
-  __host__ __device__ unsigned quotientOf(unsigned number) const {
-    const auto high = static_cast<unsigned>(
-        static_cast<unsigned long long>(number) * multiplier >> 32);
-    return (high + number) >> shift;
-  }
-};
-
-/// The iterations of one launch. Columns are the fastest axis, and rows are all
-/// the others, collapsed. The runtime cuts a nest into launches of fewer than
-/// 2^31 iterations, so that threads count in 32 bits.
-template <int Rank> struct Grid {
-  long origin[Rank > 0 ? Rank : 1];
-  Divisor counts[Rank > 0 ? Rank : 1];
-  unsigned rows;
-  unsigned columnsPerBlock;
-};
 
 template <int Rank> struct Launch {
   dim3 blocks;
@@ -51,6 +26,29 @@ template <class Results> struct Partials {
 
 namespace detail {
 
+template <int Rank, class Results, class OnGpu>
+void launch(const void *onGpu, const AnyLaunch &any) {
+  Launch<Rank> typed = {dim3(any.blocksX, any.blocksY),
+                        dim3(any.threadsX, any.threadsY),
+                        static_cast<cudaStream_t>(any.stream),
+                        {{}, {}, any.grid.rows, any.grid.columnsPerBlock}};
+  for (int axis = 0; axis != Rank; ++axis) {
+    typed.grid.origin[axis] = any.grid.origin[axis];
+    typed.grid.counts[axis] = any.grid.counts[axis];
+  }
+  const OnGpu &callback = *static_cast<const OnGpu *>(onGpu);
+  if constexpr (isSame<Results, NoResults>)
+    callback(typed);
+  else
+    callback(typed, Partials<Results>{static_cast<Results *>(any.partials)});
+}
+
+__device__ inline unsigned quotient(unsigned number, Divisor divisor) {
+  const auto high = static_cast<unsigned>(
+      static_cast<unsigned long long>(number) * divisor.multiplier >> 32);
+  return (high + number) >> divisor.shift;
+}
+
 /// Calls body with the row's indices, then the column's.
 template <int Axis, int Rank, class Body, class... Inner>
 __device__ inline void visitRow(const Grid<Rank> &grid, unsigned row,
@@ -58,7 +56,7 @@ __device__ inline void visitRow(const Grid<Rank> &grid, unsigned row,
   if constexpr (Axis == 0) {
     body(grid.origin[0] + row, inner...);
   } else {
-    const unsigned outer = grid.counts[Axis].quotientOf(row);
+    const unsigned outer = quotient(row, grid.counts[Axis]);
     const unsigned index = row - outer * grid.counts[Axis].value;
     visitRow<Axis - 1>(grid, outer, body, grid.origin[Axis] + index, inner...);
   }

@@ -6,6 +6,7 @@
 
 #include <pemap/grid.h>
 #include <pemap/region.h>
+#include <pemap/rows.h>
 #include <pemap/work.h>
 
 #include <initializer_list>
@@ -16,7 +17,7 @@
 namespace pemap {
 
 /// Wide enough that the arithmetic of bounds and subscripts cannot overflow.
-__extension__ typedef __int128 Index; // NOLINT(modernize-use-using)
+__extension__ typedef __int128 Index;
 
 constexpr Index min(Index a, Index b) { return a < b ? a : b; }
 constexpr Index max(Index a, Index b) { return a < b ? b : a; }
@@ -69,6 +70,25 @@ struct Extent {
 constexpr Extent along(Index count, Index stride, Index first = 0) {
   return {count, stride, true, first};
 }
+
+namespace detail {
+template <int Rank, class Results, class OnGpu, class OnThreads>
+Work makeWork(Results &results, const OnGpu &onGpu,
+              const OnThreads &onThreads) {
+  static_assert(Rank >= 0 && Rank <= maxRank);
+  static_assert(alignof(Results) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__);
+  Work work = {nullptr, &onGpu, nullptr, &onThreads, nullptr, &results, 0};
+  if constexpr (!isSame<OnGpu, decltype(nullptr)>)
+    work.launch = launch<Rank, Results, OnGpu>;
+  if constexpr (!isSame<OnThreads, decltype(nullptr)>)
+    work.runRange = runRange<Rank, Results, OnThreads>;
+  if constexpr (!isSame<Results, NoResults>) {
+    work.merge = merge<Results>;
+    work.resultBytes = sizeof(Results);
+  }
+  return work;
+}
+} // namespace detail
 
 namespace runtime {
 struct NestState;
@@ -144,7 +164,7 @@ private:
   template <class T> static T *moved(T *pointer, long distance) {
     if (!pointer)
       return pointer;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it leaves its object.
+    // As integers, because the pointer leaves its object.
     return reinterpret_cast<T *>(reinterpret_cast<size_t>(pointer) + distance);
   }
 

@@ -1,0 +1,70 @@
+# A program links exactly one of libpemap-cuda.a, libpemap-emulator.a and
+# libpemap-none.a. They differ only in their implementation of Device.
+
+add_subdirectory(emulator)
+
+find_package(Threads REQUIRED)
+set(stand_in ${CMAKE_CURRENT_SOURCE_DIR}/emulator/include)
+
+# Sees a CUDA header only through <pemap/nest.h> and uses none of it, so one
+# build serves all three.
+add_library(PemapRuntime OBJECT
+  src/byte_set.cpp
+  src/coherence.cpp
+  src/copies.cpp
+  src/cost_model.cpp
+  src/footprint.cpp
+  src/gpu.cpp
+  src/host_memory.cpp
+  src/launch_shape.cpp
+  src/memory_pool.cpp
+  src/nest.cpp
+  src/region_run.cpp
+  src/session.cpp
+  src/settings.cpp
+  src/statistics.cpp
+  src/threads.cpp)
+target_include_directories(PemapRuntime PRIVATE include ${stand_in})
+target_compile_definitions(PemapRuntime PRIVATE PEMAP_NO_DEVICE)
+set_target_properties(PemapRuntime PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+add_custom_target(pemap-runtime ALL)
+
+function(pemap_add_runtime name device_source)
+  add_library(${name} STATIC ${device_source} $<TARGET_OBJECTS:PemapRuntime>)
+  target_include_directories(${name} PUBLIC include)
+  target_link_libraries(${name} PUBLIC -l:libgomp.so.1 Threads::Threads)
+  set_target_properties(${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON
+    ARCHIVE_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib>)
+  add_dependencies(pemap-runtime ${name})
+endfunction()
+
+pemap_add_runtime(pemap-none src/device_none.cpp)
+target_include_directories(pemap-none PUBLIC ${stand_in})
+target_compile_definitions(pemap-none PUBLIC PEMAP_NO_DEVICE)
+
+pemap_add_runtime(pemap-emulator src/device_cuda.cpp)
+target_include_directories(pemap-emulator PUBLIC ${stand_in})
+target_compile_definitions(pemap-emulator PUBLIC PEMAP_EMULATOR)
+target_link_libraries(pemap-emulator PRIVATE PemapEmulator)
+
+if(CUDAToolkit_FOUND)
+  pemap_add_runtime(pemap-cuda src/device_cuda.cpp)
+  target_link_libraries(pemap-cuda PUBLIC CUDA::cudart_static)
+endif()
+
+function(pemap_stage_headers from to)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${from} ${from}/*.h)
+  foreach(header IN LISTS headers)
+    add_custom_command(OUTPUT ${to}/${header}
+      COMMAND ${CMAKE_COMMAND} -E copy ${from}/${header} ${to}/${header}
+      DEPENDS ${from}/${header}
+      VERBATIM)
+    target_sources(pemap-runtime PRIVATE ${to}/${header})
+  endforeach()
+endfunction()
+
+pemap_stage_headers(${CMAKE_CURRENT_SOURCE_DIR}/include
+                    ${PROJECT_BINARY_DIR}/include)
+pemap_stage_headers(${stand_in} ${PROJECT_BINARY_DIR}/include/pemap/emulator)

@@ -1,0 +1,80 @@
+// The loop skeleton that CPU threads run.
+#ifndef PEMAP_ROWS_H
+#define PEMAP_ROWS_H
+
+#include <pemap/work.h>
+
+#include <string.h>
+
+// Clang's counterpart would also reorder floating-point sums; it vectorises
+// behind overlap checks of its own instead.
+#if defined(__clang__) || defined(__CUDA_ARCH__)
+#define PEMAP_INDEPENDENT_ITERATIONS
+#else
+#define PEMAP_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
+namespace pemap::detail {
+
+template <int Axes, class Body, class... Rest>
+inline void callWithIndices(const Body &body, const long *indices,
+                            Rest &...rest) {
+  if constexpr (Axes == 0)
+    body(rest...);
+  else
+    callWithIndices<Axes - 1>(body, indices, indices[Axes - 1], rest...);
+}
+
+/// The body and the results are locals, so that no store can alias them.
+template <int Rank, class Counter, class Results, class Body>
+__attribute__((flatten, noinline)) Results runRows(const Body &shared,
+                                                   const long *counts,
+                                                   long begin, long end) {
+  const Body body = shared;
+  Results results = {};
+  const long columns = counts[Rank - 1];
+  long indices[Rank];
+  long outer = begin;
+  for (int axis = Rank - 1; axis > 0; --axis) {
+    indices[axis] = outer % counts[axis];
+    outer /= counts[axis];
+  }
+  indices[0] = outer;
+
+  long first = indices[Rank - 1];
+  for (long left = end - begin; left > 0; first = 0) {
+    const auto stop =
+        static_cast<Counter>(left < columns - first ? first + left : columns);
+    PEMAP_INDEPENDENT_ITERATIONS
+    for (auto counter = static_cast<Counter>(first); counter < stop;
+         ++counter) {
+      const long column = counter;
+      if constexpr (isSame<Results, NoResults>)
+        callWithIndices<Rank - 1>(body, indices, column);
+      else
+        callWithIndices<Rank - 1>(body, indices, column, results);
+    }
+    left -= stop - first;
+    for (int axis = Rank - 2; axis >= 0 && ++indices[axis] == counts[axis];
+         --axis)
+      indices[axis] = 0;
+  }
+  return results;
+}
+
+template <int Rank, class Results, class Body>
+void runRange(const void *onThreads, const long *counts, long begin, long end,
+              void *results) {
+  const Body &body = *static_cast<const Body *>(onThreads);
+  // GCC vectorises subscripts of type int only under a counter of that type.
+  const Results found =
+      counts[Rank - 1] <= __INT_MAX__
+          ? runRows<Rank, int, Results>(body, counts, begin, end)
+          : runRows<Rank, long, Results>(body, counts, begin, end);
+  if constexpr (!isSame<Results, NoResults>)
+    memcpy(results, &found, sizeof(Results));
+}
+
+} // namespace pemap::detail
+
+#endif // PEMAP_ROWS_H

@@ -1,0 +1,234 @@
+#include "coherence.h"
+
+namespace pemap::runtime {
+namespace {
+
+/// Device addresses equal host addresses modulo this.
+constexpr long bufferAlignment = 256;
+
+/// A little room on each side takes in a halo that a later nest adds. A buffer
+/// that keeps growing gets enough to grow geometrically.
+long slackFor(Range used, int growths) {
+  return used.size() / (growths < 3 ? 64 : 2);
+}
+
+Range padded(Range range, long slack) {
+  return {roundDown(std::max(range.begin - slack, 0L), bufferAlignment),
+          range.end + slack};
+}
+
+} // namespace
+
+Range Coherence::buffersIn(Range range) const {
+  const auto first = std::ranges::partition_point(
+      buffers, [&](const Buffer &b) { return b.used.end <= range.begin; });
+  const auto last =
+      std::partition_point(first, buffers.end(), [&](const Buffer &b) {
+        return b.used.begin < range.end;
+      });
+  return {first - buffers.begin(), last - buffers.begin()};
+}
+
+template <class Visit>
+void Coherence::forEachBufferPart(const ByteSet &bytes, Visit visit) const {
+  const Range indices = buffersIn(bytes.hull());
+  for (long index = indices.begin; index < indices.end; ++index) {
+    const ByteSet part = bytes & ByteSet(buffers[index].used);
+    if (!part.empty())
+      visit(buffers[index], part);
+  }
+}
+
+bool Coherence::isReserved(Range range) const {
+  const Range indices = buffersIn(range);
+  return !indices.empty() && buffers[indices.begin].used.contains(range);
+}
+
+long Coherence::distanceOf(Address reserved) const {
+  return buffers[buffersIn({reserved, reserved + 1}).begin].distance();
+}
+
+bool Coherence::reserve(Range range, Address base, bool forMaybeWrites) {
+  Range indices = buffersIn(range);
+  if (indices.empty()) {
+    // A sweep through an array extends one buffer, not makes one for each row.
+    for (const long index : {indices.begin - 1, indices.begin}) {
+      if (index < 0 || index >= std::ssize(buffers))
+        continue;
+      const Buffer &neighbour = buffers[index];
+      if (neighbour.base == base &&
+          neighbour.used.gapTo(range) <= neighbour.used.size())
+        indices = {index, index + 1};
+    }
+  }
+  for (long index = indices.begin; index < indices.end; ++index)
+    range = range.hullWith(buffers[index].used);
+  if (indices.size() != 1 || !buffers[indices.begin].room.contains(range))
+    return replace(indices, range, base, forMaybeWrites);
+
+  Buffer &buffer = buffers[indices.begin];
+  buffer.used = range;
+  if (forMaybeWrites && buffer.originals.empty())
+    buffer.originals = pool.acquire(buffer.room.size());
+  return !forMaybeWrites || !buffer.originals.empty();
+}
+
+bool Coherence::allocate(Buffer &buffer, bool withOriginals) {
+  for (const long slack : {slackFor(buffer.used, buffer.growths), 0L}) {
+    buffer.room = padded(buffer.used, slack);
+    buffer.memory = pool.acquire(buffer.room.size());
+    if (buffer.memory.empty())
+      continue;
+    if (withOriginals)
+      buffer.originals = pool.acquire(buffer.room.size());
+    if (!withOriginals || !buffer.originals.empty())
+      return true;
+    release(buffer);
+  }
+  return false;
+}
+
+void Coherence::release(const Buffer &buffer) {
+  pool.release(buffer.memory);
+  pool.release(buffer.originals);
+}
+
+/// Puts one new buffer in the place of some old ones, with their contents.
+bool Coherence::replace(Range indices, Range used, Address base,
+                        bool withOriginals) {
+  const std::span old =
+      std::span(buffers).subspan(indices.begin, indices.size());
+  Buffer merged;
+  merged.used = used;
+  merged.base = base;
+  for (const Buffer &buffer : old) {
+    merged.growths = std::max(merged.growths, buffer.growths + 1);
+    withOriginals = withOriginals || !buffer.originals.empty();
+  }
+  if (!allocate(merged, withOriginals))
+    return false;
+
+  if (!old.empty()) {
+    for (const Buffer &buffer : old) {
+      const ByteSet contents(buffer.used);
+      channel.copyWithinDevice(contents, buffer.distance(), merged.distance());
+      if (!buffer.originals.empty())
+        channel.copyWithinDevice(contents, buffer.distanceToOriginals(),
+                                 merged.distanceToOriginals());
+    }
+    channel.finish();
+    for (const Buffer &buffer : old)
+      release(buffer);
+    ++changes;
+  }
+  const auto first = buffers.begin() + indices.begin;
+  buffers.insert(buffers.erase(first, first + indices.size()), merged);
+  return true;
+}
+
+void Coherence::planUploads(const ByteSet &needed, std::vector<Copy> &copies) {
+  dropHeldPointers(needed);
+  forEachBufferPart(
+      needed - valid, [&](const Buffer &buffer, const ByteSet &missing) {
+        const ByteSet sent = missing.withSmallGapsFilled() - valid - heldSlots;
+        for (const Rectangle &part : sent.rectangles())
+          copies.push_back({Direction::ToDevice, part, buffer.distance()});
+        valid |= sent;
+      });
+}
+
+void Coherence::planDownloads(const ByteSet &wanted,
+                              std::vector<Copy> &copies) {
+  const ByteSet stale = wanted & dirty;
+  if (stale.empty())
+    return;
+  const auto plan = [&](const ByteSet &bytes, bool compares) {
+    forEachBufferPart(bytes, [&](const Buffer &buffer, const ByteSet &exact) {
+      const ByteSet fetched = exact.withSmallGapsFilled();
+      const auto only = fetched.size() == exact.size()
+                            ? nullptr
+                            : std::make_shared<const ByteSet>(exact);
+      for (const Rectangle &part : fetched.rectangles())
+        copies.push_back({Direction::ToHost, part, buffer.distance(), only,
+                          compares ? std::optional(buffer.distanceToOriginals())
+                                   : std::nullopt});
+    });
+  };
+  plan(stale - uncertain, false);
+  plan(stale & uncertain, true);
+  dirty -= stale;
+  uncertain -= stale;
+  ++changes;
+}
+
+void Coherence::saveOriginals(const ByteSet &maybeWritten) {
+  forEachBufferPart(maybeWritten - dirty, [&](const Buffer &buffer,
+                                              const ByteSet &fresh) {
+    channel.copyWithinDevice(fresh.withSmallGapsFilled() - uncertain,
+                             buffer.distance(), buffer.distanceToOriginals());
+  });
+}
+
+void Coherence::deviceWrote(const ByteSet &certainly, const ByteSet &maybe) {
+  dropHeldPointers(certainly);
+  uncertain |= maybe - dirty;
+  uncertain -= certainly;
+  dirty |= maybe;
+  dirty |= certainly;
+  valid |= certainly;
+}
+
+void Coherence::holdPointer(Address slot, Address devicePointer) {
+  const auto held = heldPointers.find(slot);
+  if (held != heldPointers.end() && held->second == devicePointer)
+    return;
+  const ByteSet bytes(pointerSlotAt(slot));
+  hostWrites(bytes);
+  dropHeldPointers(bytes);
+  const Address source = addressOf(&devicePointer);
+  channel.queue({Direction::ToDevice,
+                 {source, sizeof(devicePointer)},
+                 slot + distanceOf(slot) - source});
+  heldPointers[slot] = devicePointer;
+  heldSlots |= bytes;
+}
+
+void Coherence::dropHeldPointers(const ByteSet &bytes) {
+  if (!heldSlots.overlaps(bytes))
+    return;
+  std::erase_if(heldPointers, [&](const auto &held) {
+    const ByteSet slot(pointerSlotAt(held.first));
+    if (!bytes.overlaps(slot))
+      return false;
+    heldSlots -= slot;
+    return true;
+  });
+  ++changes;
+}
+
+void Coherence::hostReads(const ByteSet &bytes) {
+  std::vector<Copy> copies;
+  planDownloads(bytes, copies);
+  channel.transfer(copies);
+}
+
+void Coherence::hostWrites(const ByteSet &bytes) {
+  if (!valid.overlaps(bytes))
+    return;
+  hostReads(bytes);
+  valid -= bytes;
+  ++changes;
+}
+
+void Coherence::clear() {
+  hostReads(ByteSet(dirty));
+  channel.finish();
+  for (const Buffer &buffer : buffers)
+    release(buffer);
+  buffers.clear();
+  valid = heldSlots = {};
+  heldPointers.clear();
+  ++changes;
+}
+
+} // namespace pemap::runtime

@@ -1,0 +1,95 @@
+#ifndef PEMAP_RUNTIME_COHERENCE_H
+#define PEMAP_RUNTIME_COHERENCE_H
+
+#include "byte_set.h"
+#include "copies.h"
+#include "memory_pool.h"
+
+#include <map>
+#include <vector>
+
+namespace pemap::runtime {
+
+/// Which host bytes have a copy on one device, and which side is current. It
+/// knows nothing of regions or nests.
+class Coherence {
+public:
+  Coherence(MemoryPool &pool, Channel &channel)
+      : pool(pool), channel(channel) {}
+
+  /// The device has the current value of these.
+  const ByteSet &onDevice() const { return valid; }
+  /// Only the device has the current value of these.
+  const ByteSet &staleOnHost() const { return dirty; }
+  bool isReserved(Range range) const;
+
+  /// Changes whenever a copy moves, or leaves one of the two sets above.
+  unsigned long version() const { return changes; }
+
+  /// Puts the range, which belongs to the array at `base`, into one buffer.
+  /// That may move other ranges. False if memory is short.
+  bool reserve(Range range, Address base, bool forMaybeWrites);
+  /// The device address of a reserved byte less its host address.
+  long distanceOf(Address reserved) const;
+
+  /// These two add copies, which the caller must run, to bring one side up to
+  /// date.
+  void planUploads(const ByteSet &needed, std::vector<Copy> &copies);
+  void planDownloads(const ByteSet &wanted, std::vector<Copy> &copies);
+
+  /// Before a kernel that may or may not write these bytes.
+  void saveOriginals(const ByteSet &maybeWritten);
+  /// After a kernel was queued.
+  void deviceWrote(const ByteSet &certainly, const ByteSet &maybe);
+
+  /// Makes the device see this pointer in a reserved slot, until a kernel needs
+  /// the slot's host value or writes it.
+  void holdPointer(Address slot, Address devicePointer);
+
+  void hostReads(const ByteSet &bytes);
+  void hostWrites(const ByteSet &bytes);
+
+  /// Brings the host up to date and frees every buffer.
+  void clear();
+
+private:
+  struct Buffer {
+    Range used; // Host addresses; no two buffers share any.
+    Range room; // Host addresses that the device memory could mirror.
+    Address base = 0;
+    int growths = 0;
+    Range memory;
+    /// What `uncertain` bytes held before kernels may have written them.
+    Range originals;
+
+    long distance() const { return memory.begin - room.begin; }
+    long distanceToOriginals() const { return originals.begin - room.begin; }
+  };
+
+  /// Indices of the buffers that overlap the range.
+  Range buffersIn(Range range) const;
+  template <class Visit>
+  void forEachBufferPart(const ByteSet &bytes, Visit visit) const;
+  bool allocate(Buffer &buffer, bool withOriginals);
+  void release(const Buffer &buffer);
+  bool replace(Range indices, Range used, Address base, bool withOriginals);
+  void dropHeldPointers(const ByteSet &bytes);
+
+  MemoryPool &pool;
+  Channel &channel;
+  std::vector<Buffer> buffers; // Sorted.
+  ByteSet valid;
+  ByteSet dirty;     // Within valid.
+  ByteSet uncertain; // Within dirty: a kernel may have left them alone.
+  ByteSet heldSlots; // Outside valid.
+  std::map<Address, Address> heldPointers;
+  unsigned long changes = 0;
+};
+
+inline Range pointerSlotAt(Address slot) {
+  return {slot, slot + static_cast<long>(sizeof(void *))};
+}
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_COHERENCE_H

@@ -1,0 +1,114 @@
+// Copies between the host and a device. All go through pinned slots: that is
+// faster than from pageable memory, and the source is free again on return.
+#ifndef PEMAP_RUNTIME_COPIES_H
+#define PEMAP_RUNTIME_COPIES_H
+
+#include "byte_set.h"
+#include "device.h"
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+namespace pemap::runtime {
+
+struct Copy {
+  Direction direction;
+  Rectangle host;
+  /// The device address of a byte less its host address.
+  long distance;
+  /// To the host: if set, only these bytes of the rectangle are stored.
+  std::shared_ptr<const ByteSet> only = nullptr;
+  /// To the host: if set, the distance to an earlier copy on the device.
+  /// Bytes that still equal it are not stored.
+  std::optional<long> distanceToOriginal = std::nullopt;
+};
+
+/// A stream with two pinned slots, one for the host to work on while the device
+/// works on the other.
+class Lane {
+public:
+  explicit Lane(Device &device);
+
+  Stream stream();
+
+  /// The copy must fit a slot. One to the host is complete after finish().
+  void queue(const Copy &copy);
+  bool hasArrivals() const;
+  /// Waits for everything in the stream.
+  void finish();
+  /// After a failure: what has not reached the host never will.
+  void dropArrivals();
+
+private:
+  struct Arrival {
+    Copy copy;
+    Address staged;
+  };
+
+  struct Slot {
+    Address memory = 0;
+    Event drained = nullptr;
+    long used = 0;
+    std::vector<Arrival> arrivals;
+  };
+
+  Address reserve(long bytes);
+  static void deliver(Slot &slot);
+
+  Device &device;
+  Stream ownStream;
+  bool counted = false;
+  std::array<Slot, 2> slots;
+  size_t current = 0;
+};
+
+/// A lane for each of several host threads, since one alone cannot fill the
+/// bus.
+class CopyCrew {
+public:
+  explicit CopyCrew(Device &device);
+
+  /// Starts after the event, and holds back the stream until the copies end.
+  void run(const std::vector<Copy> &copies, Event after, Stream before);
+
+private:
+  Device &device;
+  std::mutex mutex;
+  std::vector<Lane> lanes;
+  Event laneDone;
+};
+
+/// One stream of kernels, and copies ordered with it.
+class Channel {
+public:
+  Channel(Device &device, CopyCrew &crew);
+
+  Stream stream() { return lane.stream(); }
+
+  /// Runs copies after all earlier work and before all later work. On return
+  /// those to the host have arrived.
+  void transfer(const std::vector<Copy> &copies);
+
+  /// Like transfer(), but may overlap what was queued since the checkpoint.
+  void transferAfterCheckpoint(const std::vector<Copy> &copies);
+  void checkpoint();
+
+  /// Queues a copy that is complete after finish().
+  void queue(const Copy &copy);
+  void copyWithinDevice(const ByteSet &hostBytes, long fromDistance,
+                        long toDistance);
+  void finish() { lane.finish(); }
+
+private:
+  Device &device;
+  CopyCrew &crew;
+  Lane lane;
+  Event reached;
+};
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_COPIES_H

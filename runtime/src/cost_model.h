@@ -1,0 +1,111 @@
+// Where `auto` runs a nest. Every answer follows from sizes, the machine and
+// earlier answers on the same thread, never from a clock.
+#ifndef PEMAP_RUNTIME_COST_MODEL_H
+#define PEMAP_RUNTIME_COST_MODEL_H
+
+#include <cstdint>
+
+namespace pemap::runtime {
+
+/// In seconds, bytes and operations. The GPU is an H100 on PCIe 5. CPU rates
+/// are generous, so that a doubt leaves the loop where it is.
+struct Machine {
+  int threads = 1;
+  bool teamPersists = true;
+
+  double coreOperationRate = 4e9;
+  double cacheBytes = 2e6;
+  double cacheByteRate = 60e9;
+  double coreByteRate = 12e9;
+  double hostByteRate = 73e9;
+  double forkJoin = 2e-6;
+  double forkJoinPerThread = 0.15e-6;
+  double startPerThread = 60e-6;
+
+  double gpuStart = 210e-3 + 14e-3; // The context, and the pinned slots.
+  double gpuOperationRate = 5e12;
+  double gpuThreadOperationRate = 0.25e9;
+  double gpuByteRate = 2.5e12;
+  double launch = 3.3e-6;
+  double readBack = 9e-6;
+  double allocation = 100e-6;
+  double copyByteRate = 7e9;
+  double crewBytes = 4e6;
+  double crewByteRatePerThread = 3.5e9;
+  double crewByteRate = 25e9;
+
+  /// A start-up is paid only for this many times its cost in savings.
+  double startMargin = 2;
+};
+
+struct NestSize {
+  double iterations = 1;
+  double operationsPerIteration = 1;
+  double repeats = 1;
+  double bytes = 0;
+  bool hasResults = false;
+};
+
+/// The bytes that a choice of side would move.
+struct Traffic {
+  double toDevice = 0;
+  double backToHost = 0;
+  /// Fetched now, or sent again later, if the host runs the nest.
+  double ifOnHost = 0;
+  bool allocates = false;
+};
+
+/// What one run of a region has learned.
+class RunHistory {
+public:
+  /// Nothing stays on the device past this point, and it may come again.
+  void interrupt() {
+    regret = 0;
+    interrupted = true;
+  }
+  /// Data that was moved to the device has had to leave it.
+  void evict();
+  /// The device could not take a nest, so no gain came of choosing it.
+  void forfeit() { profit = 0; }
+
+private:
+  friend class Placer;
+
+  /// Time lost so far by not having moved the data.
+  float regret = 0;
+  /// Time won by the data's stay on the device, and by its previous stay.
+  float profit = 0;
+  float earlierProfit = 0;
+  /// Stays in a row that lost time.
+  std::uint8_t setbacks = 0;
+  bool interrupted = false;
+};
+
+double serialSeconds(const Machine &machine, const NestSize &size);
+
+/// Whether no target could gain, whatever memory the nest touches.
+bool isTooSmall(const NestSize &size);
+
+/// Whether even asking the runtime costs the nest a noticeable share.
+bool isNegligible(const NestSize &size);
+
+/// Pays a one-time cost once the savings that it would bring, or would have
+/// brought by now, exceed it. Call a method only to act on its answer.
+class Placer {
+public:
+  bool choosesGpu(const Machine &machine, const NestSize &size,
+                  const Traffic &traffic, RunHistory &history);
+  bool choosesThreads(const Machine &machine, const NestSize &size);
+
+  void noteGpuStarted() { gpuStarted = true; }
+
+private:
+  double gpuRegret = 0;
+  double threadsRegret = 0;
+  bool gpuStarted = false;
+  bool threadsStarted = false;
+};
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_COST_MODEL_H

@@ -1,0 +1,63 @@
+// The only way to a GPU. Each library links one implementation.
+#ifndef PEMAP_RUNTIME_DEVICE_H
+#define PEMAP_RUNTIME_DEVICE_H
+
+#include "byte_set.h"
+
+#include <pemap/work.h>
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+
+namespace pemap::runtime {
+
+/// Names the call that failed, and why.
+struct DeviceError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The kernel did not start, and the device is as it was.
+struct LaunchRefused : DeviceError {
+  using DeviceError::DeviceError;
+};
+
+using Stream = struct StreamHandle *;
+using Event = struct EventHandle *;
+
+enum class Direction : std::uint8_t { ToDevice, ToHost, WithinDevice };
+
+/// Every method may throw DeviceError, and any thread may call it.
+class Device {
+public:
+  /// Whether this library's device can outrun a CPU. Starts nothing.
+  static bool canBeFast();
+  static std::unique_ptr<Device> open();
+
+  virtual ~Device() = default;
+
+  /// Aligned to 256 bytes; 0 if the device is full.
+  virtual Address allocate(long bytes) = 0;
+  virtual void deallocate(Address memory) = 0;
+  virtual Address allocatePinned(long bytes) = 0;
+
+  virtual Stream createStream() = 0;
+  virtual Event createEvent() = 0;
+  virtual void record(Event event, Stream stream) = 0;
+  /// Holds back the stream's later work, not the host.
+  virtual void queueWait(Stream stream, Event event) = 0;
+  virtual void wait(Event event) = 0;
+  virtual void wait(Stream stream) = 0;
+
+  /// Queues a copy. Its host side must be pinned.
+  virtual void copy(Address to, long toPitch, const Rectangle &from,
+                    Direction direction, Stream stream) = 0;
+
+  /// May throw LaunchRefused.
+  virtual void launch(const detail::Work &work,
+                      const detail::AnyLaunch &launch) = 0;
+};
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_DEVICE_H

@@ -1,0 +1,137 @@
+// Compiled twice: against CUDA, and against the emulator's stand-in for it.
+#include "device.h"
+
+#include <cuda_runtime.h>
+
+#include <string>
+
+namespace pemap::runtime {
+namespace {
+
+template <class Error = DeviceError>
+void check(cudaError_t result, const char *call) {
+  if (result == cudaSuccess)
+    return;
+  cudaGetLastError(); // The user's own CUDA code must not find it.
+  throw Error(std::string(call) + ": " + cudaGetErrorString(result));
+}
+
+cudaStream_t native(Stream stream) {
+  return reinterpret_cast<cudaStream_t>(stream);
+}
+
+cudaEvent_t native(Event event) { return reinterpret_cast<cudaEvent_t>(event); }
+
+cudaMemcpyKind native(Direction direction) {
+  if (direction == Direction::WithinDevice)
+    return cudaMemcpyDeviceToDevice;
+  return direction == Direction::ToDevice ? cudaMemcpyHostToDevice
+                                          : cudaMemcpyDeviceToHost;
+}
+
+class CudaDevice final : public Device {
+public:
+  CudaDevice() {
+    int count = 0;
+    check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
+    check(cudaSetDevice(0), "cudaSetDevice");
+    check(cudaDeviceGetAttribute(&maxPitch, cudaDevAttrMaxPitch, 0),
+          "cudaDeviceGetAttribute");
+  }
+
+  Address allocate(long bytes) override {
+    void *memory = nullptr;
+    const cudaError_t result = cudaMalloc(&memory, bytes);
+    if (result == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      return 0;
+    }
+    check(result, "cudaMalloc");
+    return addressOf(memory);
+  }
+
+  void deallocate(Address memory) override {
+    check(cudaFree(pointerTo(memory)), "cudaFree");
+  }
+
+  Address allocatePinned(long bytes) override {
+    void *memory = nullptr;
+    check(cudaMallocHost(&memory, bytes), "cudaMallocHost");
+    return addressOf(memory);
+  }
+
+  Stream createStream() override {
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
+          "cudaStreamCreateWithFlags");
+    return reinterpret_cast<Stream>(stream);
+  }
+
+  Event createEvent() override {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
+          "cudaEventCreateWithFlags");
+    return reinterpret_cast<Event>(event);
+  }
+
+  void record(Event event, Stream stream) override {
+    check(cudaEventRecord(native(event), native(stream)), "cudaEventRecord");
+  }
+
+  void queueWait(Stream stream, Event event) override {
+    check(cudaStreamWaitEvent(native(stream), native(event), 0),
+          "cudaStreamWaitEvent");
+  }
+
+  void wait(Event event) override {
+    check(cudaEventSynchronize(native(event)), "cudaEventSynchronize");
+  }
+
+  void wait(Stream stream) override {
+    check(cudaStreamSynchronize(native(stream)), "cudaStreamSynchronize");
+  }
+
+  void copy(Address to, long toPitch, const Rectangle &from,
+            Direction direction, Stream stream) override {
+    if (from.rows > 1 && std::max(toPitch, from.pitch) <= maxPitch) {
+      check(cudaMemcpy2DAsync(pointerTo(to), toPitch, pointerTo(from.begin),
+                              from.pitch, from.width, from.rows,
+                              native(direction), native(stream)),
+            "cudaMemcpy2DAsync");
+      return;
+    }
+    for (long row = 0; row < from.rows; ++row)
+      check(cudaMemcpyAsync(pointerTo(to + row * toPitch),
+                            pointerTo(from.row(row).begin), from.width,
+                            native(direction), native(stream)),
+            "cudaMemcpyAsync");
+  }
+
+  void launch(const detail::Work &work,
+              const detail::AnyLaunch &launch) override {
+    // An error that the user's own CUDA code left would pass for this launch's.
+    // One that breaks the context is reported again below.
+    cudaGetLastError();
+    work.launch(work.onGpu, launch);
+    check<LaunchRefused>(cudaGetLastError(), "cudaLaunchKernel");
+  }
+
+private:
+  int maxPitch = 0;
+};
+
+} // namespace
+
+bool Device::canBeFast() {
+#ifdef PEMAP_EMULATOR
+  return false;
+#else
+  return true;
+#endif
+}
+
+std::unique_ptr<Device> Device::open() {
+  return std::make_unique<CudaDevice>();
+}
+
+} // namespace pemap::runtime

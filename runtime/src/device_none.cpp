@@ -1,0 +1,11 @@
+#include "device.h"
+
+namespace pemap::runtime {
+
+bool Device::canBeFast() { return false; }
+
+std::unique_ptr<Device> Device::open() {
+  throw DeviceError("the program was built with -fpemap-device=none");
+}
+
+} // namespace pemap::runtime

@@ -1,0 +1,106 @@
+#include "host_memory.h"
+
+#include <cerrno>
+#include <cinttypes>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace pemap::runtime {
+namespace {
+
+/// Up to here, a system call for each page is quicker than the list of
+/// mappings.
+constexpr long maxProbedBytes = 128 * pageBytes;
+
+/// The kernel copies the signal set before it rejects the invalid request, so
+/// the error tells whether that copy faulted.
+bool isReadable(Address page) {
+  constexpr long setBytes = _NSIG / 8;
+  // A null set would not be copied, so this is not the page's first address.
+  syscall(SYS_rt_sigprocmask, -1, page + setBytes, nullptr, setBytes);
+  return errno != EFAULT;
+}
+
+ByteSet probedPages(Range pages) {
+  ByteSet readable;
+  for (Address page = pages.begin; page < pages.end; page += pageBytes)
+    if (isReadable(page))
+      readable |= ByteSet(Range{page, page + pageBytes});
+  return readable;
+}
+
+/// Pages mapped beyond the end of a file raise SIGBUS.
+Range upToEndOfFile(Range pages) {
+  Range unknown = pages;
+  while (!unknown.empty()) {
+    const Address page =
+        roundDown(unknown.begin + unknown.size() / 2, pageBytes);
+    if (isReadable(page))
+      unknown.begin = page + pageBytes;
+    else
+      unknown.end = page;
+  }
+  return {pages.begin, unknown.begin};
+}
+
+bool isDeviceMapping(std::string_view path) {
+  return path.starts_with("[vvar") ||
+         (path.starts_with("/dev/") && !path.starts_with("/dev/zero") &&
+          !path.starts_with("/dev/shm/"));
+}
+
+std::optional<ByteSet> listedPages(const ByteSet &bytes) {
+  std::FILE *maps = std::fopen("/proc/self/maps", "re");
+  if (!maps)
+    return std::nullopt;
+  const Range pages = bytes.hull().aligned(pageBytes);
+  ByteSet readable;
+  bool known = true;
+  char *line = nullptr;
+  size_t capacity = 0;
+  while (known && getline(&line, &capacity, maps) > 0) {
+    char *rest = nullptr;
+    const auto begin = static_cast<Address>(std::strtoumax(line, &rest, 16));
+    const auto end = static_cast<Address>(std::strtoumax(rest + 1, &rest, 16));
+    const Range mapping = pages.within({begin, end});
+    if (mapping.empty() || (rest[1] != 'r' && rest[2] != 'w') ||
+        !bytes.overlaps(mapping))
+      continue;
+    std::string_view path = rest;
+    path.remove_prefix(std::min(path.find_first_of("/["), path.size()));
+    known = !isDeviceMapping(path);
+    if (known)
+      readable |=
+          ByteSet(path.starts_with('/') ? upToEndOfFile(mapping) : mapping);
+  }
+  known = known && std::feof(maps) != 0;
+  std::free(line);
+  std::fclose(maps);
+  return known ? std::optional(std::move(readable)) : std::nullopt;
+}
+
+} // namespace
+
+std::optional<ByteSet> readablePart(const ByteSet &bytes) {
+  ByteSet pages;
+  if (bytes.size() <= maxProbedBytes) {
+    for (const Rectangle &part : bytes.withSmallGapsFilled().rectangles()) {
+      const Range hull = part.row(0).hullWith(part.row(part.rows - 1));
+      pages |= ByteSet(hull.aligned(pageBytes));
+    }
+    if (pages.size() <= maxProbedBytes) {
+      ByteSet readable;
+      pages.forEachRun(pages.hull(),
+                       [&](Range run) { readable |= probedPages(run); });
+      return bytes & readable;
+    }
+  }
+  const std::optional<ByteSet> readable = listedPages(bytes);
+  return readable ? std::optional(bytes & *readable) : std::nullopt;
+}
+
+} // namespace pemap::runtime

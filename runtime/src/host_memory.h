@@ -1,0 +1,16 @@
+#ifndef PEMAP_RUNTIME_HOST_MEMORY_H
+#define PEMAP_RUNTIME_HOST_MEMORY_H
+
+#include "byte_set.h"
+
+#include <optional>
+
+namespace pemap::runtime {
+
+/// Asks the kernel which of these bytes can be read without a fault. Nothing if
+/// it cannot say, or if some belong to a device.
+std::optional<ByteSet> readablePart(const ByteSet &bytes);
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_HOST_MEMORY_H

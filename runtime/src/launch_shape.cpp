@@ -1,0 +1,101 @@
+#include "launch_shape.h"
+
+#include <bit>
+
+namespace pemap::runtime {
+namespace {
+
+constexpr long maxBlocksY = 65535;
+/// With fewer blocks than this, smaller ones spread better over the device.
+constexpr long fewBlocks = 256;
+/// Past this many threads, each takes a few iterations to share its set-up.
+constexpr long manyThreads = 1L << 22;
+constexpr long maxIterationsPerThread = 4;
+/// A reduction has about two blocks for each that a large device runs at once,
+/// and fewer if their results would be slow to fetch.
+constexpr long maxReducingBlocks = 2048;
+constexpr long maxPartialBytes = 1L << 19;
+
+using Axes = std::array<long, maxRank>;
+
+long powerOfTwoFrom(long value) {
+  return static_cast<long>(std::bit_ceil(static_cast<unsigned long>(value)));
+}
+
+/// Keeps to what forEachIteration assumes: whole warps, and a block that is
+/// narrower than its step has only as many columns as threads.
+void shape(detail::AnyLaunch &launch, int rank, long rows, long columns,
+           long resultBytes) {
+  constexpr long warp = warpThreads;
+  const long threads =
+      std::clamp<long>(powerOfTwoFrom(ceilDiv(rows * columns, fewBlocks)), warp,
+                       maxBlockThreads);
+  const long threadsX =
+      rank <= 1 ? threads : std::min(powerOfTwoFrom(columns), warp);
+  const long threadsY =
+      std::max(ceilDiv(warp, threadsX),
+               std::min(threads / threadsX, powerOfTwoFrom(rows)));
+
+  long blocksY = std::min(ceilDiv(rows, threadsY), maxBlocksY);
+  long perThread =
+      std::clamp(rows * columns / manyThreads, 1L, maxIterationsPerThread);
+  if (resultBytes != 0) {
+    const long blocks =
+        std::clamp(maxPartialBytes / resultBytes, fewBlocks, maxReducingBlocks);
+    blocksY = std::min(blocksY, blocks);
+    perThread = ceilDiv(ceilDiv(columns, threadsX), blocks / blocksY);
+  }
+  launch.threadsX = threadsX;
+  launch.threadsY = threadsY;
+  launch.blocksX = ceilDiv(columns, threadsX * perThread);
+  launch.blocksY = blocksY;
+  launch.grid.rows = rows;
+  launch.grid.columnsPerBlock = threadsX * perThread;
+}
+
+void addLaunches(int rank, Axes origin, Axes counts, long resultBytes,
+                 std::vector<detail::AnyLaunch> &launches) {
+  long iterations = 1;
+  for (int axis = 0; axis < rank; ++axis)
+    iterations *= counts[axis];
+
+  if (iterations > maxIterationsPerLaunch) {
+    int axis = 0;
+    while (counts[axis] == 1)
+      ++axis;
+    const long step =
+        std::max(1L, maxIterationsPerLaunch / (iterations / counts[axis]));
+    for (const long end = origin[axis] + counts[axis]; origin[axis] < end;
+         origin[axis] += step) {
+      counts[axis] = std::min(step, end - origin[axis]);
+      addLaunches(rank, origin, counts, resultBytes, launches);
+    }
+    return;
+  }
+
+  detail::AnyLaunch &launch = launches.emplace_back();
+  for (int axis = 0; axis < rank; ++axis) {
+    launch.grid.origin[axis] = origin[axis];
+    launch.grid.counts[axis] = divisorOf(counts[axis]);
+  }
+  const long columns = rank == 0 ? 1 : counts[rank - 1];
+  shape(launch, rank, iterations / columns, columns, resultBytes);
+}
+
+} // namespace
+
+Divisor divisorOf(unsigned value) {
+  const unsigned shift = std::bit_width(value - 1);
+  const unsigned long excess = (1UL << shift) - value;
+  return {value, static_cast<unsigned>((excess << 32) / value + 1), shift};
+}
+
+void planLaunches(const Space &space, Range slowest, size_t resultBytes,
+                  std::vector<detail::AnyLaunch> &launches) {
+  Axes counts = space.counts;
+  counts[0] = slowest.size();
+  addLaunches(space.rank, {slowest.begin}, counts,
+              static_cast<long>(resultBytes), launches);
+}
+
+} // namespace pemap::runtime

@@ -1,0 +1,24 @@
+#ifndef PEMAP_RUNTIME_LAUNCH_SHAPE_H
+#define PEMAP_RUNTIME_LAUNCH_SHAPE_H
+
+#include "byte_set.h"
+#include "threads.h"
+
+#include <pemap/work.h>
+
+#include <vector>
+
+namespace pemap::runtime {
+
+constexpr long maxIterationsPerLaunch = 1L << 30;
+
+Divisor divisorOf(unsigned value);
+
+/// Appends launches that cover these iterations of the slowest axis. Their
+/// shapes depend on the arguments alone, and so does the order of a reduction.
+void planLaunches(const Space &space, Range slowest, size_t resultBytes,
+                  std::vector<detail::AnyLaunch> &launches);
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_LAUNCH_SHAPE_H

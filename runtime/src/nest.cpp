@@ -1,0 +1,341 @@
+// Takes a nest from its description to a target.
+#include <pemap/nest.h>
+
+#include "errno_guard.h"
+#include "host_memory.h"
+#include "region_run.h"
+#include "session.h"
+
+#include <cfenv>
+#include <cstdio>
+#include <pthread.h>
+
+namespace pemap::runtime {
+
+/// The nest that a thread is describing, in memory that the next one reuses.
+struct NestState {
+  Space space;
+  double repeats = 1;
+  Footprint footprint;
+  std::vector<long> distances;
+  std::vector<char> partials;
+  ByteSet readablePages;
+  Placer placer;
+};
+
+namespace {
+
+constexpr Index maxIterations = Index{1} << 62;
+/// A nest is passed over only after this many negligible offers in a row, so
+/// that the coarse levels of a multigrid cycle do not hide the fine ones.
+constexpr unsigned offersBeforeSkipping = 16;
+
+/// Not a thread_local object, which would be gone before the exit handlers run.
+NestState &threadState() {
+  thread_local NestState *state = nullptr;
+  if (state)
+    return *state;
+  const ErrnoGuard guard;
+  static const pthread_key_t owner = [] {
+    pthread_key_t key = {};
+    const auto destroy = [](void *) {
+      delete state;
+      state = nullptr;
+    };
+    if (pthread_key_create(&key, destroy) != 0)
+      stop("cannot create thread-local storage");
+    return key;
+  }();
+  state = new NestState;
+  pthread_setspecific(owner, state);
+  return *state;
+}
+
+double atLeastOne(double value) {
+  return value >= 1 ? std::min(value, 1e18) : 1;
+}
+
+/// Has no iterations if the nest is empty, and nothing if it is absurd.
+std::optional<Space> spaceOf(std::initializer_list<Index> counts,
+                             double operations) {
+  Space space;
+  space.operationsPerIteration = atLeastOne(operations);
+  if (std::ranges::any_of(counts, [](Index count) { return count <= 0; })) {
+    space.iterations = 0;
+    return space;
+  }
+  for (const Index count : counts) {
+    if (space.rank == maxRank || count > addressLimit ||
+        count * space.iterations > maxIterations)
+      return std::nullopt;
+    space.counts[space.rank++] = static_cast<long>(count);
+    space.iterations *= static_cast<long>(count);
+  }
+  return space;
+}
+
+NestSize sizeOf(const Space &space) {
+  return {static_cast<double>(space.iterations), space.operationsPerIteration};
+}
+
+void updateSkipSlot(pemap_region &region, NestSite site, bool isNegligible) {
+  if ((site.flags & InHostLoop) == 0 || site.skipSlot < 0 ||
+      site.skipSlot >= PEMAP_SKIP_SLOTS)
+    return;
+  std::uint8_t &streak = RegionRun::of(region).negligibleStreaks[site.skipSlot];
+  streak = isNegligible ? std::min(streak + 1, UINT8_MAX) : 0;
+  if (streak > offersBeforeSkipping)
+    region.pemap_skip[site.skipSlot] = streak - offersBeforeSkipping;
+}
+
+/// The pages around the range that can be read, and perhaps others.
+const ByteSet &readableAround(RegionRun &run, Range range) {
+  ByteSet &known = threadState().readablePages;
+  if (!run.knowsReadablePages)
+    known = {};
+  run.knowsReadablePages = true;
+  if (!known.contains(range))
+    known |=
+        readablePart(ByteSet(range.aligned(pageBytes))).value_or(ByteSet());
+  return known;
+}
+
+/// A described nest on its way to a target.
+class Offer {
+public:
+  Offer(pemap_region &region, Flags flags, NestState &state,
+        const detail::Work &work)
+      : region(region), run(RegionRun::of(region)), flags(flags), state(state),
+        footprint(state.footprint), work(work), size(sizeOf(state.space)) {
+    size.repeats = state.repeats;
+    size.hasResults = work.merge != nullptr;
+    for (const Footprint::ArrayUse &array : footprint.arrays())
+      size.bytes += static_cast<double>(array.neededBytes + array.writtenBytes);
+    machine.threads = teamSize();
+    machine.teamPersists = teamPersists();
+  }
+
+  /// Returns whether the nest ran. May set the errno to leave behind.
+  bool place(int &finalErrno) {
+    const bool isResident = run.session && run.session->isResident(footprint);
+    if (!isResident && !isSafe()) {
+      run.leaveDevice();
+      return false;
+    }
+    try {
+      if (choosesGpu(isResident) && runOnGpu())
+        return true;
+      if (run.session && run.session->yieldToHost(footprint))
+        run.history.evict();
+    } catch (const TooIntricate &) {
+      run.leaveDevice();
+    }
+    state.distances.clear();
+    return choosesThreads() && runOnCpu(finalErrno);
+  }
+
+private:
+  bool isSafe() {
+    const auto mayFault = [&](const Access &access) {
+      if (!access.has(Speculative))
+        return false;
+      const ByteSet &readable = readableAround(run, access.hull);
+      return !readable.contains(access.hull) &&
+             !readable.contains(footprint.bytesOf(access));
+    };
+    try {
+      return footprint.isPlausible() && !footprint.hasConflict() &&
+             std::ranges::none_of(footprint.accesses(), mayFault);
+    } catch (const TooIntricate &) {
+      return false;
+    }
+  }
+
+  Traffic traffic(bool isResident) const {
+    if (isResident)
+      return {.ifOnHost = size.bytes};
+    if (run.session)
+      return run.session->trafficFor(footprint);
+    Traffic cold = {.allocates = true};
+    for (const Footprint::ArrayUse &array : footprint.arrays()) {
+      cold.toDevice += static_cast<double>(array.neededBytes);
+      cold.backToHost += static_cast<double>(array.writtenBytes);
+    }
+    return cold;
+  }
+
+  bool choosesGpu(bool isResident) {
+    const Target target = settings().target;
+    const bool isAllowed = target == Target::Gpu ||
+                           (target == Target::Auto && Device::canBeFast());
+    if (!isAllowed || !work.launch || state.space.iterations == 0 ||
+        !Gpu::mayBeUsable() || std::fegetround() != FE_TONEAREST)
+      return false;
+    if (target == Target::Gpu && state.space.rank > 0)
+      return true;
+    return state.placer.choosesGpu(machine, size, traffic(isResident),
+                                   run.history);
+  }
+
+  bool choosesThreads() {
+    if (!work.runRange || state.space.iterations == 0)
+      return false;
+    return settings().target != Target::Auto ||
+           state.placer.choosesThreads(machine, size);
+  }
+
+  bool runOnCpu(int &finalErrno) {
+    const ThreadsOutcome outcome =
+        runOnThreads(work, state.space, state.partials);
+    if ((flags & KeepsErrno) != 0 && outcome.lastErrno != 0)
+      finalErrno = outcome.lastErrno;
+    if (outcome.threads > 1 && state.space.iterations > 1)
+      run.countAs(Target::Threads);
+    return true;
+  }
+
+  bool runOnGpu() {
+    // What earlier nests left on the device may be all that is in the way.
+    const bool isCrowded = run.session != nullptr;
+    if (!tryGpu() && !(isCrowded && Gpu::mayBeUsable() && tryGpu()))
+      return false;
+    for (const Access &access : footprint.accesses())
+      if (access.writes && !access.byKernel())
+        run.session->hostWritesExactly(access.hull);
+    run.yieldWatched();
+    state.placer.noteGpuStarted();
+    if (state.space.iterations > 1)
+      run.countAs(Target::Gpu);
+    return true;
+  }
+
+  /// On false, the host is up to date and the nest has not run.
+  bool tryGpu() {
+    const bool isLast = (flags & (LastInRegion | InHostLoop)) == LastInRegion;
+    try {
+      if (!run.session) {
+        run.session = &Session::acquire();
+        // A nest that is passed over would miss what the device writes.
+        std::ranges::fill(region.pemap_skip, 0);
+      }
+      if (run.session->run(
+              {footprint, state.space, work, isLast, state.distances}))
+        return true;
+    } catch (const LaunchRefused &error) {
+      recover(error, !run.session->hasLaunched());
+    } catch (const DeviceError &error) {
+      recover(error, false);
+    }
+    run.history.forfeit();
+    run.leaveDevice();
+    return false;
+  }
+
+  void recover(const DeviceError &error, bool deviceIsIntact) {
+    if (run.session && run.session->hostIsIntact())
+      run.session = nullptr; // Its memory may still be in use, so never reused.
+    if (run.session && !deviceIsIntact)
+      stop(run.describe(error.what()));
+    run.leaveDevice();
+    if (Gpu::abandon())
+      std::fprintf(stderr, "pemap: warning: %s; going on without the GPU\n",
+                   run.describe(error.what()).c_str());
+  }
+
+  pemap_region &region;
+  RegionRun &run;
+  Flags flags;
+  NestState &state;
+  const Footprint &footprint;
+  const detail::Work &work;
+  NestSize size;
+  Machine machine;
+};
+
+} // namespace
+} // namespace pemap::runtime
+
+namespace pemap {
+
+using namespace runtime;
+
+bool Nest::iterates(std::initializer_list<Index> counts, double operations,
+                    double repeats) noexcept {
+  if (!region)
+    return false;
+  RegionRun &run = RegionRun::of(*region);
+  const Target target = settings().target;
+  const std::optional<Space> space = spaceOf(counts, operations);
+  if (!space) {
+    run.leaveDevice();
+    return false;
+  }
+  if (!run.session) {
+    const bool isSerial = target == Target::Serial || target == Target::Simd;
+    const bool isAuto = target == Target::Auto;
+    const NestSize size = sizeOf(*space);
+    updateSkipSlot(*region, site, isSerial || (isAuto && isNegligible(size)));
+    if (isSerial || space->rank == 0 || (isAuto && isTooSmall(size)))
+      return false;
+  }
+  state = &threadState();
+  state->space = *space;
+  state->repeats = atLeastOne(repeats);
+  state->footprint.clear();
+  state->distances.clear();
+  return true;
+}
+
+Array Nest::array(const char * /*name*/, const void *base,
+                  size_t unit) noexcept {
+  return {state->footprint.addArray(addressOf(base), unit)};
+}
+
+void Nest::reads(Array array, std::initializer_list<Index> offsets,
+                 std::initializer_list<Extent> extents, Flags flags) noexcept {
+  state->footprint.addAccess(array.index, offsets, extents, flags, false);
+}
+
+void Nest::writes(Array array, std::initializer_list<Index> offsets,
+                  std::initializer_list<Extent> extents, Flags flags) noexcept {
+  state->footprint.addAccess(array.index, offsets, extents, flags, true);
+}
+
+void Nest::mayCoincide(Array first, Array second) noexcept {
+  state->footprint.allowCoincidence(first.index, second.index);
+}
+
+void Nest::holds(const void *slot, Array target) noexcept {
+  const Address address = addressOf(slot);
+  if (address >= 0 && address < addressLimit)
+    state->footprint.addHeldPointer({address, target.index});
+}
+
+bool Nest::isMapped(const void *at, size_t bytes) const noexcept {
+  const Address begin = addressOf(at);
+  if (!region || begin < 0 || begin >= addressLimit)
+    return false;
+  const ErrnoGuard guard;
+  const Range range = {begin, begin + static_cast<long>(bytes)};
+  return readableAround(RegionRun::of(*region), range).contains(range);
+}
+
+long Nest::distanceToDevice(Array array) const noexcept {
+  return state->distances.empty() ? 0 : state->distances[array.index];
+}
+
+bool Nest::execute(const detail::Work &work) noexcept {
+  ErrnoGuard guard;
+  RegionRun &run = RegionRun::of(*region);
+  if (!guardsHold) {
+    run.leaveDevice();
+    return false;
+  }
+  try {
+    return Offer(*region, site.flags, *state, work).place(guard.restored);
+  } catch (const DeviceError &error) {
+    stop(run.describe(error.what()));
+  }
+}
+
+} // namespace pemap

@@ -1,0 +1,58 @@
+#ifndef PEMAP_RUNTIME_REGION_RUN_H
+#define PEMAP_RUNTIME_REGION_RUN_H
+
+#include "byte_set.h"
+#include "cost_model.h"
+#include "settings.h"
+
+#include <pemap/region.h>
+
+#include <array>
+#include <cstdint>
+#include <new>
+#include <string>
+
+namespace pemap::runtime {
+
+class Session;
+
+/// One run of a region. It lives inside the user's pemap_region, and is dropped
+/// without notice at any time after sync().
+struct RegionRun {
+  static RegionRun &of(pemap_region &region) {
+    return *std::launder(reinterpret_cast<RegionRun *>(region.pemap_private));
+  }
+
+  /// Brings the host up to date and gives the device back.
+  void leaveDevice();
+
+  /// Counts the run under this target, if it outranks those so far.
+  void countAs(Target used);
+
+  void watch(Range range);
+  /// Leaves the watched bytes to the host.
+  void yieldWatched();
+
+  /// Such as "region at file.c:12: " followed by the text.
+  std::string describe(const char *text) const;
+
+  pemap_site *site = nullptr;
+  /// Null while nothing is on the device.
+  Session *session = nullptr;
+  long bookedUntil = 0;
+  RunHistory history;
+  /// More are merged, which costs copies but is never wrong.
+  std::array<Range, 4> watched;
+  /// How many offers in a row found each skip slot's nest negligible.
+  std::array<std::uint8_t, PEMAP_SKIP_SLOTS> negligibleStreaks = {};
+  Target counted = Target::Serial;
+  /// Whether the thread's record of readable pages dates from after the last
+  /// sync, since when the program cannot have unmapped any.
+  bool knowsReadablePages = false;
+};
+
+static_assert(sizeof(RegionRun) <= sizeof(pemap_region::pemap_private));
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_REGION_RUN_H

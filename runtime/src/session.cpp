@@ -1,0 +1,350 @@
+#include "session.h"
+
+#include "host_memory.h"
+#include "launch_shape.h"
+#include "settings.h"
+#include "statistics.h"
+
+#include <mutex>
+
+namespace pemap::runtime {
+namespace {
+
+constexpr size_t maxResidents = 256;
+constexpr long maxChunks = 16;
+constexpr long slotsPerChunk = 64;
+
+struct IdleSessions {
+  std::mutex mutex;
+  std::vector<Session *> sessions;
+};
+
+IdleSessions &idle() {
+  static IdleSessions &instance = *new IdleSessions;
+  return instance;
+}
+
+Range slowestAxisOf(const Space &space) {
+  return {0, space.rank == 0 ? 1 : space.counts[0]};
+}
+
+long partialBytesOf(const detail::AnyLaunch &launch, const detail::Work &work) {
+  return static_cast<long>(work.resultBytes * launch.blocksX * launch.blocksY);
+}
+
+long chunkCount(const GpuJob &job, long bytesToMove) {
+  if (!job.footprint.followsSlowestAxis())
+    return 1;
+  // Each chunk needs enough iterations to fill the device by itself.
+  const long slot = settings().slotBytes;
+  return std::max(1L, std::min({bytesToMove / (slotsPerChunk * slot),
+                                job.space.iterations / (slot / 4),
+                                slowestAxisOf(job.space).size(), maxChunks}));
+}
+
+} // namespace
+
+Session::Session(Gpu &gpu)
+    : gpu(gpu), channel(*gpu.device, gpu.crew), table(gpu.pool, channel) {}
+
+Session &Session::acquire() {
+  Gpu &gpu = Gpu::get();
+  const std::scoped_lock lock(idle().mutex);
+  if (idle().sessions.empty())
+    return *new Session(gpu);
+  Session &session = *idle().sessions.back();
+  idle().sessions.pop_back();
+  return session;
+}
+
+void Session::release() {
+  table.clear();
+  gpu.pool.release(devicePartials);
+  devicePartials = {};
+  const std::scoped_lock lock(idle().mutex);
+  idle().sessions.push_back(this);
+}
+
+Session::Demand Session::demandOf(const Footprint &footprint,
+                                  const ByteSet &excluded, Range iterations) {
+  Demand demand;
+  for (const Access &access : footprint.accesses()) {
+    if (!access.byKernel())
+      continue;
+    const ByteSet bytes = footprint.bytesOf(access, iterations) - excluded;
+    if (access.needsValues())
+      demand.needed |= bytes;
+    if (access.writes)
+      (access.has(Maybe) ? demand.maybeWritten : demand.certainlyWritten) |=
+          bytes;
+  }
+  return demand;
+}
+
+Traffic Session::trafficFor(const Footprint &footprint) const {
+  const Demand demand = demandOf(footprint, {});
+  const ByteSet written = demand.written();
+  const auto bytes = [](const ByteSet &set) {
+    return static_cast<double>(set.size());
+  };
+  return {.toDevice = bytes(demand.needed - table.onDevice()),
+          .backToHost = bytes(written - table.staleOnHost()),
+          .ifOnHost = bytes((demand.needed | written) & table.staleOnHost()) +
+                      bytes(written & table.onDevice())};
+}
+
+const Session::Resident *Session::recall(const Footprint &footprint) {
+  if (residentsVersion != table.version())
+    return nullptr;
+  const auto [first, last] = residents.equal_range(footprint.hash());
+  for (auto entry = first; entry != last; ++entry)
+    if (entry->second.footprint == footprint)
+      return &entry->second;
+  return nullptr;
+}
+
+void Session::remember(const GpuJob &job) {
+  if (residentsVersion != table.version() || residents.size() >= maxResidents)
+    residents.clear();
+  residentsVersion = table.version();
+  residents.emplace(job.footprint.hash(),
+                    Resident{job.footprint, job.distances});
+}
+
+bool Session::run(const GpuJob &job) {
+  intact = table.staleOnHost().empty();
+  launched = false;
+  launches.clear();
+  const Resident *resident = recall(job.footprint);
+  if (!(resident ? runResident(job, *resident) : runWithCopies(job)))
+    return false;
+  hostMisses = 0;
+
+  // The last nest is about to be waited for anyway. Here, a failure can still
+  // be made good on the CPU.
+  const detail::Work &work = job.work;
+  if (work.merge || (job.isLast && intact))
+    channel.finish();
+  if (work.merge)
+    work.merge(work.results, hostPartials.data(),
+               hostPartials.size() / work.resultBytes);
+  return true;
+}
+
+bool Session::runResident(const GpuJob &job, const Resident &resident) {
+  const Range all = planLaunchesOf(job, slowestAxisOf(job.space));
+  if (!reservePartials(job))
+    return false;
+  job.distances = resident.distances;
+  launch(job, all);
+  return true;
+}
+
+bool Session::runWithCopies(const GpuJob &job) {
+  const Footprint &footprint = job.footprint;
+  const std::optional<ByteSet> unreadable = unreadablePart(footprint);
+  if (!unreadable)
+    return false;
+  ByteSet excluded = *unreadable;
+  for (const auto &[slot, target] : footprint.heldPointers())
+    excluded |= ByteSet(pointerSlotAt(slot));
+  const std::vector<Chunk> chunks = planChunks(job, excluded);
+  if (!reserveArrays(job, *unreadable) || !reservePartials(job))
+    return false;
+
+  for (const auto &[slot, target] : footprint.heldPointers()) {
+    const Address base = footprint.arrays()[target].base;
+    if (table.isReserved(pointerSlotAt(slot)))
+      table.holdPointer(slot, base == 0 ? 0 : base + job.distances[target]);
+  }
+  runChunks(job, chunks);
+  if (!job.isLast)
+    remember(job);
+  return true;
+}
+
+std::optional<ByteSet>
+Session::unreadablePart(const Footprint &footprint) const {
+  const ByteSet doubtful = footprint.bytesWhere([&](const Access &access) {
+    return access.byKernel() && access.has(Maybe) &&
+           !table.onDevice().contains(access.hull);
+  }) - table.onDevice();
+  const std::optional<ByteSet> readable = readablePart(doubtful);
+  return readable ? std::optional(doubtful - *readable) : std::nullopt;
+}
+
+/// Arrays with one base get one distance, as the body may compare them or load
+/// them from the same slot.
+bool Session::reserveArrays(const GpuJob &job, const ByteSet &unreadable) {
+  struct Span {
+    Range hull;
+    bool maybeWritten = false;
+  };
+  const Footprint &footprint = job.footprint;
+  std::map<Address, Span> byBase;
+  for (const Access &access : footprint.accesses()) {
+    const Range hull = unreadable.overlaps(access.hull)
+                           ? (footprint.bytesOf(access) - unreadable).hull()
+                           : access.hull;
+    if (!access.byKernel() || hull.empty())
+      continue;
+    Span &span = byBase[footprint.arrays()[access.array].base];
+    span.hull = span.hull.hullWith(hull);
+    span.maybeWritten =
+        span.maybeWritten || (access.writes && access.has(Maybe));
+  }
+  for (const auto &[base, span] : byBase)
+    if (!table.reserve(span.hull, base, span.maybeWritten))
+      return false;
+
+  job.distances.clear();
+  for (const Footprint::ArrayUse &array : footprint.arrays()) {
+    const auto span = byBase.find(array.base);
+    job.distances.push_back(
+        span == byBase.end() ? 0 : table.distanceOf(span->second.hull.begin));
+  }
+  return true;
+}
+
+bool Session::reservePartials(const GpuJob &job) {
+  long most = 0;
+  long total = 0;
+  for (const detail::AnyLaunch &planned : launches) {
+    most = std::max(most, partialBytesOf(planned, job.work));
+    total += partialBytesOf(planned, job.work);
+  }
+  hostPartials.resize(total);
+  partialBytesQueued = 0;
+  if (devicePartials.size() < most) {
+    // Idle, because every nest with results was waited for.
+    gpu.pool.release(devicePartials);
+    devicePartials = {};
+    devicePartials = gpu.pool.acquire(most);
+  }
+  return devicePartials.size() >= most;
+}
+
+Range Session::planLaunchesOf(const GpuJob &job, Range slowest) {
+  const long first = std::ssize(launches);
+  planLaunches(job.space, slowest, job.work.resultBytes, launches);
+  return {first, std::ssize(launches)};
+}
+
+std::vector<Session::Chunk> Session::planChunks(const GpuJob &job,
+                                                const ByteSet &excluded) {
+  const Demand whole = demandOf(job.footprint, excluded);
+  const long count =
+      chunkCount(job, (whole.needed - table.onDevice()).size() +
+                          (job.isLast ? whole.written().size() : 0));
+  const Range slowest = slowestAxisOf(job.space);
+  if (count == 1)
+    return {{whole, {}, planLaunchesOf(job, slowest)}};
+
+  std::vector<Chunk> chunks;
+  for (long index = 0; index < count; ++index) {
+    const Range part = slowest.part(index, count);
+    // A box may name steps beyond the axis; they go to the outer chunks.
+    const Range open = {
+        index == 0 ? Footprint::allIterations.begin : part.begin,
+        index == count - 1 ? Footprint::allIterations.end : part.end};
+    chunks.push_back({demandOf(job.footprint, excluded, open),
+                      {},
+                      planLaunchesOf(job, part)});
+  }
+  // A write that belongs to every chunk counts as done after the first, so what
+  // later chunks read of it has to go up before then.
+  Demand &first = chunks.front().demand;
+  first.needed |= whole.needed & first.certainlyWritten;
+
+  ByteSet writtenLater;
+  for (long index = count - 1; index >= 0 && job.isLast; --index) {
+    const ByteSet written = chunks[index].demand.written();
+    chunks[index].finished = written - writtenLater;
+    writtenLater |= written;
+  }
+  return chunks;
+}
+
+/// While one chunk's kernel runs, the next one's input goes up and the previous
+/// one's output comes down.
+void Session::runChunks(const GpuJob &job, const std::vector<Chunk> &chunks) {
+  std::vector<Copy> copies;
+  for (size_t step = 0; step <= chunks.size(); ++step) {
+    const Chunk *chunk = step < chunks.size() ? &chunks[step] : nullptr;
+    copies.clear();
+    if (chunk)
+      table.planUploads(chunk->demand.needed, copies);
+    if (step >= 2 && !chunks[step - 2].finished.empty()) {
+      intact = false;
+      table.planDownloads(chunks[step - 2].finished, copies);
+    }
+    if (step == 0)
+      channel.transfer(copies);
+    else
+      channel.transferAfterCheckpoint(copies);
+    if (!chunk)
+      return;
+
+    const Demand &demand = chunk->demand;
+    table.saveOriginals(demand.maybeWritten);
+    if (chunks.size() > 1)
+      channel.checkpoint();
+    launch(job, chunk->launches);
+    table.deviceWrote(demand.certainlyWritten, demand.maybeWritten);
+  }
+}
+
+void Session::launch(const GpuJob &job, Range indices) {
+  for (long index = indices.begin; index < indices.end; ++index) {
+    detail::AnyLaunch &planned = launches[index];
+    planned.stream = channel.stream();
+    planned.partials = pointerTo(devicePartials.begin);
+    gpu.device->launch(job.work, planned);
+    launched = true;
+    ++deviceStatistics().launches;
+
+    if (const long bytes = partialBytesOf(planned, job.work); bytes > 0) {
+      const Address to = addressOf(hostPartials.data()) + partialBytesQueued;
+      channel.queue(
+          {Direction::ToHost, {to, bytes}, devicePartials.begin - to});
+      partialBytesQueued += bytes;
+    }
+  }
+}
+
+bool Session::yieldToHost(const Footprint &footprint) {
+  const ByteSet fetched = footprint.bytesWhere([&](const Access &access) {
+    return table.staleOnHost().overlaps(access.hull);
+  }) & table.staleOnHost();
+  const ByteSet dropped = footprint.bytesWhere([&](const Access &access) {
+    return access.writes && table.onDevice().overlaps(access.hull);
+  }) & table.onDevice();
+  if (fetched.empty() && dropped.empty())
+    return false;
+  const bool isMuch = (fetched | dropped).size() > table.onDevice().size() / 8;
+  table.hostReads(fetched);
+  table.hostWrites(dropped);
+  return isMuch;
+}
+
+void Session::hostAccesses(Range range, bool writes) {
+  if (!(writes ? table.onDevice() : table.staleOnHost()).overlaps(range))
+    return;
+  // A probe costs only its bytes, and a host loop over an array few copies.
+  constexpr int exactMisses = 8;
+  constexpr int maxDoublings = 30;
+  if (hostMisses >= exactMisses)
+    range = range.aligned(64L << (hostMisses - exactMisses));
+  hostMisses = std::min(hostMisses + 1, exactMisses + maxDoublings);
+  if (writes)
+    table.hostWrites(ByteSet(range));
+  else
+    table.hostReads(ByteSet(range));
+}
+
+void Session::hostWritesExactly(Range range) {
+  if (table.onDevice().overlaps(range))
+    table.hostWrites(ByteSet(range));
+}
+
+} // namespace pemap::runtime

@@ -1,0 +1,110 @@
+#ifndef PEMAP_RUNTIME_SESSION_H
+#define PEMAP_RUNTIME_SESSION_H
+
+#include "coherence.h"
+#include "cost_model.h"
+#include "footprint.h"
+#include "gpu.h"
+#include "threads.h"
+
+#include <unordered_map>
+#include <vector>
+
+namespace pemap::runtime {
+
+struct GpuJob {
+  const Footprint &footprint;
+  const Space &space;
+  const detail::Work &work;
+  bool isLast;
+  /// Receives, for each array, its device address less its host address.
+  std::vector<long> &distances;
+};
+
+/// One thread's use of the device, from a region's first kernel until the host
+/// is brought up to date. Any method may throw DeviceError.
+class Session {
+public:
+  /// Starts the device if need be.
+  static Session &acquire();
+  /// Brings the host up to date, and gives the session back for reuse.
+  void release();
+
+  /// Whether this very footprint has run and nothing has left the device since.
+  bool isResident(const Footprint &footprint) {
+    return recall(footprint) != nullptr;
+  }
+  Traffic trafficFor(const Footprint &footprint) const;
+
+  /// Queues the nest, and waits only for results. False, with nothing computed,
+  /// if its memory cannot be put on the device.
+  bool run(const GpuJob &job);
+
+  /// After run() threw: host memory is complete, and as it was before the nest.
+  bool hostIsIntact() const { return intact; }
+  /// After run() threw: whether part of the nest may have run.
+  bool hasLaunched() const { return launched; }
+
+  /// Before the host runs a nest. Returns whether that undoes much of the work
+  /// of moving data to the device.
+  bool yieldToHost(const Footprint &footprint);
+  /// Before the host uses a few bytes; neighbours follow if it keeps asking.
+  void hostAccesses(Range range, bool writes);
+  void hostWritesExactly(Range range);
+
+private:
+  struct Resident {
+    Footprint footprint;
+    std::vector<long> distances;
+  };
+
+  /// What some iterations ask of device memory.
+  struct Demand {
+    ByteSet needed, certainlyWritten, maybeWritten;
+
+    ByteSet written() const { return certainlyWritten | maybeWritten; }
+  };
+
+  struct Chunk {
+    Demand demand;
+    /// What no later chunk writes.
+    ByteSet finished;
+    Range launches;
+  };
+
+  explicit Session(Gpu &gpu);
+
+  static Demand demandOf(const Footprint &footprint, const ByteSet &excluded,
+                         Range iterations = Footprint::allIterations);
+  const Resident *recall(const Footprint &footprint);
+  void remember(const GpuJob &job);
+  bool runResident(const GpuJob &job, const Resident &resident);
+  bool runWithCopies(const GpuJob &job);
+  std::optional<ByteSet> unreadablePart(const Footprint &footprint) const;
+  bool reserveArrays(const GpuJob &job, const ByteSet &unreadable);
+  bool reservePartials(const GpuJob &job);
+  Range planLaunchesOf(const GpuJob &job, Range slowest);
+  std::vector<Chunk> planChunks(const GpuJob &job, const ByteSet &excluded);
+  void runChunks(const GpuJob &job, const std::vector<Chunk> &chunks);
+  void launch(const GpuJob &job, Range indices);
+
+  Gpu &gpu;
+  Channel channel;
+  Coherence table;
+
+  std::unordered_multimap<size_t, Resident> residents;
+  unsigned long residentsVersion = 0;
+
+  std::vector<detail::AnyLaunch> launches;
+  Range devicePartials;
+  std::vector<char> hostPartials;
+  long partialBytesQueued = 0;
+
+  int hostMisses = 0; // Since the last kernel.
+  bool intact = true;
+  bool launched = false;
+};
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_SESSION_H

@@ -1,0 +1,86 @@
+#include "settings.h"
+
+#include "errno_guard.h"
+
+#include <array>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+#include <unistd.h>
+
+namespace pemap::runtime {
+namespace {
+
+constexpr std::array targetNames = {"serial", "simd", "threads", "gpu", "auto"};
+
+std::string variable(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+void readTarget(Target &target) {
+  const std::string text = variable("PEMAP_TARGET");
+  if (text.empty())
+    return;
+  for (size_t index = 0; index < targetNames.size(); ++index) {
+    if (text == targetNames[index]) {
+      target = static_cast<Target>(index);
+      return;
+    }
+  }
+  stop("PEMAP_TARGET is '" + text +
+       "'; it must be auto, gpu, threads, simd or serial");
+}
+
+void readBytes(const char *name, long least, long most, long &bytes) {
+  const std::string text = variable(name);
+  if (text.empty())
+    return;
+  const char *end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, bytes);
+  if (parsed.ec != std::errc() || parsed.ptr != end || bytes < least ||
+      bytes > most)
+    stop(std::string(name) + " is '" + text +
+         "'; it must be a number of bytes from " + std::to_string(least) +
+         " to " + std::to_string(most));
+}
+
+std::string absolute(const std::string &path) {
+  std::array<char, PATH_MAX> folder;
+  if (path.empty() || path.starts_with('/') ||
+      !getcwd(folder.data(), folder.size()))
+    return path;
+  return folder.data() + ("/" + path);
+}
+
+Settings readSettings() {
+  const ErrnoGuard guard;
+  Settings read;
+  readTarget(read.target);
+  read.statisticsPath = absolute(variable("PEMAP_STATS"));
+  readBytes("PEMAP_DEVICE_MEMORY", 0, LONG_MAX, read.deviceMemory);
+  readBytes("PEMAP_COPY_SLOT", 64, 1L << 28, read.slotBytes);
+  return read;
+}
+
+} // namespace
+
+const char *nameOf(Target target) {
+  return targetNames[static_cast<size_t>(target)];
+}
+
+Settings &settings() {
+  // Never destroyed, like all process-wide state: exit handlers run regions.
+  static Settings &instance = *new Settings(readSettings());
+  return instance;
+}
+
+void stop(const std::string &message) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "pemap: error: %s\n", message.c_str());
+  std::fflush(nullptr);
+  std::_Exit(EXIT_FAILURE);
+}
+
+} // namespace pemap::runtime

@@ -1,0 +1,31 @@
+#ifndef PEMAP_RUNTIME_SETTINGS_H
+#define PEMAP_RUNTIME_SETTINGS_H
+
+#include <climits>
+#include <cstdint>
+#include <string>
+
+namespace pemap::runtime {
+
+/// Those that a run can have are in rising order of precedence.
+enum class Target : std::uint8_t { Serial, Simd, Threads, Gpu, Auto };
+
+const char *nameOf(Target target);
+
+struct Settings {
+  Target target = Target::Auto;
+  /// Absolute, so that the program may change directory. Empty for none.
+  std::string statisticsPath;
+  long deviceMemory = LONG_MAX;
+  long slotBytes = 1L << 20;
+};
+
+/// Read from the environment on first use; a bad value stops the program.
+Settings &settings();
+
+/// Ends the process without its exit handlers, which might use stale data.
+[[noreturn]] void stop(const std::string &message);
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_SETTINGS_H

@@ -1,0 +1,182 @@
+#include "threads.h"
+
+#include "byte_set.h"
+#include "errno_guard.h"
+#include "settings.h"
+
+#include <atomic>
+#include <cfenv>
+#include <cstdio>
+#include <cstdlib>
+#include <pthread.h>
+
+// libgomp's stable interface, called directly so that no build needs -fopenmp.
+extern "C" {
+void GOMP_parallel(void (*task)(void *), void *context, unsigned threads,
+                   unsigned flags);
+int omp_get_max_threads();
+int omp_get_num_threads();
+int omp_get_thread_num();
+int omp_in_parallel();
+}
+
+namespace pemap::runtime {
+namespace {
+
+constexpr int maxThreads = 256;
+
+/// The units of work: small enough to balance, large enough to hide their cost.
+constexpr double operationsPerBlock = 16384;
+constexpr double minBlocks = 32;
+constexpr double maxBlocks = 1024;
+
+thread_local bool lostWorkers = false;
+
+/// A container may see every core and be allowed the time of a few. More
+/// workers than that would spend the allowance waiting for each other.
+int readCpuQuota() {
+  const ErrnoGuard guard;
+  std::array<char, 64> line = {};
+  std::FILE *file = std::fopen("/sys/fs/cgroup/cpu.max", "re");
+  if (!file)
+    return maxThreads;
+  const bool read = std::fgets(line.data(), line.size(), file) != nullptr;
+  std::fclose(file);
+  char *rest = nullptr;
+  const long quota = std::strtol(line.data(), &rest, 10);
+  const long period = std::strtol(rest, nullptr, 10);
+  if (!read || quota <= 0 || period <= 0)
+    return maxThreads;
+  return static_cast<int>(std::min<long>(ceilDiv(quota, period), maxThreads));
+}
+
+struct Team {
+  void (*task)(void *, int);
+  void *context;
+  int size;
+  femode_t callersMode;
+};
+
+void runMember(void *argument) {
+  Team &team = *static_cast<Team *>(argument);
+  const int member = omp_get_thread_num();
+  if (member == 0)
+    team.size = omp_get_num_threads();
+  femode_t ownMode;
+  fegetmode(&ownMode);
+  fesetmode(&team.callersMode);
+  team.task(team.context, member);
+  fesetmode(&ownMode);
+}
+
+void *leadTeam(void *team) {
+  GOMP_parallel(runMember, team, static_cast<Team *>(team)->size, 0);
+  return nullptr;
+}
+
+/// The blocks that are one thread's to begin with. The same thread gets the
+/// same blocks in each step of a time loop, and finds them in its cache.
+struct alignas(64) Share {
+  long next;
+  long end;
+
+  /// A block, or -1.
+  long claim() {
+    const std::atomic_ref<long> cursor(next);
+    if (cursor.load(std::memory_order_relaxed) >= end)
+      return -1;
+    const long block = cursor.fetch_add(1, std::memory_order_relaxed);
+    return block < end ? block : -1;
+  }
+};
+
+/// Keeps the errno of the latest block.
+class LatestErrno {
+public:
+  void offer(long block, int error) {
+    const long offered = block << 32 | static_cast<unsigned>(error);
+    long seen = latest.load();
+    while (seen < offered && !latest.compare_exchange_weak(seen, offered)) {
+    }
+  }
+  int value() const { return static_cast<int>(latest.load()); }
+
+private:
+  std::atomic<long> latest = 0;
+};
+
+} // namespace
+
+int teamSize() {
+  if (omp_in_parallel() != 0)
+    return 1;
+  static const bool userChose = std::getenv("OMP_NUM_THREADS") != nullptr;
+  static const int limit = userChose ? maxThreads : readCpuQuota();
+  const int available = std::min(omp_get_max_threads(), limit);
+  // A forced target means many threads, even on one core.
+  const bool isForced = settings().target != Target::Auto && !userChose;
+  return isForced ? std::max(available, 2) : available;
+}
+
+bool teamPersists() { return !lostWorkers; }
+
+void forgetTeam() { lostWorkers = true; }
+
+int runTeam(void (*task)(void *, int), void *context) {
+  // Always the whole team: libgomp ends the workers that a smaller one leaves.
+  Team team = {task, context, teamSize(), {}};
+  fegetmode(&team.callersMode);
+  if (teamPersists()) {
+    leadTeam(&team);
+    return team.size;
+  }
+  // libgomp would wait for the parent's workers. A new thread gets its own.
+  pthread_t leader = {};
+  if (pthread_create(&leader, nullptr, leadTeam, &team) != 0) {
+    task(context, 0);
+    return 1;
+  }
+  pthread_join(leader, nullptr);
+  return team.size;
+}
+
+ThreadsOutcome runOnThreads(const detail::Work &work, const Space &space,
+                            std::vector<char> &partials) {
+  const double operations =
+      static_cast<double>(space.iterations) * space.operationsPerIteration;
+  const long blocks =
+      std::min(space.iterations,
+               static_cast<long>(std::clamp(operations / operationsPerBlock,
+                                            minBlocks, maxBlocks)));
+  partials.resize(blocks * work.resultBytes);
+
+  const int shareCount = teamSize();
+  std::array<Share, maxThreads> shares;
+  for (int index = 0; index < shareCount; ++index) {
+    const Range part = Range{0, blocks}.part(index, shareCount);
+    shares[index] = {part.begin, part.end};
+  }
+
+  LatestErrno latestErrno;
+  const auto runBlock = [&](long block) {
+    const Range range = Range{0, space.iterations}.part(block, blocks);
+    errno = 0;
+    work.runRange(work.onThreads, space.counts.data(), range.begin, range.end,
+                  partials.data() + block * work.resultBytes);
+    if (errno != 0)
+      latestErrno.offer(block, errno);
+  };
+  auto runShares = [&](int member) {
+    for (int turn = 0; turn < shareCount; ++turn) {
+      Share &share = shares[(member + turn) % shareCount];
+      for (long block = share.claim(); block >= 0; block = share.claim())
+        runBlock(block);
+    }
+  };
+  const int threads = runTeam(runShares);
+  if (work.merge)
+    work.merge(work.results, partials.data(), blocks);
+  return {threads, latestErrno.value()};
+}
+
+} // namespace pemap::runtime
