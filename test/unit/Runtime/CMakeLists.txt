@@ -1,0 +1,13 @@
+pemap_add_unit_test(RuntimeTests
+  SOURCES CoherenceTest.cpp ExecutionTest.cpp PlanningTest.cpp
+  DEPENDS pemap-emulator)
+target_include_directories(RuntimeTests PRIVATE
+  ${CMAKE_CURRENT_SOURCE_DIR}/../../../runtime/src)
+
+# ExecutionTest.cpp makes these fail.
+foreach(call cudaMalloc cudaMemcpyAsync cudaEventSynchronize cudaStreamSynchronize)
+  target_link_options(RuntimeTests PRIVATE LINKER:--wrap=${call})
+endforeach()
+
+# Several threads, whatever the machine and the user's environment.
+set_tests_properties(unit/RuntimeTests PROPERTIES ENVIRONMENT OMP_NUM_THREADS=3)
