@@ -51,7 +51,7 @@ std::string prepareDeviceText(const std::string &Text, Device Target) {
 
 std::string objectPathOf(const CommandLine &Line, const Argument &Source) {
   return Line.Output.value_or(
-      fs::path(Source.Spelling.front()).filename().replace_extension(".o"));
+      fs::path(Source.path()).filename().replace_extension(".o"));
 }
 
 std::optional<std::string> dependencyPathOf(const CommandLine &Line,
@@ -125,7 +125,7 @@ std::string Compilation::compileAnnotated(Device Target) {
     throw Failure();
   if (!Succeeded[1]) {
     std::fputs(readFile(DeviceErrors).c_str(), stderr);
-    throw Failure("the code generated for '" + Source.Spelling.front() +
+    throw Failure("the code generated for '" + Source.path() +
                   "' does not compile; '-o FILE.cu' shows it");
   }
 
@@ -147,14 +147,14 @@ std::string Compilation::compileCuda(Device Target) {
                              : Option.Value;
     Text += "#include \"" + Header + "\"\n";
   }
-  Text += "#line 1 " + quoteForC(Source.Spelling.front()) + "\n";
+  Text += "#line 1 " + quoteForC(Source.path()) + "\n";
   std::string Original = readFile(Source.Value);
   constexpr std::string_view ByteOrderMark = "\xEF\xBB\xBF";
   Text.append(Original,
               Original.starts_with(ByteOrderMark) ? ByteOrderMark.size() : 0);
 
   Words Flags = stage("pemap-source.cu", prepareDeviceText(Text, Target));
-  append(Flags, {"-iquote", includeFolderOf(Source)});
+  append(Flags, {"-iquote", Source.folder()});
   DeviceCompilation Unit{Staged, Scratch.newPath("source.o"), &Source, Flags,
                          dependencyFlags()};
   Scratch.run({deviceCommand(Line, Target, Unit, Scratch)});
@@ -165,8 +165,8 @@ Words Compilation::hostCommand(const std::string &File,
                                const Words &Flags) const {
   // Of several -iquote the first wins, and of other flags the last.
   Words Arguments;
-  if (File != Source.Spelling.front())
-    Arguments = {"-iquote", includeFolderOf(Source)};
+  if (File != Source.path())
+    Arguments = {"-iquote", Source.folder()};
   append(Arguments, Line.flags(ForHost));
   append(Arguments, ourIncludeFlags());
   append(Arguments, dependencyFlags());
@@ -193,12 +193,12 @@ Words Compilation::stage(std::string_view Name, std::string_view Text) {
   // As deep as the source, so that `#include "../x.h"` cannot climb out of the
   // workspace and find a stranger's file.
   std::string Path = "staged/";
-  std::string Folder = fs::weakly_canonical(includeFolderOf(Source));
+  std::string Folder = fs::weakly_canonical(Source.folder());
   for (auto Depth = std::ranges::count(Folder, '/'); Depth > 0; --Depth)
     Path += "_/";
   Staged = Scratch.newPath(Path.append(Name));
   writeFile(Staged, Text);
-  return {"-ffile-prefix-map=" + Staged + "=" + Source.Spelling.front()};
+  return {"-ffile-prefix-map=" + Staged + "=" + Source.path()};
 }
 
 void Compilation::publishDependencies() const {
@@ -215,7 +215,7 @@ void Compilation::publishDependencies() const {
     Targets = quoteForMake(objectPathOf(Line, Source));
 
   std::string Rule = readFile(RuleFile);
-  const std::string &Original = Source.Spelling.front();
+  const std::string &Original = Source.path();
   replaceFirst(Rule, quoteForMake(Staged),
                Original == Source.Value ? quoteForMake(Original) : "");
   replaceFirst(Rule, RuleTarget, Targets);

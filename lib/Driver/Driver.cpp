@@ -69,7 +69,7 @@ void adoptDatabaseFlags(CommandLine &Line, const std::string &Folder) {
   // The folder, the compiler and its arguments, each ended by a null byte.
   Words Entry = splitAt(
       Workspace().capture({installedPath("libexec/pemap/pemap-find-command"),
-                           Folder, Source.Spelling.front()}),
+                           Folder, Source.path()}),
       '\0');
   bool IsCxx = Entry.at(1).ends_with("++");
   CommandLine Recorded =
@@ -94,7 +94,7 @@ void refuseToOverwriteInputs(const CommandLine &Line) {
     for (const Argument &Input : Line.Arguments)
       if (Input.isInput() && isSameFile(Output, Input.Value))
         throw Failure("output '" + Output + "' would overwrite the input '" +
-                      Input.Spelling.front() + "'");
+                      Input.path() + "'");
 }
 
 /// The scan, finished with the preprocessor's help where it must be.
@@ -105,8 +105,8 @@ SourceFacts examine(const Argument &Source, const CommandLine &Line) {
     return Facts;
   Words Arguments = Line.flags(ForHost);
   append(Arguments, ourIncludeFlags());
-  append(Arguments, {"-iquote", includeFolderOf(Source), "-M", "-x",
-                     languageOf(Source), Source.Value});
+  append(Arguments, {"-iquote", Source.folder(), "-M", "-x", languageOf(Source),
+                     Source.Value});
   Workspace Scratch;
   std::string Rule = Scratch.newPath("rule");
   // If this fails, so will the compilation, which tells why.
@@ -133,7 +133,7 @@ Survey surveySources(CommandLine &Line) {
                     "': " + std::strerror(errno));
     SourceFacts Facts = examine(Source, Line);
     if (IsCuda && Facts.MentionsAnnotation && !Facts.UsesRuntime)
-      throw Failure("'" + Source.Spelling.front() +
+      throw Failure("'" + Source.path() +
                     "': annotations in CUDA sources are not implemented yet");
     if (IsCuda || Facts.MentionsAnnotation)
       Result.Ours.push_back(&Source);
@@ -208,8 +208,7 @@ void link(CommandLine &Line, const Survey &Sources) {
     replaceByObject(*Source, Object);
   }
   // A partial link gets the runtime when it becomes part of a program.
-  Words Runtime =
-      Line.has("-r") ? Words() : runtimeLinkFlags(Target, Line.IsCxx);
+  Words Runtime = Line.has("-r") ? Words() : runtimeLinkFlags(Line, Target);
   Scratch.produce({usersCommand(Line, Runtime)}, Line.Output.value_or("a.out"));
 }
 

@@ -116,7 +116,8 @@ constexpr OptionGroup Groups[] = {
      "-wrapper -specs -imultilib -include-pch -arch -MJ -gcc-toolchain "},
     {JoinedOrSeparate, ForHost, "-B -A "},
 
-    {Flag, LinkOnly, "-r -s -shared -static -pie -no-pie -rdynamic -nostdlib "},
+    {Flag, LinkOnly,
+     "-r -s -shared -static -static-pie -pie -no-pie -rdynamic -nostdlib "},
     {Joined, LinkOnly, "-Wl, -static- -shared- -fuse-ld= "},
     {JoinedOrSeparate, LinkOnly, "-l -L -T "},
     {Separate, LinkOnly, "-Xlinker -u -z -e -rpath "},

@@ -179,10 +179,6 @@ void scanLinkInput(const std::string &Path, LinkFacts &Facts) {
 
 } // namespace
 
-std::string includeFolderOf(const Argument &Source) {
-  return folderOf(Source.Spelling.front());
-}
-
 SourceFacts scanSource(const Argument &Source, const CommandLine &Line) {
   SourceScanner Scanner(Line);
   const std::string WorkingFolder = ".";
@@ -193,7 +189,7 @@ SourceFacts scanSource(const Argument &Source, const CommandLine &Line) {
       Scanner.Facts.MentionsAnnotation |= mentionsAnnotation(Option.Value);
   }
   Scanner.Facts.Incomplete |= !Line.flags(HidesHeaders).empty();
-  Scanner.scanFile(Source.Value, includeFolderOf(Source));
+  Scanner.scanFile(Source.Value, Source.folder());
   return Scanner.Facts;
 }
 

@@ -1,13 +1,13 @@
 #include "pemap/Driver/Toolchain.h"
 
 #include "Config.h"
-#include "pemap/Driver/Scan.h"
 #include "pemap/Driver/SourceText.h"
 
 #include <algorithm>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 namespace pemap::driver {
@@ -17,12 +17,13 @@ bool isExecutable(const std::string &Path) {
   return access(Path.c_str(), X_OK) == 0;
 }
 
+/// Unlike /proc/self/exe, this works in a bare chroot.
 std::string findPrefix() {
+  const char *Program = reinterpret_cast<const char *>(getauxval(AT_EXECFN));
   std::array<char, PATH_MAX> Path;
-  ssize_t Length = readlink("/proc/self/exe", Path.data(), Path.size());
-  if (Length <= 0)
-    throw Failure("cannot find this program's folder: /proc is not mounted");
-  return folderOf(folderOf({Path.data(), static_cast<size_t>(Length)}));
+  if (!realpath(Program, Path.data()))
+    throw Failure("cannot find the folder of '" + std::string(Program) + "'");
+  return folderOf(folderOf(Path.data()));
 }
 
 std::string runtimeArchive(Device Target) {
@@ -59,6 +60,16 @@ CudaToolkit requireToolkit() {
                       "one and build pemap-cc again");
 }
 
+/// \p Date is a standard's year and month, as in 201710L. A draft has an
+/// earlier one than the standard that it became.
+std::string standardFlag(bool IsCxx, std::string_view Date) {
+  Words Years = IsCxx ? Words{"1998", "2011", "2014", "2017", "2020", "2023"}
+                      : Words{"1999", "2011", "2017", "2023"};
+  auto Year =
+      std::lower_bound(Years.begin(), Years.end() - 1, Date.substr(0, 4));
+  return (IsCxx ? "-std=gnu++" : "-std=gnu") + Year->substr(2);
+}
+
 /// The predefined macros that sources test and that Clang would not define as
 /// the user's compiler does, and the standard that it takes by default.
 Words imitateUsersCompiler(const CommandLine &Line, const Argument &Source,
@@ -79,10 +90,8 @@ Words imitateUsersCompiler(const CommandLine &Line, const Argument &Source,
     if (Name == "_OPENMP" || Name == "_OPENACC" ||
         Name.starts_with("__SANITIZE_"))
       Flags.push_back(("-D" + Name).append("=").append(Value));
-    // The value is the standard's year and month, as in 201710L.
     else if (Name == "__STDC_VERSION__" || Name == "__cplusplus")
-      Flags.push_back((Name == "__cplusplus" ? "-std=gnu++" : "-std=gnu") +
-                      Value.substr(2, 2));
+      Flags.push_back(standardFlag(Name == "__cplusplus", Value));
   }
   return Flags;
 }
@@ -250,8 +259,8 @@ Words translatorCommand(const CommandLine &Line, const Argument &Source,
     Command.emplace_back("--fp-strict");
   append(Command, {"--", "-x", languageOf(Source)});
   append(Command, imitateUsersCompiler(Line, Source, Scratch));
-  if (Source.Value != Source.Spelling.front())
-    append(Command, {"-iquote", includeFolderOf(Source)});
+  if (Source.Value != Source.path())
+    append(Command, {"-iquote", Source.folder()});
   if (optimizationLevel(Line) == "fast")
     Command.emplace_back("-ffast-math");
 
@@ -292,13 +301,16 @@ Words deviceCommand(const CommandLine &Line, Device Target,
   return Command;
 }
 
-Words runtimeLinkFlags(Device Target, bool IsCxx) {
+Words runtimeLinkFlags(const CommandLine &Line, Device Target) {
   Words Flags = {"-Xlinker", runtimeArchive(Target)};
   if (Target == Device::Cuda)
     append(Flags, {"-Xlinker", requireToolkit().RuntimeArchive});
-  append(Flags, {"-Wl,--push-state,--as-needed", "-l:libgomp.so.1"});
+  // Where Clang links, -lgomp may be an alias of another OpenMP library.
+  append(Flags, {"-Wl,--push-state,--as-needed",
+                 Line.last({"-static", "-static-pie"}) ? "-lgomp"
+                                                       : "-l:libgomp.so.1"});
   // c++ adds its library itself, and knows of -static-libstdc++.
-  if (!IsCxx)
+  if (!Line.IsCxx)
     Flags.emplace_back("-lstdc++");
   append(Flags, {"-lm", "-ldl", "-lrt", "-lpthread", "-Wl,--pop-state"});
   return Flags;

@@ -64,6 +64,10 @@ struct Argument {
   /// The -x in force for an input.
   std::string Language = "none";
 
+  /// An input as the user named it.
+  const std::string &path() const { return Spelling.front(); }
+  /// Where `#include "..."` in a source looks first.
+  std::string folder() const { return folderOf(path()); }
   bool isInput() const { return Kind != InputKind::NotAnInput; }
   bool isSource() const { return isInput() && Kind != InputKind::LinkerInput; }
 };

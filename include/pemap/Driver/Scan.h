@@ -24,9 +24,6 @@ SourceFacts scanSource(const Argument &Source, const CommandLine &Line);
 /// Reads exactly the prerequisites of a make rule, as `cc -M` prints it.
 SourceFacts scanPrerequisites(std::string_view Rule);
 
-/// Where `#include "..."` in \p Source looks first.
-std::string includeFolderOf(const Argument &Source);
-
 /// Followed by a device's name, a symbol of every object built for it.
 inline constexpr std::string_view DeviceTagPrefix = "pemap_built_for_";
 

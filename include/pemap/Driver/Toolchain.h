@@ -41,7 +41,7 @@ Words deviceCommand(const CommandLine &Line, Device Target,
                     const DeviceCompilation &Unit, Workspace &Scratch);
 
 /// What follows the user's inputs when a program is linked.
-Words runtimeLinkFlags(Device Target, bool IsCxx);
+Words runtimeLinkFlags(const CommandLine &Line, Device Target);
 
 /// What nvcc needs to build and link a translated file.
 Words standaloneNvccFlags(const CommandLine &Line);
