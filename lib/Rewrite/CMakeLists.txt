@@ -1,9 +1,21 @@
 pemap_add_library(PemapRewrite
   SOURCES
+    Casts.cpp
+    Converter.cpp
+    Declarations.cpp
+    Directives.cpp
+    Expressions.cpp
+    Functions.cpp
+    Initializers.cpp
+    Invocations.cpp
+    Names.cpp
     PreprocessorLog.cpp
     ReservedNames.cpp
     SourceEdits.cpp
     Splicing.cpp
+    SystemNames.cpp
+    TokenEdits.cpp
+    Types.cpp
   DEPENDS PemapClang
   PRECOMPILE
     <clang/AST/ASTContext.h>

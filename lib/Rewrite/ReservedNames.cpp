@@ -77,6 +77,37 @@ constexpr StringRef LibraryMacros =
     "isupper_l isxdigit_l le16toh le32toh le64toh linux math_errhandling "
     "offsetof stderr stdin stdout strdupa strndupa toascii toascii_l unix";
 
+constexpr StringRef CudaGlobals =
+    "CUevent_st CUexternal* CUfunc_st CUgraph* CUkern_st CUlib_st CUlogs* "
+    "CUmemPool* CUstream_st CUuserObject_st CUuuid* MAJOR_VERSION "
+    "MINOR_VERSION "
+    "PATCH_LEVEL all any atomicAdd* atomicAnd* atomicCAS* atomicDec* "
+    "atomicExch* "
+    "atomicInc* atomicMax* atomicMin* atomicOr* atomicSub* atomicXor* ballot "
+    "clock64 cudalibrary* dadd dim3 dmul double2* dsub float2double int2double "
+    "uint2double libraryPropertyType* ll2double "
+    "llmax llmin make_cuda* max min nullptr_t nv pemap std surf1D* surf2D* "
+    "surf3D* surfCubemap* "
+    "syncthreads_* tex1D* tex2D* tex3D* texCubemap* ull2double ullmax ullmin "
+    "umax umin";
+
+/// Each also has a form for float, which ends in f.
+constexpr StringRef CudaMath = "cospi cyl_bessel_i0 cyl_bessel_i1 erfcinv "
+                               "erfcx erfinv fdivide norm norm3d "
+                               "norm4d normcdf normcdfinv rcbrt rhypot rnorm "
+                               "rnorm3d rnorm4d rsqrt sincospi sinpi";
+
+/// As in float3, make_uchar4 and double4_32a.
+bool isVectorName(StringRef Name) {
+  static const NameTable Elements("char uchar short ushort int uint long ulong "
+                                  "longlong ulonglong float double");
+  Name.consume_front("make_");
+  if (Name.ends_with("_16a") || Name.ends_with("_32a"))
+    Name = Name.drop_back(4);
+  return !Name.empty() && Name.back() >= '1' && Name.back() <= '4' &&
+         Elements.contains(Name.drop_back());
+}
+
 /// CUDA's own prefix, as in cudaMalloc and cudaHostAllocMapped.
 bool hasCudaPrefix(StringRef Name) {
   return Name.consume_front("cuda") && !Name.empty() &&
@@ -88,6 +119,13 @@ bool hasCudaPrefix(StringRef Name) {
 bool isOperatorInCxx(StringRef Name) {
   static const NameTable Table(OperatorWords);
   return Table.contains(Name);
+}
+
+bool isGlobalInCuda(StringRef Name) {
+  static const NameTable Globals(CudaGlobals);
+  static const NameTable Math(CudaMath);
+  return Globals.contains(Name) || isVectorName(Name) || Math.contains(Name) ||
+         (Name.consume_back("f") && Math.contains(Name));
 }
 
 bool isReservedInCuda(StringRef Name) {

@@ -1,6 +1,7 @@
 #include "pemap/Rewrite/SourceEdits.h"
 
-#include "Splicing.h"
+#include "Converter.h"
+#include "Directives.h"
 
 using namespace clang;
 
@@ -77,6 +78,39 @@ std::string SourceEdits::renderHost() const {
         Changes.pin(Tested);
   }
   return Changes.render(Log.Sources.getMainFileID());
+}
+
+std::string SourceEdits::renderCuda(ASTContext &Context) {
+  const PreprocessorLog &Log = Self->Log;
+  SystemNames System(Log);
+  Names Renamed(Log, System, Context);
+  TokenEdits Edits(Log);
+  Splices Changes(Log);
+
+  std::vector<Edit> OfDirectives;
+  for (Edit Change : Self->Edits) {
+    Change.Before = Renamed.renameIn(Change.Before);
+    Change.After = Renamed.renameIn(Change.After);
+    if (!Edits.adopt(Change))
+      OfDirectives.push_back(std::move(Change));
+  }
+  Changes.add(OfDirectives);
+  Renamed.rename(Edits);
+  convertDirectives(Log, System, Context, Edits, Changes);
+
+  std::string Prologue =
+      Renamed.symbolDirectives() + keepCodeGeneration(Log, System);
+  std::string Epilogue;
+  if (!Context.getLangOpts().CPlusPlus) {
+    Prologue += Converter(Log, Context, Renamed, Edits).convert();
+    // nvcc would warn that main is in there too.
+    Prologue += "#ifdef __NVCC__\n#pragma nv_diag_suppress 2949\n#endif\n"
+                "extern \"C\" {\n";
+    Epilogue = "} // extern \"C\"\n";
+  }
+  Edits.lowerTo(Changes);
+  return Prologue + renderCommandLine(Log, System, Changes) +
+         Changes.render(Log.Sources.getMainFileID()) + Epilogue;
 }
 
 } // namespace pemap

@@ -42,6 +42,25 @@ void appendText(std::string &Out, StringRef Text) {
   Out += Text;
 }
 
+std::string mapIdentifiers(StringRef Code,
+                           llvm::function_ref<StringRef(StringRef)> Change) {
+  std::string Out;
+  while (!Code.empty()) {
+    StringRef Word = Code.take_while(
+        [](char Byte) { return isAsciiIdentifierContinue(Byte, true); });
+    size_t Length = std::max<size_t>(Word.size(), 1);
+    if (Code[0] == '"' || Code[0] == '\'') {
+      while (Length < Code.size() && Code[Length] != Code[0])
+        Length += Code[Length] == '\\' ? 2 : 1;
+      ++Length;
+    }
+    Out += Word.empty() || isDigit(Word[0]) ? Code.take_front(Length)
+                                            : Change(Word);
+    Code = Code.substr(Length);
+  }
+  return Out;
+}
+
 std::string quote(StringRef Text) {
   std::string Quoted = "\"";
   for (unsigned char Byte : Text) {

@@ -36,6 +36,11 @@ std::vector<EditEnd> orderEnds(llvm::ArrayRef<const Edit *> Edits);
 /// Appends \p Text, after a space if two words would otherwise join.
 void appendText(std::string &Out, llvm::StringRef Text);
 
+/// \p Code with each identifier outside literals put through \p Change.
+std::string
+mapIdentifiers(llvm::StringRef Code,
+               llvm::function_ref<llvm::StringRef(llvm::StringRef)> Change);
+
 /// \p Text as a C string literal.
 std::string quote(llvm::StringRef Text);
 

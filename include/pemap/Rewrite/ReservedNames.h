@@ -10,6 +10,10 @@ namespace pemap {
 /// runtime include.
 bool isReservedInCuda(llvm::StringRef Name);
 
+/// Whether CUDA or the runtime declares \p Name at file scope, besides the C
+/// library's names and the reserved ones.
+bool isGlobalInCuda(llvm::StringRef Name);
+
 /// Whether C++ reads \p Name as an operator, even in the preprocessor.
 bool isOperatorInCxx(llvm::StringRef Name);
 

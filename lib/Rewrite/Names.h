@@ -1,0 +1,53 @@
+#ifndef PEMAP_REWRITE_NAMES_H
+#define PEMAP_REWRITE_NAMES_H
+
+#include "SystemNames.h"
+#include "TokenEdits.h"
+
+namespace pemap {
+
+/// Renames what would clash in CUDA C++. A name is renamed by its spelling, the
+/// same way everywhere, so that text from elsewhere can follow. C's tags have a
+/// name space of their own, and so a renaming of their own.
+class Names {
+public:
+  Names(const PreprocessorLog &Log, const SystemNames &System,
+        clang::ASTContext &Context);
+
+  void rename(TokenEdits &Edits) const;
+  /// \p Code with the user's names changed as in the program.
+  std::string renameIn(llvm::StringRef Code) const;
+  /// The name that \p Named has in the output.
+  std::string of(const clang::NamedDecl &Named) const;
+  /// A name like \p Stem that nothing else has.
+  std::string fresh(const llvm::Twine &Stem);
+  /// Directives that keep the linker's names of what was renamed.
+  const std::string &symbolDirectives() const { return SymbolDirectives; }
+
+  /// Whether the name of \p Typedef may mean something else in some scope.
+  bool mayBeHidden(const clang::TypedefNameDecl &Typedef) const;
+  /// Whether no header will declare \p Function as the C program knew it.
+  bool lacksDeclaration(const clang::FunctionDecl &Function) const;
+
+private:
+  class Collector;
+  bool isReserved(llvm::StringRef Name) const;
+  void chooseName(const clang::NamedDecl &Named);
+  void chooseTagName(const clang::TagDecl &Tag);
+
+  const PreprocessorLog &Log;
+  const SystemNames &System;
+  clang::ASTContext &Context;
+  /// The user's declarations, apart from members, labels and C's tags.
+  llvm::StringMap<std::vector<const clang::NamedDecl *>> Ordinary;
+  llvm::StringMap<std::string> NewNames;
+  llvm::StringMap<std::string> NewTagNames;
+  llvm::DenseMap<clang::SourceLocation, const clang::NamedDecl *> Mentions;
+  llvm::StringSet<> Invented;
+  llvm::StringSet<> Redirected;
+  std::string SymbolDirectives;
+};
+
+} // namespace pemap
+
+#endif // PEMAP_REWRITE_NAMES_H
