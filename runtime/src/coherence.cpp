@@ -1,10 +1,20 @@
 #include "coherence.h"
 
+#include "host_memory.h"
+
 namespace pemap::runtime {
 namespace {
 
 /// Device addresses equal host addresses modulo this.
 constexpr long bufferAlignment = 256;
+
+constexpr long maxLosses = 128;
+
+/// As many bytes as could be sent in the time that a copy, or a row, costs.
+constexpr long overheadOfCopy = 1 << 15;
+constexpr long overheadOfRow = 512;
+/// More than the chunks of one nest cause.
+constexpr long manyUploads = 32;
 
 /// A little room on each side takes in a halo that a later nest adds. A buffer
 /// that keeps growing gets enough to grow geometrically.
@@ -30,7 +40,7 @@ Range Coherence::buffersIn(Range range) const {
 }
 
 template <class Visit>
-void Coherence::forEachBufferPart(const ByteSet &bytes, Visit visit) const {
+void Coherence::forEachBufferPart(const ByteSet &bytes, Visit visit) {
   const Range indices = buffersIn(bytes.hull());
   for (long index = indices.begin; index < indices.end; ++index) {
     const ByteSet part = bytes & ByteSet(buffers[index].used);
@@ -119,20 +129,34 @@ bool Coherence::replace(Range indices, Range used, Address base,
     channel.finish();
     for (const Buffer &buffer : old)
       release(buffer);
-    ++changes;
+    noteMove();
   }
   const auto first = buffers.begin() + indices.begin;
   buffers.insert(buffers.erase(first, first + indices.size()), merged);
   return true;
 }
 
+/// A sweep that asks for a matrix column by column gets the rest at once, when
+/// the overhead so far would have paid for that.
+ByteSet Coherence::widenUpload(Buffer &buffer, const ByteSet &missing) {
+  if (++buffer.uploads > manyUploads &&
+      buffer.uploadOverhead > buffer.used.size()) {
+    buffer.uploads = buffer.uploadOverhead = 0;
+    if (const auto rest = readablePart(ByteSet(buffer.used) - valid))
+      return *rest | missing;
+  }
+  return missing.withSmallGapsFilled() - valid;
+}
+
 void Coherence::planUploads(const ByteSet &needed, std::vector<Copy> &copies) {
   dropHeldPointers(needed);
   forEachBufferPart(
-      needed - valid, [&](const Buffer &buffer, const ByteSet &missing) {
-        const ByteSet sent = missing.withSmallGapsFilled() - valid - heldSlots;
-        for (const Rectangle &part : sent.rectangles())
+      needed - valid, [&](Buffer &buffer, const ByteSet &missing) {
+        const ByteSet sent = widenUpload(buffer, missing) - heldSlots;
+        for (const Rectangle &part : sent.rectangles()) {
           copies.push_back({Direction::ToDevice, part, buffer.distance()});
+          buffer.uploadOverhead += overheadOfCopy + part.rows * overheadOfRow;
+        }
         valid |= sent;
       });
 }
@@ -158,7 +182,7 @@ void Coherence::planDownloads(const ByteSet &wanted,
   plan(stale & uncertain, true);
   dirty -= stale;
   uncertain -= stale;
-  ++changes;
+  noteLoss(stale);
 }
 
 void Coherence::saveOriginals(const ByteSet &maybeWritten) {
@@ -201,9 +225,9 @@ void Coherence::dropHeldPointers(const ByteSet &bytes) {
     if (!bytes.overlaps(slot))
       return false;
     heldSlots -= slot;
+    noteLoss(slot);
     return true;
   });
-  ++changes;
 }
 
 void Coherence::hostReads(const ByteSet &bytes) {
@@ -217,7 +241,7 @@ void Coherence::hostWrites(const ByteSet &bytes) {
     return;
   hostReads(bytes);
   valid -= bytes;
-  ++changes;
+  noteLoss(bytes);
 }
 
 void Coherence::clear() {
@@ -228,7 +252,30 @@ void Coherence::clear() {
   buffers.clear();
   valid = heldSlots = {};
   heldPointers.clear();
-  ++changes;
+  noteMove();
+}
+
+std::optional<ByteSet> Coherence::lostSince(long earlierVersion) const {
+  if (earlierVersion < forgottenLosses)
+    return std::nullopt;
+  ByteSet lost;
+  for (const ByteSet &loss :
+       std::span(losses).subspan(earlierVersion - forgottenLosses))
+    lost |= loss;
+  return lost;
+}
+
+void Coherence::noteLoss(const ByteSet &bytes) {
+  if (std::ssize(losses) == maxLosses) {
+    losses.erase(losses.begin(), losses.begin() + maxLosses / 2);
+    forgottenLosses += maxLosses / 2;
+  }
+  losses.push_back(bytes);
+}
+
+void Coherence::noteMove() {
+  forgottenLosses = version() + 1;
+  losses.clear();
 }
 
 } // namespace pemap::runtime

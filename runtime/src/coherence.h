@@ -6,6 +6,7 @@
 #include "memory_pool.h"
 
 #include <map>
+#include <optional>
 #include <vector>
 
 namespace pemap::runtime {
@@ -23,8 +24,11 @@ public:
   const ByteSet &staleOnHost() const { return dirty; }
   bool isReserved(Range range) const;
 
-  /// Changes whenever a copy moves, or leaves one of the two sets above.
-  unsigned long version() const { return changes; }
+  /// Counts the changes that can spoil what a kernel relied on.
+  long version() const { return forgottenLosses + std::ssize(losses); }
+  /// The bytes that have left either set above, or stopped holding a pointer.
+  /// Nothing if that version is too old, or a buffer has moved since.
+  std::optional<ByteSet> lostSince(long earlierVersion) const;
 
   /// Puts the range, which belongs to the array at `base`, into one buffer.
   /// That may move other ranges. False if memory is short.
@@ -58,6 +62,9 @@ private:
     Range room; // Host addresses that the device memory could mirror.
     Address base = 0;
     int growths = 0;
+    /// Uploads since it was last filled, and their overhead in bytes' worth.
+    long uploads = 0;
+    long uploadOverhead = 0;
     Range memory;
     /// What `uncertain` bytes held before kernels may have written them.
     Range originals;
@@ -69,11 +76,14 @@ private:
   /// Indices of the buffers that overlap the range.
   Range buffersIn(Range range) const;
   template <class Visit>
-  void forEachBufferPart(const ByteSet &bytes, Visit visit) const;
+  void forEachBufferPart(const ByteSet &bytes, Visit visit);
   bool allocate(Buffer &buffer, bool withOriginals);
   void release(const Buffer &buffer);
   bool replace(Range indices, Range used, Address base, bool withOriginals);
+  ByteSet widenUpload(Buffer &buffer, const ByteSet &missing);
   void dropHeldPointers(const ByteSet &bytes);
+  void noteLoss(const ByteSet &bytes);
+  void noteMove();
 
   MemoryPool &pool;
   Channel &channel;
@@ -83,7 +93,8 @@ private:
   ByteSet uncertain; // Within dirty: a kernel may have left them alone.
   ByteSet heldSlots; // Outside valid.
   std::map<Address, Address> heldPointers;
-  unsigned long changes = 0;
+  std::vector<ByteSet> losses; // The latest, one for each version.
+  long forgottenLosses = 0;
 };
 
 inline Range pointerSlotAt(Address slot) {

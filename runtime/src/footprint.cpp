@@ -139,6 +139,13 @@ void Footprint::allowCoincidence(unsigned first, unsigned second) {
     coinciding.emplace_back(std::minmax(first, second));
 }
 
+double Footprint::sumOf(long ArrayUse::*bytes) const {
+  double sum = 0;
+  for (const ArrayUse &use : arrayUses)
+    sum += static_cast<double>(use.*bytes);
+  return sum;
+}
+
 bool Footprint::mayCoincide(unsigned first, unsigned second) const {
   const std::pair<unsigned, unsigned> pair = std::minmax(first, second);
   return first == second ||

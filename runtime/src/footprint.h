@@ -62,6 +62,10 @@ public:
   const std::vector<Access> &accesses() const { return accessList; }
   const std::vector<HeldPointer> &heldPointers() const { return held; }
 
+  /// Upper bounds.
+  double neededBytes() const { return sumOf(&ArrayUse::neededBytes); }
+  double writtenBytes() const { return sumOf(&ArrayUse::writtenBytes); }
+
   /// What these iterations of the slowest axis may touch.
   ByteSet bytesOf(const Access &access, Range iterations = allIterations) const;
 
@@ -90,6 +94,7 @@ private:
     bool operator==(const Dimension &) const = default;
   };
 
+  double sumOf(long ArrayUse::*bytes) const;
   bool mayCoincide(unsigned first, unsigned second) const;
 
   std::vector<ArrayUse> arrayUses;

@@ -109,21 +109,20 @@ public:
         footprint(state.footprint), work(work), size(sizeOf(state.space)) {
     size.repeats = state.repeats;
     size.hasResults = work.merge != nullptr;
-    for (const Footprint::ArrayUse &array : footprint.arrays())
-      size.bytes += static_cast<double>(array.neededBytes + array.writtenBytes);
+    size.bytes = footprint.neededBytes() + footprint.writtenBytes();
     machine.threads = teamSize();
     machine.teamPersists = teamPersists();
   }
 
   /// Returns whether the nest ran. May set the errno to leave behind.
   bool place(int &finalErrno) {
-    const bool isResident = run.session && run.session->isResident(footprint);
-    if (!isResident && !isSafe()) {
+    const bool wasChecked = run.session && run.session->knows(footprint);
+    if (!wasChecked && !isSafe()) {
       run.leaveDevice();
       return false;
     }
     try {
-      if (choosesGpu(isResident) && runOnGpu())
+      if (choosesGpu() && runOnGpu())
         return true;
       if (run.session && run.session->yieldToHost(footprint))
         run.history.evict();
@@ -151,20 +150,15 @@ private:
     }
   }
 
-  Traffic traffic(bool isResident) const {
-    if (isResident)
-      return {.ifOnHost = size.bytes};
+  Traffic traffic() const {
     if (run.session)
       return run.session->trafficFor(footprint);
-    Traffic cold = {.allocates = true};
-    for (const Footprint::ArrayUse &array : footprint.arrays()) {
-      cold.toDevice += static_cast<double>(array.neededBytes);
-      cold.backToHost += static_cast<double>(array.writtenBytes);
-    }
-    return cold;
+    return {.toDevice = footprint.neededBytes(),
+            .backToHost = footprint.writtenBytes(),
+            .allocates = true};
   }
 
-  bool choosesGpu(bool isResident) {
+  bool choosesGpu() {
     const Target target = settings().target;
     const bool isAllowed = target == Target::Gpu ||
                            (target == Target::Auto && Device::canBeFast());
@@ -173,8 +167,7 @@ private:
       return false;
     if (target == Target::Gpu && state.space.rank > 0)
       return true;
-    return state.placer.choosesGpu(machine, size, traffic(isResident),
-                                   run.history);
+    return state.placer.choosesGpu(machine, size, traffic(), run.history);
   }
 
   bool choosesThreads() {

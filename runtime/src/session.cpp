@@ -59,6 +59,7 @@ Session &Session::acquire() {
 
 void Session::release() {
   table.clear();
+  residents.clear();
   gpu.pool.release(devicePartials);
   devicePartials = {};
   const std::scoped_lock lock(idle().mutex);
@@ -81,21 +82,27 @@ Session::Demand Session::demandOf(const Footprint &footprint,
   return demand;
 }
 
-Traffic Session::trafficFor(const Footprint &footprint) const {
-  const Demand demand = demandOf(footprint, {});
+Traffic Session::trafficFor(const Footprint &footprint) {
+  const Resident *resident = recall(footprint);
+  const auto lost =
+      resident ? table.lostSince(resident->version) : std::nullopt;
+  const Demand demand =
+      lost ? resident->demand.within(*lost) : demandOf(footprint, {});
   const ByteSet written = demand.written();
   const auto bytes = [](const ByteSet &set) {
     return static_cast<double>(set.size());
   };
-  return {.toDevice = bytes(demand.needed - table.onDevice()),
-          .backToHost = bytes(written - table.staleOnHost()),
-          .ifOnHost = bytes((demand.needed | written) & table.staleOnHost()) +
-                      bytes(written & table.onDevice())};
+  Traffic traffic = {.toDevice = bytes(demand.needed - table.onDevice()),
+                     .backToHost = bytes(written - table.staleOnHost())};
+  traffic.ifOnHost =
+      lost ? footprint.neededBytes() + footprint.writtenBytes() -
+                 traffic.toDevice - traffic.backToHost
+           : bytes((demand.needed | written) & table.staleOnHost()) +
+                 bytes(written & table.onDevice());
+  return traffic;
 }
 
-const Session::Resident *Session::recall(const Footprint &footprint) {
-  if (residentsVersion != table.version())
-    return nullptr;
+Session::Resident *Session::recall(const Footprint &footprint) {
   const auto [first, last] = residents.equal_range(footprint.hash());
   for (auto entry = first; entry != last; ++entry)
     if (entry->second.footprint == footprint)
@@ -103,20 +110,26 @@ const Session::Resident *Session::recall(const Footprint &footprint) {
   return nullptr;
 }
 
-void Session::remember(const GpuJob &job) {
-  if (residentsVersion != table.version() || residents.size() >= maxResidents)
+void Session::remember(const GpuJob &job, Demand demand) {
+  Resident resident = {job.footprint, job.distances, std::move(demand),
+                       table.version()};
+  if (Resident *outdated = recall(job.footprint)) {
+    *outdated = std::move(resident);
+    return;
+  }
+  if (residents.size() >= maxResidents)
     residents.clear();
-  residentsVersion = table.version();
-  residents.emplace(job.footprint.hash(),
-                    Resident{job.footprint, job.distances});
+  residents.emplace(job.footprint.hash(), std::move(resident));
 }
 
 bool Session::run(const GpuJob &job) {
   intact = table.staleOnHost().empty();
   launched = false;
   launches.clear();
-  const Resident *resident = recall(job.footprint);
-  if (!(resident ? runResident(job, *resident) : runWithCopies(job)))
+  Resident *resident = recall(job.footprint);
+  const auto lost =
+      resident ? table.lostSince(resident->version) : std::nullopt;
+  if (!(lost ? runResident(job, *resident, *lost) : runWithCopies(job)))
     return false;
   hostMisses = 0;
 
@@ -131,12 +144,19 @@ bool Session::run(const GpuJob &job) {
   return true;
 }
 
-bool Session::runResident(const GpuJob &job, const Resident &resident) {
+bool Session::runResident(const GpuJob &job, Resident &resident,
+                          const ByteSet &lost) {
   const Range all = planLaunchesOf(job, slowestAxisOf(job.space));
   if (!reservePartials(job))
     return false;
   job.distances = resident.distances;
-  launch(job, all);
+  if (lost.empty()) {
+    launch(job, all);
+    return true;
+  }
+  holdPointers(job);
+  runChunks(job, {{resident.demand.within(lost), {}, all}});
+  resident.version = table.version();
   return true;
 }
 
@@ -148,19 +168,24 @@ bool Session::runWithCopies(const GpuJob &job) {
   ByteSet excluded = *unreadable;
   for (const auto &[slot, target] : footprint.heldPointers())
     excluded |= ByteSet(pointerSlotAt(slot));
-  const std::vector<Chunk> chunks = planChunks(job, excluded);
+  Demand demand = demandOf(footprint, excluded);
+  const std::vector<Chunk> chunks = planChunks(job, demand, excluded);
   if (!reserveArrays(job, *unreadable) || !reservePartials(job))
     return false;
 
-  for (const auto &[slot, target] : footprint.heldPointers()) {
-    const Address base = footprint.arrays()[target].base;
+  holdPointers(job);
+  runChunks(job, chunks);
+  if (!job.isLast)
+    remember(job, std::move(demand));
+  return true;
+}
+
+void Session::holdPointers(const GpuJob &job) {
+  for (const auto &[slot, target] : job.footprint.heldPointers()) {
+    const Address base = job.footprint.arrays()[target].base;
     if (table.isReserved(pointerSlotAt(slot)))
       table.holdPointer(slot, base == 0 ? 0 : base + job.distances[target]);
   }
-  runChunks(job, chunks);
-  if (!job.isLast)
-    remember(job);
-  return true;
 }
 
 std::optional<ByteSet>
@@ -231,8 +256,8 @@ Range Session::planLaunchesOf(const GpuJob &job, Range slowest) {
 }
 
 std::vector<Session::Chunk> Session::planChunks(const GpuJob &job,
+                                                const Demand &whole,
                                                 const ByteSet &excluded) {
-  const Demand whole = demandOf(job.footprint, excluded);
   const long count =
       chunkCount(job, (whole.needed - table.onDevice()).size() +
                           (job.isLast ? whole.written().size() : 0));

@@ -30,11 +30,9 @@ public:
   /// Brings the host up to date, and gives the session back for reuse.
   void release();
 
-  /// Whether this very footprint has run and nothing has left the device since.
-  bool isResident(const Footprint &footprint) {
-    return recall(footprint) != nullptr;
-  }
-  Traffic trafficFor(const Footprint &footprint) const;
+  /// Whether this very footprint has run in the session.
+  bool knows(const Footprint &footprint) { return recall(footprint); }
+  Traffic trafficFor(const Footprint &footprint);
 
   /// Queues the nest, and waits only for results. False, with nothing computed,
   /// if its memory cannot be put on the device.
@@ -53,16 +51,23 @@ public:
   void hostWritesExactly(Range range);
 
 private:
-  struct Resident {
-    Footprint footprint;
-    std::vector<long> distances;
-  };
-
   /// What some iterations ask of device memory.
   struct Demand {
     ByteSet needed, certainlyWritten, maybeWritten;
 
     ByteSet written() const { return certainlyWritten | maybeWritten; }
+    Demand within(const ByteSet &bytes) const {
+      return {needed & bytes, certainlyWritten & bytes, maybeWritten & bytes};
+    }
+  };
+
+  /// A footprint whose demand was met at some version of the table. Running it
+  /// again costs only as much as has been lost since, usually nothing.
+  struct Resident {
+    Footprint footprint;
+    std::vector<long> distances;
+    Demand demand;
+    long version;
   };
 
   struct Chunk {
@@ -76,15 +81,17 @@ private:
 
   static Demand demandOf(const Footprint &footprint, const ByteSet &excluded,
                          Range iterations = Footprint::allIterations);
-  const Resident *recall(const Footprint &footprint);
-  void remember(const GpuJob &job);
-  bool runResident(const GpuJob &job, const Resident &resident);
+  Resident *recall(const Footprint &footprint);
+  void remember(const GpuJob &job, Demand demand);
+  bool runResident(const GpuJob &job, Resident &resident, const ByteSet &lost);
   bool runWithCopies(const GpuJob &job);
   std::optional<ByteSet> unreadablePart(const Footprint &footprint) const;
   bool reserveArrays(const GpuJob &job, const ByteSet &unreadable);
   bool reservePartials(const GpuJob &job);
   Range planLaunchesOf(const GpuJob &job, Range slowest);
-  std::vector<Chunk> planChunks(const GpuJob &job, const ByteSet &excluded);
+  std::vector<Chunk> planChunks(const GpuJob &job, const Demand &whole,
+                                const ByteSet &excluded);
+  void holdPointers(const GpuJob &job);
   void runChunks(const GpuJob &job, const std::vector<Chunk> &chunks);
   void launch(const GpuJob &job, Range indices);
 
@@ -93,7 +100,6 @@ private:
   Coherence table;
 
   std::unordered_multimap<size_t, Resident> residents;
-  unsigned long residentsVersion = 0;
 
   std::vector<detail::AnyLaunch> launches;
   Range devicePartials;

@@ -80,7 +80,7 @@ public:
   int offloaded = 0;
 
 private:
-  static constexpr long words = 24000;
+  static constexpr long words = 60000;
 
   long between(long low, long high) {
     return std::uniform_int_distribution(low, high)(random);
@@ -103,9 +103,10 @@ private:
   }
 
   RandomNest randomNest() {
-    const long most = oneIn(4) ? 70 : 12;
-    const long rows = between(most / 8, most);
-    const long columns = between(most / 8, most);
+    const long most = oneIn(4) ? 100 : 12;
+    const long least = most == 100 ? 60 : 1;
+    const long rows = between(least, most);
+    const long columns = between(least, most);
     return {rows,
             columns,
             randomBox(rows, columns, true),
@@ -202,7 +203,7 @@ private:
 };
 
 TEST_F(Coherence, RandomProgramsAgreeWithOneMemory) {
-  constexpr int programs = 120;
+  constexpr int programs = 60;
   int offloaded = 0;
   for (int seed = 0; seed < programs && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
@@ -406,6 +407,29 @@ TEST_F(Coherence, AHostLoopOverDeviceDataMakesFewRequests) {
   for (int at = 0; at < 2000; ++at)
     ASSERT_EQ(PEMAP_READ(&region, values[at]), at + 1);
   EXPECT_LT(counted.copies - before, 60);
+}
+
+TEST_F(Coherence, ASweepOverColumnsSoonGetsTheWholeMatrix) {
+  constexpr long rows = 8;
+  constexpr long columns = 200;
+  std::vector<int> matrix = countingFrom(0, rows * columns);
+  for (long column = 0; column < columns; ++column) {
+    Nest nest(&region, siteWith());
+    ASSERT_TRUE(nest.iterates({rows}, 1, 1));
+    const Array array = nest.array("matrix", matrix.data(), sizeof(int));
+    nest.reads(array, {column}, {along(rows, columns)});
+    nest.writes(array, {column}, {along(rows, columns)});
+    ASSERT_TRUE(runMap<1>(nest, [&](auto at) {
+      return [=, values = at(array, matrix.data())](long row) {
+        ++values[row * columns + column];
+      };
+    }));
+    if (column == 10 || column == 50) {
+      EXPECT_EQ(counted.bytesToDevice > (rows - 1) * columns * 4, column == 50);
+    }
+  }
+  pemap_sync(&region);
+  EXPECT_EQ(matrix, countingFrom(1, rows * columns));
 }
 
 TEST_F(Coherence, WhatDoesNotFitRunsOnThreads) {
