@@ -113,6 +113,8 @@ bool Coherence::replace(Range indices, Range used, Address base,
   merged.base = base;
   for (const Buffer &buffer : old) {
     merged.growths = std::max(merged.growths, buffer.growths + 1);
+    merged.uploads += buffer.uploads;
+    merged.uploadOverhead += buffer.uploadOverhead;
     withOriginals = withOriginals || !buffer.originals.empty();
   }
   if (!allocate(merged, withOriginals))
