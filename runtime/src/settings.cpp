@@ -79,7 +79,7 @@ Settings &settings() {
 void stop(const std::string &message) {
   std::fflush(stdout);
   std::fprintf(stderr, "pemap: error: %s\n", message.c_str());
-  std::fflush(nullptr);
+  fcloseall(); // Flushes as exit would.
   std::_Exit(EXIT_FAILURE);
 }
 

@@ -6,8 +6,9 @@
 
 #include <string.h>
 
-// Clang's counterpart would also reorder floating-point sums; it vectorises
-// behind overlap checks of its own instead.
+// Holds only while a body updates its results at fixed places, not by
+// subscript. Clang's counterpart would also reorder floating-point sums; it
+// vectorises behind overlap checks of its own instead.
 #if defined(__clang__) || defined(__CUDA_ARCH__)
 #define PEMAP_INDEPENDENT_ITERATIONS
 #else

@@ -20,6 +20,8 @@ using namespace pemap::runtime;
 constexpr long spaceBytes = 2048;
 using Bits = std::bitset<spaceBytes>;
 
+std::mt19937 seededWith(unsigned seed) { return std::mt19937(seed); }
+
 Bits bitsOf(const ByteSet &set) {
   Bits bits;
   for (const Rectangle &rectangle : set.rectangles())
@@ -67,7 +69,7 @@ Sample randomBox(std::mt19937 &random) {
 }
 
 TEST(ByteSet, AgreesWithABitmap) {
-  std::mt19937 random(1);
+  std::mt19937 random = seededWith(1);
   for (int round = 0; round < 250; ++round) {
     Sample sample = randomBox(random);
     for (int step = 0; step < 8; ++step) {
@@ -160,7 +162,7 @@ TEST(HostMemory, StopsAtGuardPagesAndAtTheEndOfAFile) {
 }
 
 TEST(LaunchShape, DivisorsAreExactBelowTwoToThe31) {
-  std::mt19937 random(2);
+  std::mt19937 random = seededWith(2);
   for (int round = 0; round < 20000; ++round) {
     const unsigned value = 1 + (random() >> (2 + random() % 30));
     const unsigned multiple = INT32_MAX / value * value;
