@@ -66,7 +66,7 @@ void Converter::convertTo(const Expr *Value, QualType Target, StringRef Like) {
     if (isNullInCxx(Value) || convertsInCxx(Context, Source, Target))
       return;
     // Spelling the type would evaluate its sizes again.
-    if (!Target->isVariablyModifiedType())
+    if (!hasRunTimeSize(Target))
       addCast(Value, declare(Target));
     else if (!Like.empty())
       addCast(Value, "__typeof__(" + Like + ")");
@@ -151,7 +151,7 @@ void Converter::keepType(const Expr *Value) {
                   Binary->isCommaOp())) ||
       (isa<IntegerLiteral, CallExpr>(Inner) &&
        Log.isSpelledBySystem(Inner->getBeginLoc()));
-  if (!Differs || !Type->isScalarType() || Type->isVariablyModifiedType())
+  if (!Differs || !Type->isScalarType() || hasRunTimeSize(Type))
     return;
   if (isa<ParenExpr>(Value))
     Edits.wrap(range(Value), "((" + declare(Type.getUnqualifiedType()) + ")",

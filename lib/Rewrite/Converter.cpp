@@ -56,6 +56,10 @@ std::string Converter::convert() {
       TraverseDecl(Member);
     convertFileScopeGroup(Group);
   }
+  // First of all, since the user's macros could break it.
+  UsesAtomics |= llvm::any_of(Log.Inclusions, [](const Inclusion &Included) {
+    return Included.IsSystem && Included.Name == "stdatomic.h";
+  });
   return std::string(UsesAtomics ? "#include <atomic>\n" : "") +
          (UsesLiteralHelper ? LiteralHelper.str() : "");
 }
@@ -87,9 +91,16 @@ static std::optional<StringRef> spellingInCxx(const Token &Word) {
 }
 
 void Converter::convertKeywords() {
+  // C lets a run of specifiers repeat a qualifier.
+  std::set<tok::TokenKind> Qualifiers;
   for (unsigned Index = 0; Index < Edits.size(); ++Index) {
     const Token &Word = Edits[Index];
-    if (std::optional<StringRef> Spelling = spellingInCxx(Word))
+    if (Word.isLiteral() || !Word.getIdentifierInfo())
+      Qualifiers.clear();
+    else if (Word.isOneOf(tok::kw_const, tok::kw_volatile, tok::kw_restrict) &&
+             !Qualifiers.insert(Word.getKind()).second)
+      Edits.respell(Index, "");
+    else if (std::optional<StringRef> Spelling = spellingInCxx(Word))
       Edits.respell(Index, *Spelling);
     else if (Word.isOneOf(tok::kw__BitInt, tok::kw_typeof_unqual))
       refuse(Word.getLocation(),
@@ -225,6 +236,8 @@ void Converter::convertStatement(const Stmt &Node) {
     convertSwitch(*Switch);
   else if (const auto *Loop = dyn_cast<ForStmt>(&Node))
     convertFor(*Loop);
+  else if (const auto *Goto = dyn_cast<IndirectGotoStmt>(&Node))
+    convertTo(Goto->getTarget(), Context.VoidPtrTy);
 }
 
 void Converter::convertReturn(const ReturnStmt &Return) {
@@ -285,8 +298,14 @@ void Converter::convertTypeLoc(TypeLoc Node) {
     if (!Tag.isDefinition())
       return;
     TraverseDecl(Tag.getDecl());
-    if (!Here.MayDefineTag)
-      hoist(*Tag.getDecl());
+    if (Here.MayDefineTag)
+      return;
+    // Its scope may grow, and then hide what another declaration named.
+    if (Renamed.hasNamesake(*Tag.getDecl()))
+      refuse(Tag.getDecl()->getLocation(),
+             "a type that is defined here with a name that is declared "
+             "elsewhere too");
+    hoist(*Tag.getDecl());
   } else if (auto Unprototyped = Node.getAs<FunctionNoProtoTypeLoc>()) {
     if (Converted.insert(Unprototyped.getLParenLoc()).second)
       Edits.wrap(Edits.range(Unprototyped.getLParenLoc()), "", "...");

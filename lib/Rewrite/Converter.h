@@ -13,6 +13,19 @@
 
 namespace pemap {
 
+/// Whether \p Type is, or points to, a variable-length array. The length that a
+/// parameter loses by decaying does not count.
+inline bool hasRunTimeSize(clang::QualType Type) {
+  return Type.getCanonicalType()->isVariablyModifiedType();
+}
+
+inline bool hasConstMember(const clang::ASTContext &Context,
+                           clang::QualType Type) {
+  const auto *Record =
+      Context.getBaseElementType(Type)->getAsCanonical<clang::RecordType>();
+  return Record && Record->hasConstFields();
+}
+
 /// Edits C into C++ that means the same. A node is converted after its
 /// children, so its edits enclose theirs and it may move their text.
 class Converter : clang::DynamicRecursiveASTVisitor {
@@ -78,13 +91,18 @@ private:
   struct Layout;
   void convertList(const clang::InitListExpr &List);
   void layOut(const clang::InitListExpr &List, Layout &Out);
-  void layOutRecord(const clang::InitListExpr &List, bool IsFlattened,
-                    Layout &Out);
+  void layOutRecord(const clang::InitListExpr &List, Layout &Out);
+  void layOutAssignments(const clang::Expr *Element, const std::string &Place,
+                         Layout &Out);
+  void layOutMemberAssignments(const clang::InitListExpr &List,
+                               const std::string &Object, Layout &Out);
+  std::string spellMember(const clang::FieldDecl &Field) const;
   void layOutElement(const clang::Expr *Element, Layout &Out);
   void rewriteList(TokenRange Braces, const Layout &Wanted);
   bool isSelfContained(const clang::InitListExpr &List,
                        TokenRange Braces) const;
   void convertString(const clang::StringLiteral &String);
+  bool mentionsCurrentDeclaration(const clang::Stmt *Node) const;
   void convertCompoundLiteral(const clang::CompoundLiteralExpr &Literal);
 
   // Declarations.cpp
@@ -102,6 +120,9 @@ private:
       llvm::function_ref<Redeclaration(const clang::DeclaratorDecl &)> Spell);
   void initializeConstant(const clang::VarDecl &Variable);
   void supplyInt(const clang::NamedDecl &Named, clang::TypeLoc Type);
+  void convertRunTimeTypedefs(const clang::DeclStmt &Group);
+  void eraseKeyword(clang::tok::TokenKind Keyword, TokenRange Range);
+  void convertVariable(const clang::VarDecl &Variable);
   void hoist(const clang::TagDecl &Tag);
   unsigned declaratorEnd(const clang::NamedDecl &Named) const;
 

@@ -22,6 +22,7 @@ void Converter::convertDeclaration(const Decl &Node) {
 
   if (const auto *Typedef = dyn_cast<TypedefNameDecl>(&Node)) {
     supplyInt(*Typedef, Typedef->getTypeSourceInfo()->getTypeLoc());
+
   } else if (const auto *Tag = dyn_cast<TagDecl>(&Node)) {
     convertTag(*Tag);
   } else if (const auto *Function = dyn_cast<FunctionDecl>(&Node)) {
@@ -29,24 +30,54 @@ void Converter::convertDeclaration(const Decl &Node) {
   } else if (const auto *Parameter = dyn_cast<ParmVarDecl>(&Node)) {
     convertParameter(*Parameter);
   } else if (const auto *Variable = dyn_cast<VarDecl>(&Node)) {
-    if (Variable->getStorageClass() == SC_Register &&
-        Variable->hasAttr<AsmLabelAttr>())
-      refuse(Variable->getLocation(), "a variable in a named register");
-    if (Variable->getStorageClass() == SC_Auto &&
-        !Variable->getType()->getContainedAutoType())
-      for (unsigned Index = Edits.at(Variable->getBeginLoc());
-           Index < Edits.at(Variable->getLocation()); ++Index)
-        if (Edits.is(Index, tok::kw_auto))
-          Edits.respell(Index, "");
-    const Expr *Value = Variable->getInit();
-    if (Value && Variable->getType()->getContainedAutoType())
-      keepType(Value);
-    if (Value && Variable->getType()->getContainedAutoType() &&
-        Variable->getType()->isVariablyModifiedType())
-      return;
-    if (Value)
-      convertTo(Value, Variable->getType(), Renamed.of(*Variable));
+    convertVariable(*Variable);
   }
+}
+
+void Converter::convertVariable(const VarDecl &Variable) {
+  bool IsDeduced = Variable.getType()->getContainedAutoType() != nullptr;
+  if (Variable.getStorageClass() == SC_Register &&
+      Variable.hasAttr<AsmLabelAttr>())
+    refuse(Variable.getLocation(), "a variable in a named register");
+  if (Variable.getStorageClass() == SC_Auto && !IsDeduced)
+    eraseKeyword(tok::kw_auto,
+                 Edits.range({Variable.getBeginLoc(), Variable.getLocation()}));
+  const Expr *Value = Variable.getInit();
+  if (!Value)
+    return;
+  if (IsDeduced)
+    keepType(Value);
+  if (!IsDeduced || !hasRunTimeSize(Variable.getType()))
+    convertTo(Value, Variable.getType(), Renamed.of(Variable));
+}
+
+/// GCC's C++ evaluates the lengths in a typedef late, or crashes on them, but
+/// gets those of a variable right:
+///   typedef int row[n];  ->  int (*p)[n]; typedef __typeof__(*p) row;
+void Converter::convertRunTimeTypedefs(const DeclStmt &Group) {
+  if (llvm::none_of(Group.decls(), [](const Decl *Member) {
+        const auto *Typedef = dyn_cast<TypedefDecl>(Member);
+        return Typedef && hasRunTimeSize(Typedef->getUnderlyingType());
+      }))
+    return;
+  TokenRange Tokens = range(&Group);
+  eraseKeyword(tok::kw_typedef, Tokens);
+  for (const Decl *Member : Group.decls()) {
+    const auto *Typedef = dyn_cast<TypedefDecl>(Member);
+    if (!Typedef)
+      continue;
+    std::string Pointer = Renamed.fresh(Typedef->getName() + "_shape");
+    Edits.respell(Edits.at(Typedef->getLocation()), "(*" + Pointer + ")");
+    Edits.wrap({Tokens.End - 1, Tokens.End}, "",
+               " typedef __typeof__(*" + Pointer + ") " + Renamed.of(*Typedef) +
+                   ";");
+  }
+}
+
+void Converter::eraseKeyword(tok::TokenKind Keyword, TokenRange Range) {
+  for (unsigned Index = Range.Begin; Index < Range.End; ++Index)
+    if (Edits.is(Index, Keyword))
+      Edits.respell(Index, "");
 }
 
 /// Writes the int that old C leaves out.
@@ -68,6 +99,10 @@ void Converter::supplyInt(const NamedDecl &Named, TypeLoc Type) {
 }
 
 void Converter::convertTag(const TagDecl &Tag) {
+  if (const auto *Enum = dyn_cast<EnumDecl>(&Tag);
+      Enum && !Enum->isFixed() && Enum->isFirstDecl() &&
+      !Enum->isThisDeclarationADefinition())
+    refuse(Tag.getLocation(), "an enum that is used before it is defined");
   if (!Tag.isThisDeclarationADefinition())
     return;
   // A struct with no member has size 0 in GNU C, and 1 in C++.
@@ -104,12 +139,6 @@ unsigned Converter::declaratorEnd(const NamedDecl &Named) const {
          !Edits[Index].isOneOf(tok::equal, tok::comma, tok::semi))
     Index = Edits.skipBrackets(Index);
   return Index;
-}
-
-static bool hasConstMember(const ASTContext &Context, QualType Type) {
-  const auto *Record =
-      Context.getBaseElementType(Type)->getAsCanonical<RecordType>();
-  return Record && Record->hasConstFields();
 }
 
 static bool isConstant(const ASTContext &Context, QualType Type) {
@@ -230,6 +259,7 @@ void Converter::convertFileScopeGroup(ArrayRef<Decl *> Group) {
 /// C++ lets a jump pass a declaration only if it has no initialiser:
 ///   const int n = f(), m = n;  ->  int n; n = f(); int m; m = n;
 void Converter::convertLocalGroup(const DeclStmt &Group) {
+  convertRunTimeTypedefs(Group);
   const ForStmt *Loop = LoopStarts.lookup(&Group);
   TokenRange Scope = {range(&Group).End,
                       Loop ? range(Loop).End : Here.BlockEnd};

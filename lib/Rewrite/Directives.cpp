@@ -59,8 +59,9 @@ static bool changesValue(const PreprocessorLog &Log, const MacroEvent &Macro) {
           usesOperatorWord(Macro));
 }
 
-static std::string atomicHeader(const PreprocessorLog &Log,
-                                const ASTContext &Context) {
+/// Brings in the names of <atomic> that the program took from <stdatomic.h>.
+static std::string atomicNames(const PreprocessorLog &Log,
+                               const ASTContext &Context) {
   std::set<StringRef> Used;
   auto Use = [&](StringRef Name, SourceLocation Defined) {
     if (startsWithAny(Name, {"atomic_", "memory_order", "kill_dependency"}) &&
@@ -74,7 +75,7 @@ static std::string atomicHeader(const PreprocessorLog &Log,
       for (const NamedDecl *Meant :
            Context.getTranslationUnitDecl()->lookup(Word.getIdentifierInfo()))
         Use(Meant->getName(), Meant->getLocation());
-  std::string Text = "extern \"C++\" {\n#include <atomic>\n}\n";
+  std::string Text;
   for (StringRef Name : Used)
     Text += "using std::" + Name.str() + ";\n";
   return Text;
@@ -85,7 +86,7 @@ static std::string atomicHeader(const PreprocessorLog &Log,
 static std::string replacementOf(StringRef Header, const PreprocessorLog &Log,
                                  const ASTContext &Context) {
   if (Header == "stdatomic.h")
-    return atomicHeader(Log, Context);
+    return atomicNames(Log, Context);
   if (Header == "stdnoreturn.h")
     return "#define noreturn __attribute__((__noreturn__))\n";
   std::string Text = Header == "tgmath.h" ? "#include <math.h>\n" : "";

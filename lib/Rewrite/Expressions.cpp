@@ -105,6 +105,9 @@ void Converter::convertUpdate(const Expr &Update, const Expr *Target,
   Edits.replace(range(&Update), Text);
 }
 
+constexpr StringRef WideBitFieldArithmetic =
+    "arithmetic on a bit-field wider than int (cast it first)";
+
 /// GCC's C computes with such a field in its own width, and C++ in its type's.
 static bool isWideBitField(const ASTContext &Context, const Expr *Operand) {
   const FieldDecl *Field = Operand->IgnoreParenImpCasts()->getSourceBitField();
@@ -119,8 +122,7 @@ void Converter::convertBinary(const BinaryOperator &Operator) {
   QualType LeftType = Left->getType();
   BinaryOperatorKind Kind = Operator.getOpcode();
   if (Kind == BO_Assign) {
-    convertTo(Right, LeftType,
-              LeftType->isVariablyModifiedType() ? repeat(Left) : "");
+    convertTo(Right, LeftType, hasRunTimeSize(LeftType) ? repeat(Left) : "");
     if (LeftType->isRecordType() && LeftType.isVolatileQualified())
       Edits.wrap(
           range(Left),
@@ -166,9 +168,9 @@ void Converter::convertBinary(const BinaryOperator &Operator) {
     // Any pointer to an object compares with a pointer to void.
     for (auto [Operand, Type, Other] :
          {std::tuple(Left, First, Second), std::tuple(Right, Second, First)})
-      if (!Type->isVoidPointerType() || isNullInCxx(Operand))
-        if (!Type->isObjectPointerType() || !Other->isVoidPointerType())
-          addCast(Operand, "const void *");
+      if ((!Type->isVoidPointerType() || isNullInCxx(Operand)) &&
+          (!Type->isObjectPointerType() || !Other->isVoidPointerType()))
+        addCast(Operand, "const void *");
   } else if (Operator.isAdditiveOp() && (pointsToNoObject(LeftType) ||
                                          pointsToNoObject(Right->getType()))) {
     for (const Expr *Operand : {Left, Right})
@@ -176,7 +178,7 @@ void Converter::convertBinary(const BinaryOperator &Operator) {
         addCast(Operand, "char *");
     if (Operator.getType()->isPointerType())
       addCast(&Operator, declare(Operator.getType()));
-  } else if (Kind == BO_Sub && Right->getType()->isVariablyModifiedType()) {
+  } else if (Kind == BO_Sub && hasRunTimeSize(Right->getType())) {
     convertTo(Right, LeftType, repeat(Left));
   } else if (Operator.isAdditiveOp() || Kind == BO_Mul || Kind == BO_Shl) {
     auto IsNarrow = [&](const Expr *Operand) {
@@ -188,8 +190,7 @@ void Converter::convertBinary(const BinaryOperator &Operator) {
     if ((isWideBitField(Context, Left) &&
          (Kind == BO_Shl || IsNarrow(Right))) ||
         (isWideBitField(Context, Right) && Kind != BO_Shl && IsNarrow(Left)))
-      refuse(Operator.getOperatorLoc(),
-             "arithmetic on a bit-field wider than int (cast it first)");
+      refuse(Operator.getOperatorLoc(), WideBitFieldArithmetic);
   }
 }
 
@@ -203,8 +204,7 @@ void Converter::convertUnary(const UnaryOperator &Operator) {
   } else if (Operator.isArithmeticOp() && Operator.getOpcode() != UO_LNot) {
     promoteEnum(Operand);
     if (isWideBitField(Context, Operand))
-      refuse(Operator.getOperatorLoc(),
-             "arithmetic on a bit-field wider than int (cast it first)");
+      refuse(Operator.getOperatorLoc(), WideBitFieldArithmetic);
   }
 }
 
@@ -216,11 +216,10 @@ void Converter::convertConditional(const AbstractConditionalOperator &Choice) {
   for (auto [Branch, Other] :
        {std::pair(First, Second), std::pair(Second, First)}) {
     if (Type->isPointerType())
-      convertTo(
-          Branch, Type,
-          Other->IgnoreParenImpCasts()->getType()->isVariablyModifiedType()
-              ? "&*(" + repeat(Other) + ')'
-              : "");
+      convertTo(Branch, Type,
+                hasRunTimeSize(Other->IgnoreParenImpCasts()->getType())
+                    ? "&*(" + repeat(Other) + ')'
+                    : "");
     else if (Type->isVoidType() && !typeOf(Branch)->isVoidType())
       addCast(Branch, "void");
     else if (!Type->isEnumeralType())
@@ -251,6 +250,10 @@ void Converter::ensureDeclared(const FunctionDecl &Callee) {
   if (!Renamed.lacksDeclaration(Callee) ||
       !Declared.insert(Callee.getCanonicalDecl()).second)
     return;
+  // The C library defines these macros for GCC only, so Clang saw a call.
+  if (Callee.getName().starts_with("CMPLX"))
+    pemap::refuse(Log, Callee.getLocation(),
+                  "'" + Callee.getName() + "' (write 'x + y * I')");
   unsigned Statement = std::exchange(Here.StatementStart, Here.FileScopeStart);
   Edits.insert(Here.FileScopeStart,
                declare(typeOf(Callee), Renamed.of(Callee)) + ";\n");

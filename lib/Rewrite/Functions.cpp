@@ -66,7 +66,7 @@ void Converter::convertParameter(const ParmVarDecl &Parameter) {
       Array.getSizeExpr()->HasSideEffects(Context))
     refuse(Array.getLBracketLoc(), "a parameter whose length has an effect");
 
-  if (Parameter.getType()->isVariablyModifiedType()) {
+  if (hasRunTimeSize(Parameter.getType())) {
     Edits.replace(Edits.range(Parameter.getSourceRange()),
                   receive(Parameter, parameterType(Parameter.getType())));
   } else if (Array && (isa<VariableArrayType>(Array.getTypePtr()) ||
@@ -141,10 +141,8 @@ void Converter::convertFunction(const FunctionDecl &Defined) {
   if (Defined.isInlineSpecified() && Definition && Definition->isInlined() &&
       Definition->hasExternalFormalLinkage() &&
       Definition->isInlineDefinitionExternallyVisible())
-    for (unsigned Index = Edits.at(Defined.getBeginLoc());
-         Index < Edits.at(Defined.getLocation()); ++Index)
-      if (Edits.is(Index, tok::kw_inline))
-        Edits.respell(Index, "");
+    eraseKeyword(tok::kw_inline,
+                 Edits.range({Defined.getBeginLoc(), Defined.getLocation()}));
 
   if (!Defined.doesThisDeclarationHaveABody())
     return;

@@ -21,8 +21,14 @@ struct Converter::Layout {
   void write(const Twine &Text) { Punctuation.back() += Text.str(); }
 };
 
+/// Clang marks each element of a compound literal at file scope as constant.
+static const Expr *unmarked(const Expr *Element) {
+  const auto *Constant = dyn_cast_or_null<ConstantExpr>(Element);
+  return Constant ? Constant->getSubExpr() : Element;
+}
+
 static bool isOmitted(const Expr *Element) {
-  return !Element || isa<ImplicitValueInitExpr, NoInitExpr>(Element);
+  return !Element || isa<ImplicitValueInitExpr, NoInitExpr>(unmarked(Element));
 }
 
 /// False if a later designator reaches into \p List, as in {.a = {1}, .a.y =
@@ -32,7 +38,7 @@ bool Converter::isSelfContained(const InitListExpr &List,
   return llvm::all_of(List.inits(), [&](const Expr *Element) {
     if (isOmitted(Element))
       return true;
-    if (const auto *Inner = dyn_cast<InitListExpr>(Element))
+    if (const auto *Inner = dyn_cast<InitListExpr>(unmarked(Element)))
       return isSelfContained(*Inner, Braces);
     return !isa<DesignatedInitUpdateExpr>(Element) &&
            Braces.contains(Edits.at(Element->getBeginLoc()));
@@ -40,6 +46,7 @@ bool Converter::isSelfContained(const InitListExpr &List,
 }
 
 void Converter::layOutElement(const Expr *Element, Layout &Out) {
+  Element = unmarked(Element);
   const auto *List = dyn_cast<InitListExpr>(Element);
   if (isOmitted(Element)) {
     QualType Type = Element->getType();
@@ -56,67 +63,131 @@ void Converter::layOutElement(const Expr *Element, Layout &Out) {
   }
 }
 
-/// \p IsFlattened is for an anonymous member that is not the first of its
-/// union: only the names of its own members can reach it.
-void Converter::layOutRecord(const InitListExpr &List, bool IsFlattened,
-                             Layout &Out) {
-  std::vector<std::pair<const FieldDecl *, const Expr *>> Members;
-  std::vector<const FieldDecl *> Fields;
-  for (const FieldDecl *Field : List.getType()->castAsRecordDecl()->fields())
-    if (!Field->isUnnamedBitField())
-      Fields.push_back(Field);
+/// Whether \p Element is a string with no room for its terminator.
+static bool fillsItsArray(const ASTContext &Context, const Expr *Element) {
+  const auto *String = dyn_cast<StringLiteral>(Element->IgnoreParenImpCasts());
+  if (!String || String->isUnevaluated())
+    return false;
+  const ConstantArrayType *Array =
+      Context.getAsConstantArrayType(String->getType());
+  return Array && Array->getZExtSize() <= String->getLength();
+}
+
+using Member = std::pair<const FieldDecl *, const Expr *>;
+
+/// The members of a struct or union up to the last that \p List gives a value.
+static std::vector<Member> membersOf(const InitListExpr &List) {
+  std::vector<Member> Members;
   if (const FieldDecl *Active = List.getInitializedFieldInUnion();
       Active && List.getNumInits())
     Members.emplace_back(Active, List.getInit(0));
   else
-    for (auto [Field, Element] : llvm::zip(Fields, List.inits()))
-      Members.emplace_back(Field, Element);
+    for (const FieldDecl *Field : List.getType()->castAsRecordDecl()->fields())
+      if (!Field->isUnnamedBitField() && Members.size() < List.getNumInits())
+        Members.emplace_back(Field, List.getInit(Members.size()));
   while (!Members.empty() && isOmitted(Members.back().second))
     Members.pop_back();
+  return Members;
+}
 
-  bool IsPositional = !IsFlattened && !Members.empty() &&
-                      Members.front().first == Fields.front() &&
-                      llvm::any_of(Members, [](const auto &Member) {
-                        return Member.first->isAnonymousStructOrUnion() &&
-                               !isOmitted(Member.second);
-                      });
-  if (!IsPositional)
-    llvm::erase_if(Members,
-                   [](const auto &Member) { return isOmitted(Member.second); });
-  // nvcc takes two designators into one anonymous member for duplicates.
-  if (IsFlattened && Members.size() > 1)
-    Out.Obstacle =
-        "an initialiser for an anonymous struct that is not first in its union";
+/// Whether \p List sets an anonymous member that is not the first of its union,
+/// which nvcc can reach neither by position nor by name.
+static bool needsAssignments(const InitListExpr &List) {
+  return llvm::any_of(membersOf(List), [](Member Set) {
+    auto [Field, Element] = Set;
+    if (isOmitted(Element) || !Field->isAnonymousStructOrUnion())
+      return false;
+    const auto *Inner = dyn_cast<InitListExpr>(unmarked(Element));
+    return (Field->getParent()->isUnion() && Field->getFieldIndex() > 0) ||
+           (Inner && needsAssignments(*Inner));
+  });
+}
 
+void Converter::layOutAssignments(const Expr *Element, const std::string &Place,
+                                  Layout &Out) {
+  if (isOmitted(Element))
+    return;
+  const auto *List = dyn_cast<InitListExpr>(unmarked(Element));
+  const RecordDecl *Record = Element->getType()->getAsRecordDecl();
+  bool IsAnonymous = Record && Record->isAnonymousStructOrUnion();
+  if (List && IsAnonymous && !List->getSyntacticForm()) {
+    layOutMemberAssignments(*List, Place, Out);
+    return;
+  }
+  if (IsAnonymous)
+    Out.Obstacle = "braces around an anonymous member of this union";
+  bool IsArray = Element->getType()->isArrayType();
+  UsesLiteralHelper |= IsArray;
+  bool HasBraces = List || fillsItsArray(Context, Element);
+  Out.write(IsArray ? "pemap_literal(" + Place + ", " + (HasBraces ? "" : "{")
+                    : Place + " = ");
+  layOutElement(Element, Out);
+  Out.write(IsArray ? (HasBraces ? "); " : "}); ") : "; ");
+}
+
+void Converter::layOutMemberAssignments(const InitListExpr &List,
+                                        const std::string &Object,
+                                        Layout &Out) {
+  for (auto [Field, Element] : membersOf(List))
+    layOutAssignments(Element,
+                      Field->isAnonymousStructOrUnion()
+                          ? Object
+                          : Object + '.' + spellMember(*Field),
+                      Out);
+}
+
+std::string Converter::spellMember(const FieldDecl &Field) const {
+  return Edits.shield(Renamed.of(Field),
+                      Edits[Here.StatementStart].getLocation());
+}
+
+void Converter::layOutRecord(const InitListExpr &List, Layout &Out) {
+  if (needsAssignments(List)) {
+    const RecordDecl *Record = List.getType()->castAsRecordDecl();
+    if (Record->isAnonymousStructOrUnion() ||
+        hasConstMember(Context, List.getType())) {
+      Out.Obstacle = "this initialiser of an anonymous member of a union";
+      return;
+    }
+
+    Out.write(Here.Function ? "({ " : "[] { ");
+    Out.write(declare(List.getType().getUnqualifiedType(), "pemap_value") +
+              "; __builtin_memset(&pemap_value, 0, sizeof pemap_value); ");
+    layOutMemberAssignments(List, "pemap_value", Out);
+    Out.write(Here.Function ? "pemap_value; })" : "return pemap_value; }()");
+    return;
+  }
+
+  std::vector<Member> Members = membersOf(List);
+  bool IsPositional = llvm::any_of(Members, [](Member Set) {
+    return Set.first->isAnonymousStructOrUnion() && !isOmitted(Set.second);
+  });
+  Out.write("{");
   llvm::ListSeparator Comma;
   for (auto [Field, Element] : Members) {
-    Out.write(StringRef(Comma));
-    if (!IsPositional && Field->isAnonymousStructOrUnion()) {
-      layOutRecord(*cast<InitListExpr>(Element), true, Out);
+    if (!IsPositional && isOmitted(Element))
       continue;
-    }
+    Out.write(StringRef(Comma));
     if (!IsPositional)
-      Out.write("." +
-                Edits.shield(Renamed.of(*Field),
-                             Edits[Here.StatementStart].getLocation()) +
-                " = ");
+      Out.write("." + spellMember(*Field) + " = ");
     layOutElement(Element, Out);
   }
+  Out.write("}");
 }
 
 void Converter::layOut(const InitListExpr &List, Layout &Out) {
-  Out.write("{");
   if (List.getType()->isRecordType() && !List.isTransparent()) {
-    layOutRecord(List, false, Out);
-  } else {
-    llvm::ListSeparator Comma;
-    for (const Expr *Element : List.inits()) {
-      Out.write(StringRef(Comma));
-      if (Element)
-        layOutElement(Element, Out);
-      else
-        Out.write("{}");
-    }
+    layOutRecord(List, Out);
+    return;
+  }
+  Out.write("{");
+  llvm::ListSeparator Comma;
+  for (const Expr *Element : List.inits()) {
+    Out.write(StringRef(Comma));
+    if (Element)
+      layOutElement(Element, Out);
+    else
+      Out.write("{}");
   }
   Out.write("}");
 }
@@ -141,7 +212,7 @@ static bool isValidInCxx(const InitListExpr &Written,
   }
   // After a designator, braces may not be left out.
   return llvm::none_of(Meaning.inits(), [](const Expr *Element) {
-    const auto *Inner = dyn_cast_or_null<InitListExpr>(Element);
+    const auto *Inner = dyn_cast_or_null<InitListExpr>(unmarked(Element));
     return Inner && !Inner->getSyntacticForm();
   });
 }
@@ -205,17 +276,20 @@ void Converter::rewriteList(TokenRange Braces, const Layout &Wanted) {
   std::string Rest = Wanted.Punctuation[Next];
   for (; Next < Texts.size(); ++Next)
     Rest += Texts[Next] + Wanted.Punctuation[Next + 1];
-  Punctuate({Done, Braces.End - 1}, StringRef(Rest).drop_back());
+  // The closing brace, too, stays on its line.
+  if (Rest.ends_with('}'))
+    Punctuate({Done, Braces.End - 1}, StringRef(Rest).drop_back());
+  else
+    Edits.replace({Done, Braces.End}, Rest);
 }
 
 /// C++ insists on room for the terminator.
 void Converter::convertString(const StringLiteral &String) {
-  if (String.isUnevaluated())
+  if (!fillsItsArray(Context, &String))
     return;
   const ConstantArrayType *Array =
       Context.getAsConstantArrayType(String.getType());
-  if (!Array || Array->getZExtSize() > String.getLength())
-    return;
+
   std::vector<std::string> Elements;
   for (size_t Index = 0; Index < Array->getZExtSize(); ++Index) {
     uint32_t Code = String.getCodeUnit(Index);
@@ -232,20 +306,45 @@ void Converter::convertString(const StringLiteral &String) {
                 BracedStrings.contains(&String) ? Text : '{' + Text + '}');
 }
 
+bool Converter::mentionsCurrentDeclaration(const Stmt *Node) const {
+  if (const auto *Reference = dyn_cast_or_null<DeclRefExpr>(Node)) {
+    SourceLocation First =
+        Reference->getDecl()->getCanonicalDecl()->getLocation();
+    return isa<VarDecl>(Reference->getDecl()) && Log.isUsers(First) &&
+           Edits.at(First) >= Here.StatementStart;
+  }
+  return Node && llvm::any_of(Node->children(), [&](const Stmt *Child) {
+           return mentionsCurrentDeclaration(Child);
+         });
+}
+
 /// In C++ a compound literal is a temporary. One that is used as an object gets
 /// a variable:  f(&(int){1})  ->  int literal; f(&pemap_literal(literal, {1}))
 void Converter::convertCompoundLiteral(const CompoundLiteralExpr &Literal) {
-  if (!NeedObject.contains(&Literal) || Measured.contains(&Literal))
+  TokenRange Whole = range(&Literal);
+  TokenRange Values = range(Literal.getInitializer());
+  if (!NeedObject.contains(&Literal) || Measured.contains(&Literal)) {
+    // The list has become an expression, and its type would now be a cast.
+    if (const auto *List = dyn_cast<InitListExpr>(Literal.getInitializer());
+        List && List->getType()->isRecordType() && needsAssignments(*List))
+      Edits.replace({Whole.Begin, Values.Begin}, "");
     return;
-  if (Literal.getType()->isVariablyModifiedType()) {
+  }
+  if (hasRunTimeSize(Literal.getType())) {
     refuse(Literal.getBeginLoc(),
            "a compound literal of variably modified type");
     return;
   }
   std::string Name = Renamed.fresh("literal");
-  TokenRange Whole = range(&Literal);
-  TokenRange Values = range(Literal.getInitializer());
+  if (const TagDecl *Tag =
+          Context.getBaseElementType(Literal.getType())->getAsTagDecl();
+      Tag && TagStatements.contains(Tag) &&
+      TagStatements[Tag] == Here.StatementStart)
+    hoist(*Tag);
   if (Literal.isFileScope()) {
+    if (mentionsCurrentDeclaration(&Literal))
+      refuse(Literal.getBeginLoc(),
+             "a compound literal that points into its own declaration");
     std::string Definition = "static " + declare(Literal.getType(), Name) +
                              " = " + Edits.text(Values);
     Edits.insert(Here.StatementStart, Definition + ";\n");
@@ -255,10 +354,9 @@ void Converter::convertCompoundLiteral(const CompoundLiteralExpr &Literal) {
   // With no initialiser, a jump may pass the variable.
   Qualifiers Dropped;
   QualType Type = Context.getUnqualifiedArrayType(Literal.getType(), Dropped);
-  const auto *Record =
-      Context.getBaseElementType(Type)->getAsCanonical<RecordType>();
+
   std::string Definition =
-      declare(Type, Name) + (Record && Record->hasConstFields() ? " = {}" : "");
+      declare(Type, Name) + (hasConstMember(Context, Type) ? " = {}" : "");
   Edits.insert(Here.StatementStart, Definition + "; ");
   Edits.replace({Whole.Begin, Values.Begin}, "");
   Edits.wrap(Whole, "pemap_literal(" + Name + ", ", ")");

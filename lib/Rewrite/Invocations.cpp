@@ -87,44 +87,43 @@ Invocations::Locations Invocations::sameEnd(SourceLocation Loc) const {
   return Outward;
 }
 
-std::optional<SourceRange> Invocations::written(SourceLocation Begin,
-                                                SourceLocation End) const {
+void Invocations::collectWritten(SourceLocation Begin, SourceLocation End,
+                                 Texts &Found) const {
   const SourceManager &Sources = Log.Sources;
+  auto Add = [&](SourceLocation First, SourceLocation Last) {
+    Found.push_back(
+        CharSourceRange::getCharRange(First, Log.PP.getLocForEndOfToken(Last)));
+  };
   Locations Begins = sameStart(Begin);
   Locations Ends = sameEnd(End);
-  // Outermost first: an edit there touches the fewest other expansions.
   for (SourceLocation First : llvm::reverse(Begins)) {
     for (SourceLocation Last : llvm::reverse(Ends)) {
-      if (First.isFileID() && Last.isFileID())
-        return SourceRange(First, Last);
       SourceLocation FirstParameter;
       SourceLocation LastParameter;
       bool FirstIsArgument =
           Sources.isMacroArgExpansion(First, &FirstParameter);
       bool LastIsArgument = Sources.isMacroArgExpansion(Last, &LastParameter);
-      SourceRange Inner(Sources.getImmediateSpellingLoc(First),
-                        Sources.getImmediateSpellingLoc(Last));
-      if (FirstIsArgument && LastIsArgument &&
-          FirstParameter == LastParameter) {
-        if (auto Found = written(Inner.getBegin(), Inner.getEnd()))
-          return Found;
-      } else if (Sources.getFileID(First) == Sources.getFileID(Last) &&
-                 Bodies.contains(Inner.getBegin())) {
-        return Inner;
-      }
+      SourceLocation InnerFirst = Sources.getImmediateSpellingLoc(First);
+      SourceLocation InnerLast = Sources.getImmediateSpellingLoc(Last);
+      if (First.isFileID() && Last.isFileID())
+        Add(First, Last);
+      else if (FirstIsArgument && LastIsArgument &&
+               FirstParameter == LastParameter)
+        collectWritten(InnerFirst, InnerLast, Found);
+      else if (!FirstIsArgument &&
+               Sources.getFileID(First) == Sources.getFileID(Last) &&
+               Bodies.contains(InnerFirst))
+        Add(InnerFirst, InnerLast);
     }
   }
-  return std::nullopt;
 }
 
-std::optional<CharSourceRange> Invocations::written(TokenRange Range) const {
-  std::optional<SourceRange> Found =
-      written(Log.Tokens[Range.Begin].getLocation(),
-              Log.Tokens[Range.End - 1].getLocation());
-  if (!Found)
-    return std::nullopt;
-  return CharSourceRange::getCharRange(
-      Found->getBegin(), Log.PP.getLocForEndOfToken(Found->getEnd()));
+Invocations::Texts Invocations::written(TokenRange Range) const {
+  Texts Found;
+  if (&unitOf(Range.Begin) == &unitOf(Range.End - 1))
+    collectWritten(Log.Tokens[Range.Begin].getLocation(),
+                   Log.Tokens[Range.End - 1].getLocation(), Found);
+  return Found;
 }
 
 void Invocations::collectStarts(SourceLocation Loc, Locations &Starts) const {

@@ -4,7 +4,6 @@
 #include "PreprocessorLog.h"
 
 #include <map>
-#include <optional>
 
 namespace pemap {
 
@@ -39,8 +38,10 @@ public:
 
   /// Whether the output has a place just before token \p Index.
   bool hasPlaceBefore(unsigned Index) const;
-  /// The user's text, in an argument or a definition, that gives \p Range.
-  std::optional<clang::CharSourceRange> written(TokenRange Range) const;
+  using Texts = llvm::SmallVector<clang::CharSourceRange, 2>;
+  /// The pieces of the user's text, in arguments or definitions, that each give
+  /// exactly \p Range, from the outermost macro inward.
+  Texts written(TokenRange Range) const;
   /// For each place in the user's text, how many tokens of the invocations that
   /// are not expanded start there.
   llvm::DenseMap<clang::SourceLocation, unsigned> countUses() const;
@@ -58,8 +59,8 @@ private:
   using Locations = llvm::SmallVector<clang::SourceLocation, 4>;
   Locations sameStart(clang::SourceLocation Loc) const;
   Locations sameEnd(clang::SourceLocation Loc) const;
-  std::optional<clang::SourceRange> written(clang::SourceLocation Begin,
-                                            clang::SourceLocation End) const;
+  void collectWritten(clang::SourceLocation Begin, clang::SourceLocation End,
+                      Texts &Found) const;
   void collectStarts(clang::SourceLocation Loc, Locations &Starts) const;
 
   const PreprocessorLog &Log;

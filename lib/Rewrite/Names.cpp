@@ -135,6 +135,7 @@ void Names::chooseName(const NamedDecl &Named) {
 
 void Names::chooseTagName(const TagDecl &Tag) {
   StringRef Name = Tag.getName();
+  TagDefinitions[Name] += Tag.isThisDeclarationADefinition();
   if (NewTagNames.contains(Name) ||
       !Log.isUsers(Tag.getFirstDecl()->getLocation()) ||
       (Tag.getDefinition() && !Log.isUsers(Tag.getDefinition()->getLocation())))
@@ -229,6 +230,14 @@ bool Names::mayBeHidden(const TypedefNameDecl &Typedef) const {
       Ordinary.lookup(Typedef.getName()), [&](const NamedDecl *Other) {
         return Other->getCanonicalDecl() != Typedef.getCanonicalDecl();
       });
+}
+
+bool Names::hasNamesake(const TagDecl &Tag) const {
+  return TagDefinitions.lookup(Tag.getName()) > 1 ||
+         llvm::any_of(Tag.decls(), [&](const Decl *Member) {
+           const auto *Constant = dyn_cast<EnumConstantDecl>(Member);
+           return Constant && Ordinary.lookup(Constant->getName()).size() > 1;
+         });
 }
 
 bool Names::lacksDeclaration(const FunctionDecl &Function) const {

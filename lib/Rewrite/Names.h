@@ -26,6 +26,8 @@ public:
 
   /// Whether the name of \p Typedef may mean something else in some scope.
   bool mayBeHidden(const clang::TypedefNameDecl &Typedef) const;
+  /// Whether \p Tag or one of its constants shares its name with another.
+  bool hasNamesake(const clang::TagDecl &Tag) const;
   /// Whether no header will declare \p Function as the C program knew it.
   bool lacksDeclaration(const clang::FunctionDecl &Function) const;
 
@@ -40,6 +42,7 @@ private:
   clang::ASTContext &Context;
   /// The user's declarations, apart from members, labels and C's tags.
   llvm::StringMap<std::vector<const clang::NamedDecl *>> Ordinary;
+  llvm::StringMap<unsigned> TagDefinitions;
   llvm::StringMap<std::string> NewNames;
   llvm::StringMap<std::string> NewTagNames;
   llvm::DenseMap<clang::SourceLocation, const clang::NamedDecl *> Mentions;

@@ -2,6 +2,7 @@
 
 #include "clang/Basic/CharInfo.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
 
 using namespace clang;
 
@@ -141,8 +142,13 @@ void Splices::spliceHeaders() {
 std::string Splices::lineDirective(FileID File, unsigned Offset) const {
   PresumedLoc Place =
       Log.Sources.getPresumedLoc(Log.Sources.getComposedLoc(File, Offset));
-  return "#line " + std::to_string(Place.getLine()) + ' ' +
-         quote(Place.getFilename()) + '\n';
+  StringRef Name = Place.getFilename();
+  // Beside a main file named with no folder, GCC finds "a.h" and Clang "./a.h".
+  if (!llvm::sys::path::has_parent_path(Log.Sources.getBufferName(
+          Log.Sources.getLocForStartOfFile(Log.Sources.getMainFileID()))) &&
+      File != Log.Sources.getMainFileID())
+    Name.consume_front("./");
+  return "#line " + std::to_string(Place.getLine()) + ' ' + quote(Name) + '\n';
 }
 
 std::string Splices::render(FileID File) const {

@@ -164,63 +164,85 @@ bool TokenEdits::fitsInMacro(const Edit &Change,
   return !NamesParameter && !Macros.isFrozen(Definition);
 }
 
+/// The places inside a macro where \p Change could be made, the best last; or
+/// nothing if it need not be made while the macro is not expanded.
+std::optional<Invocations::Texts>
+TokenEdits::placesFor(const Edit &Change) const {
+  TokenRange Range = {Change.Begin, std::max(Change.Begin + 1, Change.End)};
+  Invocations::Texts Places = Macros.written(Range);
+  if (Places.empty() &&
+      &Macros.unitOf(Range.Begin) == &Macros.unitOf(Range.End - 1) &&
+      Log.isSpelledBySystem(Log.Tokens[Range.Begin].getLocation()) &&
+      Log.isSpelledBySystem(Log.Tokens[Range.End - 1].getLocation()))
+    return std::nullopt;
+  for (CharSourceRange &Place : Places) {
+    if (Change.Begin == Change.End)
+      Place.setEnd(Place.getBegin());
+    // As when bool gave _Bool, which is to become bool.
+    else if (Change.Erases && Log.text(Place) == Change.Before)
+      return std::nullopt;
+  }
+  llvm::erase_if(Places, [&](CharSourceRange Place) {
+    return !fitsInMacro(Change, Place);
+  });
+  // A name is best changed where it is spelled, and a cast put outside.
+  if (!Change.Erases)
+    std::reverse(Places.begin(), Places.end());
+  return Places;
+}
+
 /// Expands the invocations that need it, and returns where the edits inside the
 /// others go. One edit stands for all that share its text, and the rest, like
 /// those left to a system macro, get an invalid range.
 TokenEdits::Placements TokenEdits::placeInsideMacros(ArrayRef<EditEnd> Ends) {
-  // An expansion takes uses away from other edits, so this goes round until
-  // nothing more is expanded.
-  for (;;) {
-    using Key = std::tuple<SourceLocation, SourceLocation, StringRef, StringRef,
-                           bool, bool>;
-    std::map<Key, std::vector<const Edit *>> Alike;
-    std::vector<const Edit *> Unplaced;
-    Placements Placed;
-    for (auto [Change, Closes] : Ends) {
-      if (Closes || (Macros.hasPlaceBefore(Change->Begin) &&
-                     Macros.hasPlaceBefore(Change->End)))
+  auto IsInside = [&](const Edit &Change) {
+    return !Macros.hasPlaceBefore(Change.Begin) ||
+           !Macros.hasPlaceBefore(Change.End);
+  };
+  std::vector<std::pair<const Edit *, std::optional<Invocations::Texts>>>
+      Inside;
+  for (auto [Change, Closes] : Ends)
+    if (!Closes && IsInside(*Change))
+      Inside.emplace_back(Change, placesFor(*Change));
+
+  // Each round takes a place from some edit or expands some invocation, and
+  // either changes who agrees with whom.
+  Placements Placed;
+  for (bool IsSettled = Inside.empty(); !IsSettled;) {
+    for (const auto &[Change, Places] : Inside)
+      for (unsigned Index : {Change->Begin, Change->End})
+        if (Places && Places->empty() && !Macros.hasPlaceBefore(Index))
+          Macros.unitOf(Index).IsExpanded = true;
+
+    using Key =
+        std::tuple<SourceLocation, SourceLocation, StringRef, StringRef, bool>;
+    std::map<Key, std::vector<size_t>> Alike;
+    Placed.clear();
+    for (const auto &[Index, Entry] : llvm::enumerate(Inside)) {
+      const auto &[Change, Places] = Entry;
+      if (!IsInside(*Change))
         continue;
       Placed[Change] = {};
-      unsigned Last = std::max(Change->Begin + 1, Change->End) - 1;
-      std::optional<CharSourceRange> Written;
-      if (&Macros.unitOf(Change->Begin) == &Macros.unitOf(Last))
-        Written = Macros.written({Change->Begin, Last + 1});
-      if (!Written) {
-        if (!Log.isSpelledBySystem(Log.Tokens[Change->Begin].getLocation()) ||
-            !Log.isSpelledBySystem(Log.Tokens[Last].getLocation()) ||
-            &Macros.unitOf(Change->Begin) != &Macros.unitOf(Last))
-          Unplaced.push_back(Change);
-        continue;
-      }
-      bool IsEmpty = Change->Begin == Change->End;
-      if (IsEmpty)
-        Written->setEnd(Written->getBegin());
-      if (Change->Erases && Log.text(*Written) == Change->Before)
-        continue;
-      if (fitsInMacro(*Change, *Written))
-        Alike[{Written->getBegin(), Written->getEnd(), Change->Before,
-               Change->After, Change->Erases, IsEmpty}]
-            .push_back(Change);
-      else
-        Unplaced.push_back(Change);
+      if (Places)
+        Alike[{Places->back().getBegin(), Places->back().getEnd(),
+               Change->Before, Change->After, Change->Erases}]
+            .push_back(Index);
     }
 
+    IsSettled = true;
     auto Uses = Macros.countUses();
-    for (const auto &[Common, Changes] : Alike) {
-      SourceLocation Begin = std::get<0>(Common);
-      if (Changes.size() == Uses.lookup(Begin))
-        Placed[Changes.front()] =
-            CharSourceRange::getCharRange(Begin, std::get<1>(Common));
-      else
-        llvm::append_range(Unplaced, Changes);
+    for (const auto &[Common, Members] : Alike) {
+      const auto &[First, Places] = Inside[Members.front()];
+      if (Members.size() == Uses.lookup(Places->back().getBegin())) {
+        Placed[First] = Places->back();
+        continue;
+      }
+      IsSettled = false;
+      for (size_t Index : Members)
+        Inside[Index].second->pop_back();
     }
-    if (Unplaced.empty())
-      return Placed;
-    for (const Edit *Change : Unplaced)
-      for (unsigned Index : {Change->Begin, Change->End})
-        if (!Macros.hasPlaceBefore(Index))
-          Macros.unitOf(Index).IsExpanded = true;
   }
+  return Placed;
 }
 
 /// Erases unit by unit, so that comments, directives and line ends stay.
@@ -238,6 +260,21 @@ void TokenEdits::erase(TokenRange Range, bool WithSpace,
     Changes.replace(
         CharSourceRange::getCharRange(Gone.Characters.getBegin(), End), "");
   }
+}
+
+/// The first of the pragmas that lead up to a loop at token \p Index. Nothing
+/// may come between them and the loop.
+SourceLocation TokenEdits::loopPragmaBefore(unsigned Index) const {
+  if (Index == 0 ||
+      !Log.Tokens[Index].isOneOf(tok::kw_for, tok::kw_while, tok::kw_do))
+    return {};
+  SourceLocation After = Macros.unitOf(Index - 1).Characters.getEnd();
+  SourceLocation Loop = Macros.unitOf(Index).Characters.getBegin();
+  for (SourceLocation Pragma : Log.Pragmas)
+    if (After < Pragma && Pragma < Loop &&
+        Log.Sources.isWrittenInSameFile(Pragma, Loop))
+      return Pragma;
+  return {};
 }
 
 void TokenEdits::lowerTo(Splices &Changes) {
@@ -280,7 +317,11 @@ void TokenEdits::lowerTo(Splices &Changes) {
     }
     ExpandUpTo(End.position());
     if (!End.Closes) {
-      InsertBefore(Change.Begin, Change.Before);
+      if (SourceLocation Pragma = loopPragmaBefore(Change.Begin);
+          Pragma.isValid() && Change.Begin == Change.End)
+        Changes.insert(Pragma, Change.Before + '\n');
+      else
+        InsertBefore(Change.Begin, Change.Before);
       if (Change.Erases) {
         erase({Change.Begin, Change.End},
               Change.Before.empty() || Change.Before.back() == ' ', Changes);

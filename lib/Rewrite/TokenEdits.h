@@ -61,9 +61,11 @@ public:
 private:
   using Placements = llvm::DenseMap<const Edit *, clang::CharSourceRange>;
   Placements placeInsideMacros(llvm::ArrayRef<EditEnd> Ends);
+  std::optional<Invocations::Texts> placesFor(const Edit &Change) const;
   bool fitsInMacro(const Edit &Change, clang::CharSourceRange Written) const;
   std::string spell(unsigned Index) const;
   bool needsSpace(unsigned Index) const;
+  clang::SourceLocation loopPragmaBefore(unsigned Index) const;
   void erase(TokenRange Range, bool WithSpace, Splices &Changes) const;
 
   const PreprocessorLog &Log;

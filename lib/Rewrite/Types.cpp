@@ -112,7 +112,7 @@ std::string Converter::declare(QualType Type, std::string Declarator) {
 
 /// C++ has no parameters of variable size, so they are passed as addresses.
 QualType Converter::parameterType(QualType Declared) const {
-  if (!Declared->isVariablyModifiedType())
+  if (!hasRunTimeSize(Declared))
     return Declared.getUnqualifiedType();
   Qualifiers OfElements =
       Context.getBaseElementType(Declared->getPointeeType()).getQualifiers();

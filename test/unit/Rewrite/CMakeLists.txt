@@ -1,0 +1,1 @@
+pemap_add_unit_test(RewriteTests SOURCES SourceEditsTest.cpp DEPENDS PemapRewrite)
