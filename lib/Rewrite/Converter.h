@@ -76,6 +76,7 @@ private:
 
   // Expressions.cpp
   void convertExpression(const clang::Expr &Node);
+  void convertAssignment(const clang::BinaryOperator &Assignment);
   void convertBinary(const clang::BinaryOperator &Operator);
   void convertUnary(const clang::UnaryOperator &Operator);
   void convertUpdate(const clang::Expr &Update, const clang::Expr *Target,

@@ -116,17 +116,61 @@ static bool isWideBitField(const ASTContext &Context, const Expr *Operand) {
          Field->getBitWidthValue() < Context.getIntWidth(Field->getType());
 }
 
+/// Whether a function that \p Node is not passed to could notice its effects.
+static bool hasSharedEffect(const Stmt *Node) {
+  if (!Node || isa<UnaryExprOrTypeTraitExpr>(Node))
+    return false;
+  const Expr *Changed = nullptr;
+  if (const auto *Call = dyn_cast<CallExpr>(Node);
+      Call &&
+      !(Call->getCalleeDecl() && Call->getCalleeDecl()->hasAttr<ConstAttr>()))
+    return true;
+  if (const auto *Unary = dyn_cast<UnaryOperator>(Node);
+      Unary && Unary->isIncrementDecrementOp())
+    Changed = Unary->getSubExpr();
+  if (const auto *Binary = dyn_cast<BinaryOperator>(Node);
+      Binary && Binary->isAssignmentOp())
+    Changed = Binary->getLHS();
+  if (Changed) {
+    const auto *Name = dyn_cast<DeclRefExpr>(Changed->IgnoreParens());
+    if (!Name || !cast<VarDecl>(Name->getDecl())->hasLocalStorage())
+      return true;
+  }
+  return llvm::any_of(Node->children(), hasSharedEffect);
+}
+
+void Converter::convertAssignment(const BinaryOperator &Assignment) {
+  const Expr *Left = Assignment.getLHS();
+  const Expr *Right = Assignment.getRHS();
+  QualType Type = Left->getType();
+  convertTo(Right, Type, hasRunTimeSize(Type) ? repeat(Left) : "");
+  if (Type->isRecordType() && Type.isVolatileQualified())
+    Edits.wrap(range(Left),
+               "const_cast<" + declare(Type.getUnqualifiedType()) + " &>(",
+               ")");
+
+  // In a[rand() % n] = rand(), GCC's C finds the place before it makes the
+  // call, unless it has to convert the result. C++17 always starts on the
+  // right.
+  const auto *Call = dyn_cast<CallExpr>(Right->IgnoreParenNoopCasts(Context));
+  if (!Call || !hasSharedEffect(Call) || !hasSharedEffect(Left) ||
+      Left->refersToBitField() || Type->isAtomicType() ||
+      !(Type->isPointerType() ||
+        Context.hasSameUnqualifiedType(Type, Call->getType())) ||
+      llvm::any_of(Call->arguments(), hasSharedEffect))
+    return;
+  Edits.replace(range(&Assignment),
+                "({ auto &pemap_place = " + Edits.text(range(Left)) +
+                    "; pemap_place = " + Edits.text(range(Right)) + "; })");
+}
+
 void Converter::convertBinary(const BinaryOperator &Operator) {
   const Expr *Left = Operator.getLHS();
   const Expr *Right = Operator.getRHS();
   QualType LeftType = Left->getType();
   BinaryOperatorKind Kind = Operator.getOpcode();
   if (Kind == BO_Assign) {
-    convertTo(Right, LeftType, hasRunTimeSize(LeftType) ? repeat(Left) : "");
-    if (LeftType->isRecordType() && LeftType.isVolatileQualified())
-      Edits.wrap(
-          range(Left),
-          "const_cast<" + declare(LeftType.getUnqualifiedType()) + " &>(", ")");
+    convertAssignment(Operator);
     return;
   }
   if (Operator.isLogicalOp() || Operator.isCommaOp())

@@ -128,6 +128,18 @@ static void mathematics(void) {
          isinf(-f / 0), div(big, 7).rem, toupper('a'));
 }
 
+static int ticket(void) {
+  static int next;
+  return next++;
+}
+
+static void order(void) {
+  int slots[4] = {0};
+  slots[ticket()] = ticket();
+  slots[ticket()] = 2 * ticket();
+  printf("%d %d %d %d\n", slots[0], slots[1], slots[2], slots[3]);
+}
+
 int main(void) {
   struct pair {
     int a, b;
@@ -141,4 +153,5 @@ int main(void) {
   enums();
   sizes();
   mathematics();
+  order();
 }
