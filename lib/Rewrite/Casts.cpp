@@ -4,7 +4,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 void Converter::addCast(const Expr *Value, const Twine &Type) {
   bool BindsLooser =
@@ -199,4 +199,4 @@ void Converter::convertCast(const CastExpr &Cast) {
   }
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

@@ -5,7 +5,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 constexpr StringRef LiteralHelper = R"(
 // A compound literal of C lives to the end of its block, so it is kept in a
@@ -338,4 +338,4 @@ void Converter::convertTypeLoc(TypeLoc Node) {
   }
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

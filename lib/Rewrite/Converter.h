@@ -11,7 +11,7 @@
 
 #include <set>
 
-namespace pemap {
+namespace pemap::rewrite {
 
 /// Whether \p Type is, or points to, a variable-length array. The length that a
 /// parameter loses by decaying does not count.
@@ -142,7 +142,7 @@ private:
   /// Refuses, unless a system macro wrote it: that has a C++ form of its own.
   void refuse(clang::SourceLocation Loc, const llvm::Twine &Construct) const {
     if (!Log.isSpelledBySystem(Loc))
-      pemap::refuse(Log, Loc, Construct);
+      rewrite::refuse(Log, Loc, Construct);
   }
 
   const PreprocessorLog &Log;
@@ -180,6 +180,6 @@ private:
   bool UsesAtomics = false;
 };
 
-} // namespace pemap
+} // namespace pemap::rewrite
 
 #endif // PEMAP_REWRITE_CONVERTER_H

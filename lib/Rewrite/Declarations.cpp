@@ -2,7 +2,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 void Converter::convertDeclaration(const Decl &Node) {
   for (const auto *Aligned : Node.specific_attrs<AlignedAttr>()) {
@@ -309,4 +309,4 @@ void Converter::convertLocalGroup(const DeclStmt &Group) {
       });
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

@@ -9,7 +9,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 static bool startsWithAny(StringRef Name, ArrayRef<StringRef> Prefixes) {
   return llvm::any_of(
@@ -179,4 +179,4 @@ std::string renderCommandLine(const PreprocessorLog &Log,
   return Text;
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

@@ -4,7 +4,7 @@
 #include "SystemNames.h"
 #include "TokenEdits.h"
 
-namespace pemap {
+namespace pemap::rewrite {
 
 /// Makes the preprocessor do under nvcc, with no flags, what it did here.
 void convertDirectives(const PreprocessorLog &Log, const SystemNames &System,
@@ -21,6 +21,6 @@ std::string renderCommandLine(const PreprocessorLog &Log,
                               const SystemNames &System,
                               const Splices &Changes);
 
-} // namespace pemap
+} // namespace pemap::rewrite
 
 #endif // PEMAP_REWRITE_DIRECTIVES_H

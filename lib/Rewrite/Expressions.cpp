@@ -6,7 +6,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 void Converter::convertExpression(const Expr &Node) {
   if (const auto *Cast = dyn_cast<CastExpr>(&Node)) {
@@ -296,8 +296,8 @@ void Converter::ensureDeclared(const FunctionDecl &Callee) {
     return;
   // The C library defines these macros for GCC only, so Clang saw a call.
   if (Callee.getName().starts_with("CMPLX"))
-    pemap::refuse(Log, Callee.getLocation(),
-                  "'" + Callee.getName() + "' (write 'x + y * I')");
+    rewrite::refuse(Log, Callee.getLocation(),
+                    "'" + Callee.getName() + "' (write 'x + y * I')");
   unsigned Statement = std::exchange(Here.StatementStart, Here.FileScopeStart);
   Edits.insert(Here.FileScopeStart,
                declare(typeOf(Callee), Renamed.of(Callee)) + ";\n");
@@ -343,8 +343,8 @@ void Converter::convertTypeGenericCall(const CallExpr &Call) {
       Return ? dyn_cast<CallExpr>(Return->getRetValue()->IgnoreImpCasts())
              : nullptr;
   if (!Inner) {
-    pemap::refuse(Log, Call.getBeginLoc(),
-                  "a complex function of <tgmath.h> on a real number");
+    rewrite::refuse(Log, Call.getBeginLoc(),
+                    "a complex function of <tgmath.h> on a real number");
     return;
   }
   const FunctionDecl &Chosen = *Inner->getDirectCallee();
@@ -417,4 +417,4 @@ void Converter::convertCall(const CallExpr &Call) {
   }
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

@@ -4,7 +4,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 void Converter::collectJumps(const Stmt *Body) {
   Jumps.clear();
@@ -155,4 +155,4 @@ void Converter::convertFunction(const FunctionDecl &Defined) {
     Edits.insert(Body.End - 1, "return {}; ");
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

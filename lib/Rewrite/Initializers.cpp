@@ -9,7 +9,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 /// A list as it should be written: values, with punctuation around each.
 struct Converter::Layout {
@@ -363,4 +363,4 @@ void Converter::convertCompoundLiteral(const CompoundLiteralExpr &Literal) {
   UsesLiteralHelper = true;
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

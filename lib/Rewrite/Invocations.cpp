@@ -2,7 +2,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 static bool quotesArguments(const MacroEvent &Expansion) {
   // What assert quotes is only ever a message about the converted program.
@@ -150,4 +150,4 @@ llvm::DenseMap<SourceLocation, unsigned> Invocations::countUses() const {
   return Uses;
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

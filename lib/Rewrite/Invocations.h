@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace pemap {
+namespace pemap::rewrite {
 
 /// Indices of the log's tokens; End is past the last.
 struct TokenRange {
@@ -71,6 +71,6 @@ private:
   llvm::DenseSet<const clang::MacroInfo *> Frozen;
 };
 
-} // namespace pemap
+} // namespace pemap::rewrite
 
 #endif // PEMAP_REWRITE_INVOCATIONS_H

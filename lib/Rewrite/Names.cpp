@@ -9,7 +9,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 /// Finds the user's declarations, and what each mention of a name refers to.
 class Names::Collector : public DynamicRecursiveASTVisitor {
@@ -253,4 +253,4 @@ bool Names::lacksDeclaration(const FunctionDecl &Function) const {
           Function.getParamDecl(0)->getType()->isAnyComplexType());
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

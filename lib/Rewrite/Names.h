@@ -4,7 +4,7 @@
 #include "SystemNames.h"
 #include "TokenEdits.h"
 
-namespace pemap {
+namespace pemap::rewrite {
 
 /// Renames what would clash in CUDA C++. A name is renamed by its spelling, the
 /// same way everywhere, so that text from elsewhere can follow. C's tags have a
@@ -51,6 +51,6 @@ private:
   std::string SymbolDirectives;
 };
 
-} // namespace pemap
+} // namespace pemap::rewrite
 
 #endif // PEMAP_REWRITE_NAMES_H

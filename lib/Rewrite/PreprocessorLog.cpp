@@ -2,7 +2,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 class PreprocessorLog::Listener : public PPCallbacks {
 public:
@@ -171,4 +171,4 @@ StringRef PreprocessorLog::text(CharSourceRange Range) const {
   return Lexer::getSourceText(Range, Sources, PP.getLangOpts());
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

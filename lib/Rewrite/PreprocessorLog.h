@@ -6,7 +6,7 @@
 
 #include <vector>
 
-namespace pemap {
+namespace pemap::rewrite {
 
 /// An #include in one of the user's files, or an -include.
 struct Inclusion {
@@ -78,6 +78,6 @@ private:
   llvm::DenseSet<clang::FileID> UserHeaders;
 };
 
-} // namespace pemap
+} // namespace pemap::rewrite
 
 #endif // PEMAP_REWRITE_PREPROCESSORLOG_H

@@ -3,7 +3,7 @@
 
 #include "PreprocessorLog.h"
 
-namespace pemap {
+namespace pemap::rewrite {
 
 /// Reports that the meaning of \p Construct would not survive conversion.
 inline void refuse(const PreprocessorLog &Log, clang::SourceLocation Loc,
@@ -16,6 +16,6 @@ inline void refuse(const PreprocessorLog &Log, clang::SourceLocation Loc,
       << Construct.str();
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite
 
 #endif // PEMAP_REWRITE_REFUSAL_H

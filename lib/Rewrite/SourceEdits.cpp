@@ -4,6 +4,7 @@
 #include "Directives.h"
 
 using namespace clang;
+using namespace pemap::rewrite;
 
 namespace pemap {
 

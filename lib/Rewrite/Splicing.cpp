@@ -6,7 +6,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 std::vector<EditEnd> orderEnds(ArrayRef<const Edit *> Edits) {
   std::vector<const Edit *> OuterFirst(Edits.begin(), Edits.end());
@@ -184,4 +184,4 @@ std::string Splices::render(FileID File) const {
   return Out;
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

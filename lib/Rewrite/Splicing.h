@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace pemap {
+namespace pemap::rewrite {
 
 /// Text around, or in place of, the positions [Begin, End): characters or
 /// tokens. An empty edit goes between what ends and what starts there.
@@ -78,6 +78,6 @@ private:
   llvm::DenseMap<clang::FileID, FileSplices> ByFile;
 };
 
-} // namespace pemap
+} // namespace pemap::rewrite
 
 #endif // PEMAP_REWRITE_SPLICING_H

@@ -8,7 +8,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 static std::string returnType(const FunctionDecl &Function) {
   return Function.getReturnType().getCanonicalType().getAsString();
@@ -70,4 +70,4 @@ bool SystemNames::isDisplaced(const FunctionDecl &Function) const {
   return Found != ReturnTypes.end() && Found->second != returnType(Function);
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

@@ -5,7 +5,7 @@
 #include "clang/AST/Decl.h"
 #include "llvm/ADT/StringSet.h"
 
-namespace pemap {
+namespace pemap::rewrite {
 
 /// The names that the converted program will find taken. nvcc includes much of
 /// the C library unasked, and C++ always turns its GNU extensions on.
@@ -34,6 +34,6 @@ inline bool isOnlyForC(llvm::StringRef Header) {
       {"complex.h", "tgmath.h", "stdatomic.h", "stdnoreturn.h"}, Header);
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite
 
 #endif // PEMAP_REWRITE_SYSTEMNAMES_H

@@ -5,7 +5,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 TokenEdits::TokenEdits(const PreprocessorLog &Log) : Log(Log), Macros(Log) {
   for (unsigned Index = 0; Index < size(); ++Index)
@@ -337,4 +337,4 @@ void TokenEdits::lowerTo(Splices &Changes) {
   ExpandUpTo(size());
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite

@@ -4,7 +4,7 @@
 #include "Invocations.h"
 #include "Splicing.h"
 
-namespace pemap {
+namespace pemap::rewrite {
 
 /// Edits to the program as the parser saw it, with macros expanded, so that
 /// those who make them need not care where a token was written.
@@ -75,6 +75,6 @@ private:
   std::multimap<unsigned, Edit> Edits;
 };
 
-} // namespace pemap
+} // namespace pemap::rewrite
 
 #endif // PEMAP_REWRITE_TOKENEDITS_H

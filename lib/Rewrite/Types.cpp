@@ -4,7 +4,7 @@
 
 using namespace clang;
 
-namespace pemap {
+namespace pemap::rewrite {
 
 static std::string join(const Twine &Specifiers,
                         const std::string &Declarator) {
@@ -33,8 +33,8 @@ std::string Converter::spellTag(const TagDecl &Tag) {
   if (Typedef && canName(*Typedef))
     return Renamed.of(*Typedef);
   if (!Log.isUsers(Tag.getLocation())) {
-    pemap::refuse(Log, Edits[Here.StatementStart].getLocation(),
-                  "a conversion to a system type that has no name");
+    rewrite::refuse(Log, Edits[Here.StatementStart].getLocation(),
+                    "a conversion to a system type that has no name");
     return "";
   }
   if (!InventedTags.contains(&Tag)) {
@@ -198,4 +198,4 @@ QualType Converter::typeOf(const Expr *Value) const {
   return Type;
 }
 
-} // namespace pemap
+} // namespace pemap::rewrite
