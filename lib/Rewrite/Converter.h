@@ -134,6 +134,7 @@ private:
                          clang::FunctionTypeLoc Written);
   std::string receive(const clang::ParmVarDecl &Parameter,
                       clang::QualType Passed);
+  void declareAhead(const clang::FunctionDecl &Function);
   void collectJumps(const clang::Stmt *Body);
 
   TokenRange range(const clang::Stmt *Node) const {

@@ -134,11 +134,8 @@ void Converter::hoist(const TagDecl &Tag) {
 
 /// The index of the '=', ',' or ';' after the declarator of \p Named.
 unsigned Converter::declaratorEnd(const NamedDecl &Named) const {
-  unsigned Index = Edits.at(Named.getLocation());
-  while (Index + 1 < Edits.size() &&
-         !Edits[Index].isOneOf(tok::equal, tok::comma, tok::semi))
-    Index = Edits.skipBrackets(Index);
-  return Index;
+  return Edits.find(Edits.at(Named.getLocation()),
+                    {tok::equal, tok::comma, tok::semi});
 }
 
 static bool isConstant(const ASTContext &Context, QualType Type) {

@@ -298,10 +298,7 @@ void Converter::ensureDeclared(const FunctionDecl &Callee) {
   if (Callee.getName().starts_with("CMPLX"))
     rewrite::refuse(Log, Callee.getLocation(),
                     "'" + Callee.getName() + "' (write 'x + y * I')");
-  unsigned Statement = std::exchange(Here.StatementStart, Here.FileScopeStart);
-  Edits.insert(Here.FileScopeStart,
-               declare(typeOf(Callee), Renamed.of(Callee)) + ";\n");
-  Here.StatementStart = Statement;
+  declareAhead(Callee);
 }
 
 void Converter::convertReference(const DeclRefExpr &Reference) {

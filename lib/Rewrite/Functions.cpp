@@ -116,6 +116,14 @@ void Converter::rewriteParameters(const FunctionDecl &Defined,
   Edits.replace({Parentheses.End, range(Defined.getBody()).Begin}, "");
 }
 
+void Converter::declareAhead(const FunctionDecl &Function) {
+  unsigned Statement = std::exchange(Here.StatementStart, Here.FileScopeStart);
+  Edits.insert(Here.FileScopeStart,
+               declare(typeOf(Function), Renamed.of(Function)) +
+                   Renamed.symbolLabel(Function) + ";\n");
+  Here.StatementStart = Statement;
+}
+
 /// False only if control certainly does not leave \p Node at its end.
 static bool mayFallThrough(const Stmt *Node) {
   if (!Node)
@@ -146,6 +154,8 @@ void Converter::convertFunction(const FunctionDecl &Defined) {
 
   if (!Defined.doesThisDeclarationHaveABody())
     return;
+  if (!Renamed.symbolLabel(Defined).empty())
+    declareAhead(Defined);
   TokenRange Body = range(Defined.getBody());
   if (!Receivers.empty())
     Edits.wrap({Body.Begin, Body.Begin + 1}, "", std::exchange(Receivers, ""));

@@ -120,17 +120,37 @@ void Names::chooseName(const NamedDecl &Named) {
   if (!NewNames.contains(Name))
     NewNames[Name] = fresh(Name + "_");
 
+  Changed.push_back(&Named);
+}
+
+std::string Names::symbolLabel(const NamedDecl &Named) const {
   const auto *Function = dyn_cast<FunctionDecl>(&Named);
-  const auto *Variable = dyn_cast<VarDecl>(&Named);
-  if (!(Function && Function->isExternC()) &&
-      !(Variable && Variable->hasExternalFormalLinkage() &&
-        isAtFileScope(Named)))
-    return;
+  bool HasPlainSymbol = Function ? Function->isExternC()
+                                 : isa<VarDecl>(Named) &&
+                                       Named.hasExternalFormalLinkage() &&
+                                       isAtFileScope(Named);
+  if (!HasPlainSymbol || of(Named) == Named.getName())
+    return "";
   const auto *Label = Named.getAttr<AsmLabelAttr>();
-  if ((!Label || !Log.isUsers(Label->getLocation())) &&
-      Redirected.insert(Name).second)
-    SymbolDirectives += "#pragma redefine_extname " + NewNames[Name] + ' ' +
-                        (Label ? Label->getLabel() : Name).str() + '\n';
+  return " __asm__(" + quote(Label ? Label->getLabel() : Named.getName()) + ')';
+}
+
+void Names::keepSymbols(TokenEdits &Edits) const {
+  for (const NamedDecl *Named : Changed) {
+    const auto *Function = dyn_cast<FunctionDecl>(Named);
+    std::string Label = symbolLabel(*Named);
+    // A function's definition can have no label; a declaration goes before it.
+    if (Label.empty() ||
+        (Function && (lacksDeclaration(*Function) ||
+                      Function->doesThisDeclarationHaveABody())))
+      continue;
+    unsigned End = Edits.find(
+        Edits.at(Named->getLocation()),
+        {tok::equal, tok::comma, tok::semi, tok::kw___attribute, tok::kw_asm});
+    if (!Edits.is(End, tok::kw_asm))
+      Edits.insert(End, Edits[End].hasLeadingSpace() ? Label.substr(1) + ' '
+                                                     : Label);
+  }
 }
 
 void Names::chooseTagName(const TagDecl &Tag) {
@@ -194,6 +214,7 @@ std::string Names::of(const NamedDecl &Named) const {
 }
 
 void Names::rename(TokenEdits &Edits) const {
+  keepSymbols(Edits);
   for (unsigned Index = 0; Index < Edits.size(); ++Index) {
     if (!Edits.is(Index, tok::identifier))
       continue;

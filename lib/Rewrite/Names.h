@@ -21,8 +21,8 @@ public:
   std::string of(const clang::NamedDecl &Named) const;
   /// A name like \p Stem that nothing else has.
   std::string fresh(const llvm::Twine &Stem);
-  /// Directives that keep the linker's names of what was renamed.
-  const std::string &symbolDirectives() const { return SymbolDirectives; }
+  /// What follows a declarator of \p Named for the linker to see its old name.
+  std::string symbolLabel(const clang::NamedDecl &Named) const;
 
   /// Whether the name of \p Typedef may mean something else in some scope.
   bool mayBeHidden(const clang::TypedefNameDecl &Typedef) const;
@@ -35,6 +35,7 @@ private:
   class Collector;
   bool isReserved(llvm::StringRef Name) const;
   void chooseName(const clang::NamedDecl &Named);
+  void keepSymbols(TokenEdits &Edits) const;
   void chooseTagName(const clang::TagDecl &Tag);
 
   const PreprocessorLog &Log;
@@ -47,8 +48,7 @@ private:
   llvm::StringMap<std::string> NewTagNames;
   llvm::DenseMap<clang::SourceLocation, const clang::NamedDecl *> Mentions;
   llvm::StringSet<> Invented;
-  llvm::StringSet<> Redirected;
-  std::string SymbolDirectives;
+  std::vector<const clang::NamedDecl *> Changed;
 };
 
 } // namespace pemap::rewrite

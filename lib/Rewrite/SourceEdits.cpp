@@ -99,8 +99,7 @@ std::string SourceEdits::renderCuda(ASTContext &Context) {
   Renamed.rename(Edits);
   convertDirectives(Log, System, Context, Edits, Changes);
 
-  std::string Prologue =
-      Renamed.symbolDirectives() + keepCodeGeneration(Log, System);
+  std::string Prologue = keepCodeGeneration(Log, System);
   std::string Epilogue;
   if (!Context.getLangOpts().CPlusPlus) {
     Prologue += Converter(Log, Context, Renamed, Edits).convert();

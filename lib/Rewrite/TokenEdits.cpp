@@ -30,6 +30,14 @@ unsigned TokenEdits::skipBrackets(unsigned Open) const {
   return Open;
 }
 
+unsigned TokenEdits::find(unsigned Index,
+                          ArrayRef<tok::TokenKind> Kinds) const {
+  while (Index + 1 < size() &&
+         !llvm::is_contained(Kinds, Log.Tokens[Index].getKind()))
+    Index = skipBrackets(Index);
+  return Index;
+}
+
 void TokenEdits::wrap(TokenRange Range, const Twine &Before,
                       const Twine &After) {
   int Layer = static_cast<int>(Edits.size());

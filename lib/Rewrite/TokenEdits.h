@@ -36,6 +36,11 @@ public:
   /// The index after the bracket that closes the one at \p Open.
   unsigned skipBrackets(unsigned Open) const;
 
+  /// The first token from \p Index on that is one of \p Kinds, leaving out what
+  /// is in brackets that open on the way.
+  unsigned find(unsigned Index,
+                llvm::ArrayRef<clang::tok::TokenKind> Kinds) const;
+
   /// These enclose the edits made so far. \p Text of insert precedes every wrap
   /// that starts at \p Index.
   void wrap(TokenRange Range, const llvm::Twine &Before,

@@ -1,6 +1,7 @@
 // <complex.h>, <tgmath.h> and <stdatomic.h> mean something else in C++.
-// RUN: %compare %s --translate --exact --targets=auto %if nvcc %{ --nvcc %}
-// expect: any
+// RUN: %cc -w -O2 %s -o %t.plain -lm
+// RUN: pemap-cc -w %s -o %t.cu
+// RUN: %{prints-the-same}
 #include <complex.h>
 #include <stdatomic.h>
 #include <stdio.h>

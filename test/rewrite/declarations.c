@@ -1,6 +1,7 @@
 // Declarations, initialisers and jumps that C++ would reject.
-// RUN: %compare %s --translate --exact --targets=auto %if nvcc %{ --nvcc %}
-// expect: any
+// RUN: %cc -w -O2 %s -o %t.plain -lm
+// RUN: pemap-cc -w %s -o %t.cu
+// RUN: %{prints-the-same}
 #include <signal.h>
 #include <stdalign.h>
 #include <stdint.h>

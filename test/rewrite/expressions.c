@@ -1,6 +1,7 @@
 // Expressions that C++ would reject, or quietly read in another way.
-// RUN: %compare %s --translate --exact --targets=auto %if nvcc %{ --nvcc %}
-// expect: any
+// RUN: %cc -w -O2 %s -o %t.plain -lm
+// RUN: pemap-cc -w -Wno-incompatible-function-pointer-types %s -o %t.cu
+// RUN: %{prints-the-same}
 #include <assert.h>
 #include <ctype.h>
 #include <math.h>

@@ -1,6 +1,7 @@
 // Names that C++, CUDA or GNU have taken; edits inside macros; conditionals.
-// RUN: %compare %s --translate --exact --targets=auto --flag=-std=c11 --flag=-DGAIN=3 '--flag=-DTWICE(x)=2*(x)' %if nvcc %{ --nvcc %}
-// expect: any
+// RUN: %cc -w -O2 -std=c11 -DGAIN=3 '-DTWICE(x)=2*(x)' %s -o %t.plain -lm
+// RUN: pemap-cc -w -std=c11 -DGAIN=3 '-DTWICE(x)=2*(x)' %s -o %t.cu
+// RUN: %{prints-the-same}
 #define _POSIX_C_SOURCE 200809L
 #include "Inputs/nested/limits.h"
 #include "Inputs/settings.h"

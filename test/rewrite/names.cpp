@@ -1,6 +1,7 @@
 // C++ needs only its clashes with CUDA's names resolved.
-// RUN: %compare %s --translate --exact --targets=auto %if nvcc %{ --nvcc %}
-// expect: any
+// RUN: %cxx -w -O2 %s -o %t.plain -lm
+// RUN: pemap-cc -w %s -o %t.cu
+// RUN: %{prints-the-same}
 #include <algorithm>
 #include <cstdio>
 #include <limits>

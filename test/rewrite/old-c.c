@@ -1,7 +1,8 @@
 /* Definitions without prototypes, implicit declarations and implicit int.
-   RUN: %compare %s --translate --exact --targets=auto --flag=-std=gnu89 %if nvcc %{ --nvcc %}
+   RUN: %cc -w -O2 -std=gnu89 %s -o %t.plain -lm
+   RUN: pemap-cc -w -std=gnu89 -Wno-return-mismatch %s -o %t.cu
+   RUN: %{prints-the-same}
 */
-// expect: any
 #include <stdio.h>
 
 extern double sqrt();
