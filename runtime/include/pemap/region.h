@@ -67,4 +67,21 @@ struct pemap_region *pemap_take(void);
 #define PEMAP_WATCH(region, ...)                                               \
   PEMAP_HOST_ACCESS(pemap_watch, region, __VA_ARGS__)
 
+#define PEMAP_WATCH_VARIABLE(region, lvalue)                                   \
+  (void)pemap_watch(region, PEMAP_ADDRESS(&(lvalue)), sizeof(lvalue))
+
+/* Any object pointer as an argument, without a warning about its qualifiers or
+   about what it points to being unset. */
+#define PEMAP_ADDRESS(pointer) ((void *)(__UINTPTR_TYPE__)(pointer))
+
+/* Of a variable-length array, whose rows may be empty. */
+#define PEMAP_LENGTH(array)                                                    \
+  ((long)(sizeof((array)[0]) != 0 ? sizeof(array) / sizeof((array)[0]) : 0))
+
+#ifdef __cplusplus
+#define PEMAP_LAUNCHER extern "C" __attribute__((visibility("hidden")))
+#else
+#define PEMAP_LAUNCHER __attribute__((visibility("hidden")))
+#endif
+
 #endif /* PEMAP_REGION_H */

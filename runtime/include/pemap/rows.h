@@ -15,7 +15,22 @@
 #define PEMAP_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
 #endif
 
+namespace pemap {
+
+template <class Body> struct WithScratch : Body {};
+
+/// Marks a body with arrays of its own. A thread's iterations reuse their
+/// storage, so the compiler must not take them to be independent.
+template <class Body> WithScratch<Body> withScratch(const Body &body) {
+  return {body};
+}
+
+} // namespace pemap
+
 namespace pemap::detail {
+
+template <class Body> constexpr bool hasScratch = false;
+template <class Body> constexpr bool hasScratch<WithScratch<Body>> = true;
 
 template <int Axes, class Body, class... Rest>
 inline void callWithIndices(const Body &body, const long *indices,
@@ -46,14 +61,20 @@ __attribute__((flatten, noinline)) Results runRows(const Body &shared,
   for (long left = end - begin; left > 0; first = 0) {
     const auto stop =
         static_cast<Counter>(left < columns - first ? first + left : columns);
-    PEMAP_INDEPENDENT_ITERATIONS
-    for (auto counter = static_cast<Counter>(first); counter < stop;
-         ++counter) {
-      const long column = counter;
+    const auto visit = [&](long column) {
       if constexpr (isSame<Results, NoResults>)
         callWithIndices<Rank - 1>(body, indices, column);
       else
         callWithIndices<Rank - 1>(body, indices, column, results);
+    };
+    auto counter = static_cast<Counter>(first);
+    if constexpr (hasScratch<Body>) {
+      for (; counter < stop; ++counter)
+        visit(counter);
+    } else {
+      PEMAP_INDEPENDENT_ITERATIONS
+      for (; counter < stop; ++counter)
+        visit(counter);
     }
     left -= stop - first;
     for (int axis = Rank - 2; axis >= 0 && ++indices[axis] == counts[axis];

@@ -1,0 +1,194 @@
+// What the analysis knows about one statement that can leave the host thread.
+#ifndef PEMAP_ANALYSIS_NEST_H
+#define PEMAP_ANALYSIS_NEST_H
+
+#include "pemap/Analysis/Layout.h"
+#include "pemap/Frontend/Diagnostics.h"
+#include "pemap/Frontend/Syntax.h"
+
+#include <map>
+#include <variant>
+
+namespace pemap {
+class Surveyor;
+class TaggedModule;
+
+/// A C++ expression that the host evaluates just before the nest, in
+/// pemap::Index. "$7" stands for input 7.
+using Formula = std::string;
+using InputId = unsigned;
+
+/// An address that does not change during the nest.
+struct Place {
+  InputId Base;
+  Formula Offset; ///< In bytes.
+  clang::QualType Type;
+  /// The way from *Base, if the place is a member or element of it.
+  std::optional<Part> Member;
+  /// False if the nest may never use the place, which may then be unmapped.
+  bool Mapped;
+};
+
+/// A value that is fixed when the nest starts. It uses only earlier inputs.
+struct Input {
+  enum { Address, Extent, Load, Computed } Kind;
+  /// The variable of an Address or an Extent.
+  const clang::VarDecl *Variable = nullptr;
+  VariableExtent Dimension = {};
+  std::optional<Place> From = {};
+  Formula Value = {};
+  /// Null for a computed integer.
+  clang::QualType Type = {};
+};
+
+/// How a variable from outside reaches the nest.
+struct Capture {
+  const clang::VarDecl *Variable;
+  InputId Address;
+  enum {
+    Value,   ///< Each iteration gets a copy.
+    Fields,  ///< A pointer; each iteration gets a copy of what it points to.
+    Memory,  ///< Shared by all iterations, through its address.
+    Private, ///< Each iteration assigns it before it reads it.
+    /// Private, but the last iteration works in the original.
+    PrivateUntilLast,
+  } Mode;
+  /// Whether a pointer may lead to it.
+  bool Escapes;
+  /// Of Fields: whether the pointer is sure to be valid.
+  bool Mapped = false;
+};
+
+struct Reduction {
+  enum {
+    Sum,
+    Product,
+    And,
+    Or,
+    Xor,
+    Least,
+    Greatest,
+    /// fmin and fmax, which pass over NaNs.
+    LeastNumber,
+    GreatestNumber,
+  } Operator;
+  /// And, Or: over truth values, so the start must be 0 or 1.
+  bool Logical = false;
+  /// Least, Greatest: a later equal value replaces an earlier one.
+  bool LaterWins = false;
+  /// Least, Greatest: a NaN replaces the extreme, and anything replaces a NaN.
+  bool RestartsAtNaN = false;
+};
+
+/// A scalar that the nest assigns: part of a variable, or a fixed place.
+struct ScalarSource {
+  const clang::VarDecl *Variable = nullptr;
+  Part Member;
+  /// Without a variable: the lvalues that stand for the place.
+  std::vector<const clang::Expr *> Uses = {};
+
+  /// In the user's words.
+  std::string describe(const clang::ASTContext &Context) const;
+  bool isUsedBy(const clang::Expr *Lvalue) const;
+};
+
+struct Scalar : ScalarSource {
+  std::optional<Place> At = {};
+  enum {
+    Dead,
+    /// The last iteration leaves its final value.
+    Final,
+    /// The last iteration that assigns it does.
+    LastAssigned,
+    Reduced,
+  } Result = Dead;
+  std::optional<Reduction> Reduces = {};
+  /// The value that the loop's own initialisation gives it, if it does.
+  std::optional<Formula> Start = {};
+  /// For a pointer that is kept: the array that it points into.
+  std::optional<InputId> PointsInto = {};
+};
+
+struct ParallelLoop {
+  LoopSyntax Syntax;
+  /// What precedes the next parallel loop in this one's body.
+  std::vector<const clang::Stmt *> Prologue;
+  /// The most iterations that the loop ever has.
+  Formula Count;
+  /// Whether it may have fewer, so that each thread tests the condition.
+  bool Ragged;
+  /// Whether each thread must evaluate the condition, or the increment.
+  bool RunsCondition, RunsIncrement;
+  struct Induction {
+    unsigned Scalar;
+    Formula Step; ///< In elements for a pointer.
+  };
+  std::vector<Induction> Inductions;
+};
+
+/// Equal blocks at equal distances, in the units of their array.
+struct Box {
+  struct Extent {
+    Formula Count, Stride;
+    /// If it follows the slowest axis: the iteration of its first step.
+    std::optional<Formula> FirstIteration;
+    bool operator==(const Extent &) const = default;
+  };
+  bool Writes, Maybe, Captured, Speculative;
+  std::vector<Extent> Extents;
+  std::vector<Formula> Offsets;
+};
+
+/// All that the nest touches through one base address.
+struct Array {
+  InputId Base;
+  int64_t Unit;
+  std::vector<Box> Boxes;
+  /// Earlier arrays whose base may equal this one's without harm.
+  std::vector<InputId> MayCoincide;
+};
+
+struct Nest {
+  const clang::Stmt *Statement;
+  /// Outermost first; none for a serial statement.
+  std::vector<ParallelLoop> Loops;
+  /// Positions in Loops, from the slowest axis to the contiguous one.
+  std::vector<unsigned> Axes;
+  std::map<InputId, Input> Inputs;
+  std::vector<Capture> Captures;
+  std::vector<Scalar> Scalars;
+  std::vector<Array> Arrays;
+  /// What could not be proved, and must hold at run time.
+  std::vector<Formula> Guards;
+  /// Roughly the processor cycles of one iteration.
+  Formula Cost;
+  std::optional<Refusal> HostOnly;
+  bool KeepsErrno;
+  /// Whether an iteration has variables of its own in memory.
+  bool HasScratch;
+  /// Why the next loop inwards is not part of Loops, if there is one.
+  std::optional<std::pair<const clang::Stmt *, Refusal>> InnerRefusal;
+};
+
+struct AnalysisContext {
+  clang::ASTContext &AST;
+  Surveyor &Surveys;
+  const TaggedModule &Tags;
+  /// Floating-point reductions may not be reordered.
+  bool StrictFloatingPoint;
+};
+
+using Verdict = std::variant<Nest, Refusal>;
+
+/// Runs \p Loop, a loop of \p Owner, and as many inner loops as can follow, in
+/// parallel.
+Verdict analyzeLoop(const AnalysisContext &Context, const clang::Stmt &Loop,
+                    const clang::FunctionDecl &Owner);
+
+/// Describes \p S as the work of one thread.
+Verdict analyzeSerial(const AnalysisContext &Context, const clang::Stmt &S,
+                      const clang::FunctionDecl &Owner);
+
+} // namespace pemap
+
+#endif // PEMAP_ANALYSIS_NEST_H

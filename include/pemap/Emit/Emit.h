@@ -1,0 +1,25 @@
+#ifndef PEMAP_EMIT_EMIT_H
+#define PEMAP_EMIT_EMIT_H
+
+#include "pemap/Plan/Plan.h"
+
+namespace pemap {
+
+struct SplitProgram {
+  /// In the input's language.
+  std::string Host;
+  /// CUDA C++; empty if there is no kernel.
+  std::string Device;
+};
+
+/// The program as two files, for the user's compiler and for the device's.
+SplitProgram emitSplit(const Plan &Planned, const AnalysisContext &Context,
+                       SourceEdits &Edits);
+
+/// The program as one CUDA file called \p FileName, formatted for reading.
+std::string emitCuda(const Plan &Planned, const AnalysisContext &Context,
+                     SourceEdits &Edits, llvm::StringRef FileName);
+
+} // namespace pemap
+
+#endif // PEMAP_EMIT_EMIT_H

@@ -1,0 +1,51 @@
+#ifndef PEMAP_FRONTEND_REGIONS_H
+#define PEMAP_FRONTEND_REGIONS_H
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/Stmt.h"
+
+#include <vector>
+
+namespace clang {
+class Preprocessor;
+} // namespace clang
+
+namespace pemap {
+class Diagnostics;
+
+/// An annotation, in either spelling.
+struct Mark {
+  bool Starts;
+  bool IsPragma;
+  clang::SourceRange Range;
+};
+
+/// A #pragma line of the user's that is no annotation.
+struct Pragma {
+  clang::SourceRange Range;
+  std::string Text; ///< What follows the word "pragma".
+  clang::SourceLocation NextToken;
+};
+
+struct Directives {
+  std::vector<Mark> Marks;
+  std::vector<Pragma> Pragmas;
+};
+
+/// Fills \p Found while \p PP lexes.
+void recordDirectives(clang::Preprocessor &PP, Directives &Found);
+
+struct Region {
+  const clang::FunctionDecl *Function;
+  Mark Start;
+  Mark End;
+  std::vector<const clang::Stmt *> Statements;
+};
+
+/// Pairs the marks, and reports those that are unpaired or misplaced.
+std::vector<Region> findRegions(clang::ASTContext &Context,
+                                llvm::ArrayRef<Mark> Marks, Diagnostics &Diags);
+
+} // namespace pemap
+
+#endif // PEMAP_FRONTEND_REGIONS_H

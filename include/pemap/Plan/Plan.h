@@ -1,0 +1,81 @@
+// What becomes of each statement of each region. A region stays the user's own
+// control flow on the host; nests are offered to the runtime where they stand,
+// and the statements between them say what memory they touch.
+#ifndef PEMAP_PLAN_PLAN_H
+#define PEMAP_PLAN_PLAN_H
+
+#include "pemap/Analysis/Nest.h"
+#include "pemap/Frontend/Regions.h"
+
+namespace pemap {
+class SourceEdits;
+
+/// A whole statement in the user's text.
+struct StatementText {
+  /// Includes the semicolon.
+  clang::SourceRange Range;
+  /// The directives that belong directly before it.
+  std::vector<Pragma> Pragmas;
+};
+
+struct PlannedNest {
+  Nest Facts;
+  const clang::FunctionDecl *Owner;
+  StatementText Text;
+  bool InCallee;
+  bool InHostLoop;
+  bool LastInRegion = false;
+  /// Host expressions whose product is how often it is about to run.
+  std::vector<std::string> Repeats = {};
+  /// Globals of its callees that cannot be named where it stands, each with a
+  /// function after which it can.
+  std::map<const clang::VarDecl *, const clang::FunctionDecl *> Hidden = {};
+};
+
+/// What the runtime is told about a statement that stays on the host.
+struct Notice {
+  enum Kind {
+    SyncBeforeStatement,
+    SyncBeforeDeclaration,
+    SyncBeforeExpression,
+    Read,
+    Write,
+    Watch,
+    WatchAfterDeclaration,
+    PassToCallee,
+  } What;
+  StatementText Text;
+  std::string Variable = {};
+};
+
+/// The statements of a region, or the body of a callee with nests.
+struct HostCode {
+  std::vector<PlannedNest> Nests;
+  std::vector<Notice> Notices;
+  /// Lvalues that the host uses by name and that a nest might reach.
+  std::vector<std::string> Watched;
+  std::vector<const clang::FunctionDecl *> Callees;
+};
+
+struct Plan {
+  std::vector<std::pair<Region, HostCode>> Regions;
+  std::vector<std::pair<const clang::FunctionDecl *, HostCode>> Callees;
+
+  /// Each once, those of callees first.
+  std::vector<const PlannedNest *> nests() const;
+};
+
+struct PlanningContext {
+  const AnalysisContext &Analysis;
+  const SourceEdits &Edits;
+  llvm::ArrayRef<Pragma> Pragmas;
+  bool UsesOpenMp;
+};
+
+/// Also tells the user what became of each loop.
+Plan planRegions(const PlanningContext &Context, llvm::ArrayRef<Region> Regions,
+                 Diagnostics &Diags);
+
+} // namespace pemap
+
+#endif // PEMAP_PLAN_PLAN_H

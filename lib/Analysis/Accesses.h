@@ -1,0 +1,53 @@
+#ifndef PEMAP_LIB_ANALYSIS_ACCESSES_H
+#define PEMAP_LIB_ANALYSIS_ACCESSES_H
+
+#include "Evaluator.h"
+
+namespace pemap {
+
+/// An outline with the means to reason about it.
+struct Model {
+  explicit Model(Outline &Nest)
+      : Nest(Nest), Host(Nest, Table), Values(Nest, Table, Host) {}
+
+  Outline &Nest;
+  Symbols Table;
+  HostValues Host;
+  Evaluator Values;
+};
+
+/// One case of a load or store that other iterations, or the host, can see.
+struct Access {
+  enum {
+    InLoop,
+    /// Read once, on the host or by every iteration.
+    Hoisted,
+    /// The place of a slot, which only the host touches.
+    OfSlot,
+  } Origin;
+  /// Null for a slot.
+  const llvm::Instruction *Instruction;
+  const clang::Expr *Source;
+  bool Writes;
+  InputId Base;
+  Polynomial Offset; ///< In bytes.
+  int64_t Bytes;
+  std::vector<Polynomial> Strides;
+  Set Points;
+  /// Whether it happens at every one of Points.
+  bool Exact;
+};
+
+/// Fails where the array behind a pointer is not known.
+std::variant<std::vector<Access>, Refusal> collectAccesses(Model &M);
+
+/// The base address that \p Address is an offset from, if there is just one.
+std::optional<SymbolId> baseOf(const Polynomial &Address, const Symbols &Table);
+
+/// The user's words for \p A, and where they are.
+std::string describe(const Access &A, const Model &M);
+clang::SourceLocation locate(const Access &A);
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_ANALYSIS_ACCESSES_H

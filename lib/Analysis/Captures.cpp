@@ -1,0 +1,169 @@
+#include "Captures.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+
+namespace pemap {
+namespace {
+
+/// Kernel parameters share 4 KB.
+constexpr int64_t MaxCopyBytes = 256, MaxCopiedBytes = 2048;
+
+/// The pointers that the nest loads from the object at \p Base.
+SmallVector<InputId> pointersIn(const Symbols &Table, InputId Base) {
+  SmallVector<InputId> Pointers;
+  for (const auto &[Id, In] : Table.inputs())
+    if (In.From && In.From->Base == Base && In.Type->isPointerType())
+      Pointers.push_back(Id);
+  return Pointers;
+}
+
+/// Whether a copy of the \p Type at \p Base can stand in for it.
+bool canCopy(Model &M, InputId Base, clang::QualType Type,
+             const AccessesByBase &ByBase, int64_t &Budget) {
+  const std::optional<int64_t> Size = constantSize(M.Nest.Context.AST, Type);
+  bool Written = false;
+  if (!Size || Type->isArrayType() ||
+      !isAccessedInPlace(*M.Table[Base].Base, Written) || Written ||
+      (Type->isRecordType() && *Size > std::min(MaxCopyBytes, Budget)))
+    return false;
+  const auto IsInside = [&](const Access *A) {
+    const std::optional<Integer> Offset = A->Offset.constant();
+    return Offset && *Offset >= 0 && *Offset + A->Bytes <= *Size;
+  };
+  const auto HasName = [&](InputId Pointer) {
+    return M.Table.inputs().at(Pointer).From->Member.has_value();
+  };
+  if (!all_of(ByBase.lookup(Base), IsInside) ||
+      !all_of(pointersIn(M.Table, Base), HasName))
+    return false;
+  Budget -= *Size;
+  return true;
+}
+
+} // namespace
+
+std::vector<Capture> chooseCaptures(Model &M, AccessesByBase &ByBase) {
+  // Every pointer that the nest follows is an input by now.
+  std::vector<Capture> Captures;
+  int64_t Budget = MaxCopiedBytes;
+  for (const auto [Position, Variable] : enumerate(M.Nest.Variables)) {
+    const clang::QualType Type = Variable.Declaration->getType();
+    const InputId Address = M.Host.addressOf(Position);
+    Capture New{Variable.Declaration, Address, Capture::Memory,
+                Variable.Escapes};
+    const bool HasPlaces = any_of(ByBase.lookup(Address), [](const Access *A) {
+      return A->Origin == Access::OfSlot;
+    });
+    if (Variable.Promoted ||
+        (!HasPlaces && canCopy(M, Address, Type, ByBase, Budget))) {
+      New.Mode = Capture::Value;
+      ByBase.erase(Address);
+      const SmallVector<InputId> Loaded = pointersIn(M.Table, Address);
+      if (!Variable.Promoted && Type->isPointerType() && Loaded.size() == 1 &&
+          ByBase.contains(Loaded[0]) &&
+          canCopy(M, Loaded[0], Type->getPointeeType(), ByBase, Budget)) {
+        New.Mode = Capture::Fields;
+        New.Mapped = M.Nest.SurelyMapped.count(M.Table[Loaded[0]].Base);
+      }
+    }
+    Captures.push_back(New);
+  }
+  return Captures;
+}
+
+void addHostAccesses(Model &M, Nest &Result) {
+  for (const Capture &C : Result.Captures) {
+    if (C.Mode == Capture::Fields) {
+      const InputId Pointer = pointersIn(M.Table, C.Address).front();
+      for (Array &A : Result.Arrays)
+        for (Box &B : A.Boxes)
+          B.Captured = B.Captured || A.Base == Pointer;
+    }
+    if (!C.Escapes || C.Mode == Capture::Memory ||
+        C.Mode == Capture::PrivateUntilLast)
+      continue;
+    const bool Writes = C.Mode == Capture::Private ||
+                        any_of(Result.Scalars, [&](const Scalar &S) {
+                          return S.Variable == C.Variable;
+                        });
+    Result.Arrays.push_back(
+        {C.Address,
+         *constantSize(M.Nest.Context.AST, C.Variable->getType()),
+         {{Writes, false, true, false, {}, {"0"}}},
+         {}});
+  }
+}
+
+std::optional<Refusal> findAddressUse(Model &M,
+                                      ArrayRef<const Instruction *> Skipped) {
+  SmallSetVector<const Value *, 32> OnDevice;
+  bool KeepsPointers = false;
+  for (const Instruction &I : instructions(*M.Nest.Function)) {
+    if (I.isTerminator() || I.mayWriteToMemory())
+      OnDevice.insert(&I);
+    const auto *Store = dyn_cast<StoreInst>(&I);
+    KeepsPointers =
+        KeepsPointers ||
+        (Store && Store->getValueOperand()->getType()->isPointerTy());
+  }
+  for (size_t Next = 0; Next < OnDevice.size(); ++Next)
+    if (const auto *I = dyn_cast<Instruction>(OnDevice[Next]);
+        I && !is_contained(Skipped, I))
+      OnDevice.insert_range(I->operand_values());
+
+  const auto Objects = [](const Value *Pointer) {
+    SmallVector<const Value *> All;
+    getUnderlyingObjects(Pointer, All, nullptr, 0);
+    erase_if(All, IsaPred<ConstantPointerNull, UndefValue>);
+    return All;
+  };
+  const auto InOneArray = [&](const Value *A, const Value *B) {
+    SmallVector<const Value *> All = Objects(A);
+    append_range(All, Objects(B));
+    return isa<ConstantPointerNull>(A) || isa<ConstantPointerNull>(B) ||
+           all_equal(All);
+  };
+  const auto DependsOnAddress = [&](const Value *V) {
+    if (const auto *Compare = dyn_cast<ICmpInst>(V))
+      return Compare->getOperand(0)->getType()->isPointerTy() &&
+             !is_contained(Skipped, Compare) &&
+             !InOneArray(Compare->getOperand(0), Compare->getOperand(1));
+    if (const auto *Store = dyn_cast<StoreInst>(V))
+      return Store->getValueOperand()->getType()->isPointerTy() &&
+             !Objects(Store->getValueOperand()).empty() &&
+             !Outline::isLocal(Store->getPointerOperand());
+    if (const auto *Copy = dyn_cast<MemTransferInst>(V)) {
+      const auto HoldsPointers = [&](const Value *Object) {
+        if (!M.Nest.isFixed(Object))
+          return KeepsPointers;
+        const auto Base = baseOf(M.Host.valueOf(Object, false), M.Table);
+        return Base && !pointersIn(M.Table, *Base).empty();
+      };
+      return !Outline::isLocal(Copy->getRawDest()) &&
+             any_of(Objects(Copy->getRawSource()), HoldsPointers);
+    }
+    return isa<PtrToIntInst>(V) &&
+           any_of(V->users(), [&](const User *Difference) {
+             const Value *A = nullptr, *B = nullptr;
+             using namespace PatternMatch;
+             return OnDevice.contains(Difference) &&
+                    !(match(Difference, m_Sub(m_PtrToInt(m_Value(A)),
+                                              m_PtrToInt(m_Value(B)))) &&
+                      InOneArray(A, B));
+           });
+  };
+  const auto *Found = find_if(OnDevice, DependsOnAddress);
+  if (Found == OnDevice.end())
+    return std::nullopt;
+  const clang::Expr *Source =
+      M.Nest.Context.Tags.sourceOf(*cast<Instruction>(*Found));
+  return Refusal{Reason::HostAddress,
+                 Source ? Source->getBeginLoc() : clang::SourceLocation()};
+}
+
+} // namespace pemap

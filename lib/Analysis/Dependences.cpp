@@ -1,0 +1,345 @@
+// a[i * n + j] is not affine, so the distance between two accesses is split by
+// stride: n * (i - i') + (j - j'). If every stride exceeds all that the smaller
+// ones can add up to, the distance is zero only where each index is, and isl
+// decides that exactly.
+#include "Dependences.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/DependenceAnalysis.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+
+#include <numeric>
+
+using namespace llvm;
+
+namespace pemap {
+namespace {
+
+/// What \p Larger is \p Smaller times, if anything.
+std::optional<Polynomial> ratio(Polynomial Larger, const Polynomial &Smaller) {
+  const Polynomial Quotient =
+      Larger.takeMultiples(Smaller, [](const Monomial &) { return true; });
+  return Larger.isZero() ? std::optional(Quotient) : std::nullopt;
+}
+
+} // namespace
+
+bool Dependences::separate(std::vector<Dimension> &Dimensions, const Set &Pairs,
+                           Guards &Needs) {
+  Symbols &Table = M.Table;
+  bool Proved = true;
+  for (size_t Inner = Dimensions.size() - 1; Inner > 0; --Inner) {
+    Dimension &Row = Dimensions[Inner - 1], &Column = Dimensions[Inner];
+    const std::optional<Polynomial> Length = ratio(Row.Stride, Column.Stride);
+    if (!Length) {
+      Proved = false;
+      continue;
+    }
+    // Division may have put "+ n" in the row or in the column. Take whichever
+    // keeps the column within a row's length: always, or else typically.
+    const auto Outside = [&](int Carry) {
+      return Pairs.subtract(Table.between(
+          1 - *Length, Column.Index + *Length * Carry, *Length - 1));
+    };
+    const std::array Carries = {0, -1, 1};
+    const auto *Carry = find_if(Carries, [&](int C) {
+      return Table.withLimits(Outside(C)).is_empty();
+    });
+    if (Carry == Carries.end()) {
+      Proved = false;
+      const Set Typical = Table.typical(Pairs);
+      Carry = find_if(Carries, [&](int C) {
+        return !Typical.is_subset(Table.inputsOf(Outside(C)));
+      });
+    }
+    if (Carry == Carries.end())
+      return false;
+    Column.Index += *Length * *Carry;
+    Row.Index += -*Carry;
+  }
+  if (Proved)
+    return true;
+
+  SmallVector<Formula> Levels;
+  for (const auto &[Stride, Index] : Dimensions) {
+    const std::optional<Range> Span =
+        Table.range(Index, Pairs, Table.inputsOf(Pairs));
+    if (!Span)
+      return false;
+    const Formula Reach = Span->Low == -Span->High
+                              ? Span->High.str()
+                              : "pemap::max(" + (-Span->Low).str() + ", " +
+                                    Span->High.str() + ")";
+    Levels.push_back("{" + Stride.str() + ", " + Reach + "}");
+  }
+  Needs.push_back("pemap::separated({" + join(Levels, ", ") + "})");
+  return true;
+}
+
+Dependences::Meeting Dependences::computeMeeting(const Access &A,
+                                                 const Access &B) {
+  Symbols &Table = M.Table;
+  Meeting Result{A.Points.intersect(Table.other(B.Points)), Table.nothing()};
+  if (Result.Pairs.is_empty())
+    return Result;
+  Polynomial Distance = A.Offset - Table.other(B.Offset);
+  const Integer Unit =
+      gcd(Distance.content(), Integer(std::gcd(A.Bytes, B.Bytes)));
+  Distance = Distance.dividedBy(Unit);
+  Set Pairs = Result.Pairs;
+  if (A.Bytes != Unit || B.Bytes != Unit) {
+    const Polynomial Skew =
+        Polynomial::symbol(Table.add({Symbol::Derived, nullptr}));
+    Distance += Skew;
+    Pairs = Pairs.intersect(
+        Table.between(1 - B.Bytes / Unit, Skew, A.Bytes / Unit - 1));
+  }
+
+  std::vector<Polynomial> Strides = A.Strides;
+  unite(Strides, B.Strides);
+  std::vector<Dimension> Dimensions = Table.split(Distance, Strides);
+  erase_if(Dimensions, [](const Dimension &D) { return D.Index.isZero(); });
+  for (auto &[Stride, Index] : Dimensions) {
+    Stride = Stride * Index.content();
+    Index = Index.dividedBy(Index.content());
+  }
+  // A lone stride needs only to be nonzero, which a unit column says.
+  if (!Dimensions.empty() && !Dimensions.back().Stride.constant())
+    Dimensions.push_back({1, 0});
+  if (Dimensions.size() > 1 && !separate(Dimensions, Pairs, Result.Shapes)) {
+    Result.Overlap = Pairs;
+    return Result;
+  }
+  Result.Overlap = Pairs;
+  for (const Dimension &D : Dimensions)
+    Result.Overlap = Result.Overlap.intersect(Table.zero(D.Index));
+
+  // Two blocks of one array, at offsets that say nothing about rows.
+  if (!Result.Shapes.empty() &&
+      Dimensions.back().Index.mentions(
+          [&](SymbolId Id) { return !Table.varies(Id); }))
+    if (const std::optional<Range> Span =
+            Table.bounds(Distance, Strides, Pairs))
+      Result.Shapes.back() +=
+          " || " + Span->Low.str() + " > 0 || " + Span->High.str() + " < 0";
+  return Result;
+}
+
+const Dependences::Meeting &Dependences::meeting(const Access &A,
+                                                 const Access &B) {
+  auto Found = Meetings.find({&A, &B});
+  if (Found == Meetings.end())
+    Found = Meetings.emplace(std::pair(&A, &B), computeMeeting(A, B)).first;
+  return Found->second;
+}
+
+Set Dependences::sameIterationOf(const Loop *Scope, const Set &Pairs) {
+  Set Same = M.Table.everything();
+  for (const SymbolId Id : M.Table.symbolsOf(Pairs)) {
+    const Symbol &Shared = M.Table[Id];
+    if (Scope && Symbols::isFirst(Id) && Shared.Scope &&
+        Shared.Scope->contains(Scope))
+      Same = Same.intersect(M.Table.zero(
+          Polynomial::symbol(Id) - M.Table.other(Polynomial::symbol(Id))));
+  }
+  return Same;
+}
+
+/// The first point's iteration of \p L comes before the second's.
+Set Dependences::earlier(const Loop &L) {
+  const LoopShape Shape = M.Values.shapeOf(&L);
+  const auto Advance = [&](SymbolId Id) {
+    return M.Table.other(Polynomial::symbol(Id)) - Polynomial::symbol(Id);
+  };
+  Set Order = M.Table.nonNegative(Advance(Shape.Counter) - 1);
+  if (const auto &Variable = Shape.Variable; Variable && Variable->Direction)
+    Order = Order.intersect(M.Table.nonNegative(
+        (Advance(Variable->Distance) - Variable->Step) * Variable->Direction));
+  return Order;
+}
+
+/// LLVM's quick answer. It has been wrong, so it is only ever a suggestion.
+std::optional<int64_t>
+Dependences::likelyDistance(const Access &A, const Access &B, unsigned Level) {
+  if (!isa_and_present<LoadInst, StoreInst>(A.Instruction) ||
+      !isa_and_present<LoadInst, StoreInst>(B.Instruction))
+    return std::nullopt;
+  const std::unique_ptr<Dependence> Quick =
+      M.Nest.get<DependenceAnalysis>().depends(
+          const_cast<Instruction *>(A.Instruction),
+          const_cast<Instruction *>(B.Instruction));
+  if (!Quick || Quick->isConfused() || Quick->getLevels() <= Level)
+    return std::nullopt;
+  const auto *Distance =
+      dyn_cast_if_present<SCEVConstant>(Quick->getDistance(Level + 1));
+  return Distance ? Distance->getAPInt().trySExtValue() : std::nullopt;
+}
+
+Refusal Dependences::explain(const Access &Write, const Access &Other,
+                             const Set &Overlap, const Loop &L) {
+  Symbols &Table = M.Table;
+  Refusal Why{Reason::MayCollide, locate(Other), describe(Other, M), "writes"};
+  if (&Write != &Other)
+    Why.Notes.push_back({locate(Write), "written here"});
+  if (Table.comesFromData(Write.Offset) || Table.comesFromData(Other.Offset))
+    return Why;
+
+  const bool WriteFirst = !Overlap.intersect(earlier(L)).is_empty();
+  const Polynomial Counter = Polynomial::symbol(M.Values.shapeOf(&L).Counter);
+  const Polynomial Gap =
+      (Table.other(Counter) - Counter) * (WriteFirst ? 1 : -1);
+  const Set Conflicts = Overlap.intersect(Table.nonNegative(Gap - 1));
+  const auto AlwaysApart = [&](int64_t Distance) {
+    return Conflicts.is_subset(Table.zero(Gap - Distance));
+  };
+  const int64_t Likely =
+      std::abs(likelyDistance(Write, Other, L.getLoopDepth() - 1).value_or(1));
+  if (AlwaysApart(1))
+    Why.Detail = WriteFirst ? "the previous iteration" : "the next iteration";
+  else if (AlwaysApart(Likely))
+    Why.Detail = "the iteration " + std::to_string(Likely) +
+                 (WriteFirst ? " before" : " after");
+  else
+    Why.Detail = WriteFirst ? "an earlier iteration" : "a later iteration";
+  Why.Why = Other.Writes ? Reason::Output
+            : WriteFirst ? Reason::Flow
+                         : Reason::Anti;
+  return Why;
+}
+
+void Dependences::testPair(const Access &Write, const Access &Other,
+                           std::optional<unsigned> Level, Outcome &Into) {
+  Symbols &Table = M.Table;
+  const bool InLoop =
+      Write.Origin == Access::InLoop && Other.Origin == Access::InLoop;
+  // What was taken out of the loop is tested once, against every iteration.
+  if (InLoop != Level.has_value() || (!InLoop && &Write == &Other))
+    return;
+  const Meeting &Met = meeting(Write, Other);
+  const Loop *L = Level ? M.Nest.Spine[*Level].Loop : nullptr;
+  Set Pairs = Met.Pairs;
+  if (L) {
+    const Set Before = earlier(*L);
+    Pairs = Pairs.intersect(sameIterationOf(L->getParentLoop(), Pairs))
+                .intersect(Before.unite(Table.other(Before)));
+  }
+  if (Pairs.is_empty())
+    return;
+  unite(Into.Shapes, Met.Shapes);
+  const Set Overlap = Met.Overlap.intersect(Pairs);
+  if (Table.withLimits(Overlap).is_empty())
+    return;
+  const Set Bad = Table.inputsOf(Overlap);
+  if (!Table.typical(Pairs).is_subset(Bad)) {
+    unite(Into.Distances, {Table.excludes(Bad)});
+  } else if (L) {
+    Into.Conflict = explain(Write, Other, Overlap, *L);
+  } else {
+    const Access &Fixed = Other.Origin == Access::InLoop ? Write : Other;
+    const Access &Moving = &Fixed == &Write ? Other : Write;
+    Into.Conflict = {Reason::ChangesInvariant,
+                     locate(Fixed),
+                     describe(Fixed, M),
+                     "",
+                     {{locate(Moving), "reached here"}}};
+  }
+}
+
+Dependences::Outcome Dependences::test(ArrayRef<const Access *> OneBase,
+                                       std::optional<unsigned> Level) {
+  Outcome Result;
+  // A conflict with a read explains more than one between writes.
+  for (const bool OtherWrites : {false, true})
+    for (const Access *Write : OneBase)
+      for (const Access *Other : OneBase) {
+        const bool IsRepeat = OtherWrites && Other < Write;
+        if (Write->Writes && Other->Writes == OtherWrites && !IsRepeat)
+          testPair(*Write, *Other, Level, Result);
+        if (Result.Conflict)
+          return Result;
+      }
+  return Result;
+}
+
+bool Dependences::harmlessIfSameBase(const Access &A, const Access &B,
+                                     unsigned Depth) {
+  if (!A.Writes && !B.Writes)
+    return true;
+  if (A.Origin != Access::InLoop || B.Origin != Access::InLoop ||
+      A.Offset != B.Offset || A.Bytes != B.Bytes)
+    return false;
+  // The write was already shown to be independent of itself.
+  const Access &Write = A.Writes ? A : B, &Other = A.Writes ? B : A;
+  if (Other.Points.is_subset(Write.Points))
+    return true;
+  Outcome Result;
+  for (unsigned Level = 0; Level < Depth && !Result.Conflict; ++Level)
+    testPair(Write, Other, Level, Result);
+  return !Result.Conflict && Result.Distances.empty() &&
+         all_of(Result.Shapes, [&](const Formula &Need) {
+           return is_contained(M.Values.guards(), Need);
+         });
+}
+
+Set Dependences::bytesOf(const Access &A, SymbolId Byte) {
+  return A.Points.intersect(M.Table.between(A.Offset, Polynomial::symbol(Byte),
+                                            A.Offset + A.Bytes - 1));
+}
+
+bool Dependences::isPrivate(ArrayRef<const Access *> OneBase, unsigned Level) {
+  Symbols &Table = M.Table;
+  const LoopInfo &Loops = M.Nest.get<LoopAnalysis>();
+  const Loop *Iteration = M.Nest.Spine[Level].Loop;
+  if (!all_of(OneBase, [&](const Access *A) {
+        return A->Origin == Access::InLoop &&
+               Iteration->contains(A->Instruction) && Table.isAffine(A->Offset);
+      }))
+    return false;
+  const SymbolId Byte = Table.add({Symbol::Input});
+  return all_of(OneBase, [&](const Access *Read) {
+    if (Read->Writes)
+      return true;
+    Set Uncovered = bytesOf(*Read, Byte);
+    for (const Access *Write : OneBase) {
+      if (!Write->Writes || !Write->Exact)
+        continue;
+      const Set Pairs = Uncovered.intersect(Table.other(bytesOf(*Write, Byte)));
+      const Loop *Shared = Loops.getLoopFor(Read->Instruction->getParent());
+      while (!Shared->contains(Write->Instruction))
+        Shared = Shared->getParentLoop();
+      // Accesses are listed so that each follows all that can precede it in
+      // one iteration.
+      Set Before =
+          Write < Read ? sameIterationOf(Shared, Pairs) : Table.nothing();
+      for (const Loop *L = Shared; L != Iteration; L = L->getParentLoop())
+        Before = Before.unite(sameIterationOf(L->getParentLoop(), Pairs)
+                                  .intersect(Table.other(earlier(*L))));
+      Uncovered = Uncovered.subtract(
+          Table.forget(Pairs.intersect(Before),
+                       [](SymbolId Id) { return !Symbols::isFirst(Id); }));
+    }
+    return Uncovered.is_empty();
+  });
+}
+
+bool Dependences::writesAreUniform(ArrayRef<const Access *> OneBase,
+                                   const Set &Iterations, unsigned Level) {
+  Symbols &Table = M.Table;
+  const SymbolId Byte = Table.add({Symbol::Input});
+  const Loop *Iteration = M.Nest.Spine[Level].Loop;
+  Set Sure = Table.nothing(), Possible = Table.nothing();
+  for (const Access *A : OneBase) {
+    if (!A->Writes)
+      continue;
+    const Set Written = Table.forget(bytesOf(*A, Byte), [&](SymbolId Id) {
+      return Table.varies(Id) && !(Table[Id].Kind == Symbol::Counter &&
+                                   Table[Id].Scope->contains(Iteration));
+    });
+    Possible = Possible.unite(Table.inputsOf(Written));
+    if (A->Exact)
+      Sure = Sure.unite(Written);
+  }
+  return Possible.intersect(Iterations).is_subset(Sure);
+}
+
+} // namespace pemap

@@ -1,0 +1,67 @@
+#ifndef PEMAP_LIB_ANALYSIS_DEPENDENCES_H
+#define PEMAP_LIB_ANALYSIS_DEPENDENCES_H
+
+#include "Accesses.h"
+
+namespace pemap {
+
+/// Shows that iterations share no memory, or finds the two accesses that do.
+/// Only accesses with one base are compared; bases are compared at run time.
+class Dependences {
+public:
+  explicit Dependences(Model &M) : M(M) {}
+
+  struct Outcome {
+    std::optional<Refusal> Conflict;
+    /// The rows of flattened arrays do not run into each other.
+    Guards Shapes;
+    /// The sizes are not among those that would make two accesses meet.
+    Guards Distances;
+  };
+
+  /// Compares different iterations of spine loop \p Level, or, without a level,
+  /// only checks that what was hoisted stays unchanged.
+  Outcome test(llvm::ArrayRef<const Access *> OneBase,
+               std::optional<unsigned> Level);
+
+  /// Whether \p A and \p B could have the same base without a conflict in the
+  /// first \p Depth loops, given the guards that hold anyway.
+  bool harmlessIfSameBase(const Access &A, const Access &B, unsigned Depth);
+
+  /// Whether each iteration of spine loop \p Level writes all that it reads.
+  bool isPrivate(llvm::ArrayRef<const Access *> OneBase, unsigned Level);
+
+  /// Whether the last of the iterations in \p Iterations writes all that any
+  /// does, because they all write the same.
+  bool writesAreUniform(llvm::ArrayRef<const Access *> OneBase,
+                        const Set &Iterations, unsigned Level);
+
+private:
+  /// The pairs of points, the second one renamed, where two accesses meet.
+  struct Meeting {
+    Set Pairs, Overlap;
+    /// Without it, they may meet elsewhere too.
+    Guards Shapes = {};
+  };
+
+  const Meeting &meeting(const Access &A, const Access &B);
+  Meeting computeMeeting(const Access &A, const Access &B);
+  bool separate(std::vector<Dimension> &Dimensions, const Set &Pairs,
+                Guards &Needs);
+  Set sameIterationOf(const llvm::Loop *Scope, const Set &Pairs);
+  Set earlier(const llvm::Loop &L);
+  void testPair(const Access &Write, const Access &Other,
+                std::optional<unsigned> Level, Outcome &Into);
+  Refusal explain(const Access &Write, const Access &Other, const Set &Overlap,
+                  const llvm::Loop &L);
+  std::optional<int64_t> likelyDistance(const Access &A, const Access &B,
+                                        unsigned Level);
+  Set bytesOf(const Access &A, SymbolId Byte);
+
+  Model &M;
+  std::map<std::pair<const Access *, const Access *>, Meeting> Meetings;
+};
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_ANALYSIS_DEPENDENCES_H

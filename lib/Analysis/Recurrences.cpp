@@ -1,0 +1,68 @@
+#include "Recurrences.h"
+
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+
+namespace pemap {
+
+Recurrences::Recurrences(Outline &Nest) : Nest(Nest) {
+  SmallVector<const Value *> Pending;
+  for (const Instruction &I : instructions(*Nest.Function))
+    if (I.isTerminator() || (I.mayWriteToMemory() && !Outline::isProbe(I)))
+      Pending.push_back(&I);
+  for (const auto [S, AtHeader] : zip(Nest.Slots, Nest.Spine.front().Slots))
+    if (S.Live && AtHeader)
+      Pending.push_back(AtHeader);
+  while (!Pending.empty()) {
+    const Value *V = Pending.pop_back_val();
+    if (const auto *I = dyn_cast<Instruction>(V); Needed.insert(V).second && I)
+      append_range(Pending, I->operand_values());
+  }
+}
+
+bool Recurrences::isPrivate(const PHINode &Phi, const Loop &L,
+                            bool &Survives) const {
+  SmallSetVector<const Value *, 8> Copies;
+  Copies.insert(&Phi);
+  for (size_t Next = 0; Next < Copies.size(); ++Next)
+    for (const Use &U : Copies[Next]->uses()) {
+      const auto *User = cast<Instruction>(U.getUser());
+      if (!matters(User) || !L.contains(User))
+        continue;
+      if (User == &Phi)
+        Survives = true;
+      else if ((isa<PHINode>(User) && User->getParent() != L.getHeader()) ||
+               (isa<SelectInst>(User) && U.getOperandNo() != 0))
+        Copies.insert(User);
+      else
+        return false;
+    }
+  return true;
+}
+
+Recurrence Recurrences::classify(unsigned SlotIndex, unsigned Level) const {
+  const Slot &S = Nest.Slots[SlotIndex];
+  Loop &L = *Nest.Spine[Level].Loop;
+  const Value *AtHeader = Nest.Spine[Level].Slots[SlotIndex];
+  if (!AtHeader) // It is declared further in.
+    return {Recurrence::Private};
+  if (L.isLoopInvariant(AtHeader))
+    return {Recurrence::Unchanged};
+  const auto *Phi = dyn_cast<PHINode>(AtHeader);
+  if (!Phi)
+    return {Recurrence::Carried};
+  if (!matters(Phi))
+    return {Recurrence::Private};
+  if (bool Survives = false; isPrivate(*Phi, L, Survives))
+    return {Survives ? Recurrence::SometimesAssigned : Recurrence::Private};
+
+  Recurrence Result = matchReduction(*Phi, L, S.Member.Type, *this);
+  const auto Found = Nest.Inductions.find(Phi);
+  if (Result.Kind == Recurrence::Carried && S.Variable &&
+      Found != Nest.Inductions.end() && Nest.isFixed(Found->second.Step))
+    return {Recurrence::Induction};
+  return Result;
+}
+
+} // namespace pemap

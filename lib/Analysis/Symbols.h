@@ -1,0 +1,130 @@
+// The symbols of one nest, and integer sets over them. Every symbol is a named
+// isl parameter, so sets over different symbols combine without bookkeeping.
+#ifndef PEMAP_LIB_ANALYSIS_SYMBOLS_H
+#define PEMAP_LIB_ANALYSIS_SYMBOLS_H
+
+#include "pemap/Analysis/Nest.h"
+#include "pemap/Analysis/Polynomial.h"
+
+#include <isl/cpp.h>
+
+#include <deque>
+
+namespace llvm {
+class Loop;
+class Value;
+} // namespace llvm
+
+namespace pemap {
+
+using Set = isl::set;
+
+struct Symbol {
+  enum {
+    Input,   ///< Fixed during the nest, and known to the host.
+    Counter, ///< How many iterations of Scope have gone before.
+    Derived, ///< Determined by counters and inputs, such as a quotient.
+    Unknown, ///< Comes from data.
+  } Kind;
+  /// The innermost loop that it changes in.
+  const llvm::Loop *Scope = nullptr;
+  /// For the address of an array: that pointer.
+  const llvm::Value *Base = nullptr;
+  std::optional<std::pair<Integer, Integer>> Limits = {};
+  /// Serves only to say that a remainder is one.
+  bool IsMultiplier = false;
+};
+
+/// Stride * Index, where Stride is fixed and Index is affine.
+struct Dimension {
+  Polynomial Stride, Index;
+};
+
+/// The least and greatest value, in inputs.
+struct Range {
+  Polynomial Low, High;
+  /// High - Low + 1, but at most zero if there is no value at all.
+  Polynomial Count;
+};
+
+class Symbols {
+public:
+  Symbols();
+  Symbols(const Symbols &) = delete;
+  Symbols &operator=(const Symbols &) = delete;
+
+  SymbolId add(const Symbol &New);
+  SymbolId addInput(Input Definition, Symbol New = {Symbol::Input});
+  /// An input with the value of \p Text, shared by equal texts.
+  SymbolId computed(const Formula &Text, clang::QualType Type = {});
+  void limit(SymbolId Id, std::pair<Integer, Integer> Limits) {
+    All[Id].Limits = std::move(Limits);
+  }
+  const Symbol &operator[](SymbolId Id) const;
+  const std::map<InputId, Input> &inputs() const { return Inputs; }
+
+  bool varies(SymbolId Id) const { return (*this)[Id].Kind != Symbol::Input; }
+  bool varies(const Polynomial &P) const;
+  bool comesFromData(const Polynomial &P) const;
+  Polynomial varyingPart(const Polynomial &P) const;
+  /// Whether everything that varies has a constant coefficient.
+  bool isAffine(const Polynomial &P) const;
+
+  /// Each symbol that varies has a twin in a second iteration. These exchange
+  /// the two.
+  Polynomial other(const Polynomial &P) const;
+  Set other(const Set &S) const;
+  static bool isFirst(SymbolId Id);
+
+  Set everything() const;
+  Set nothing() const;
+  /// These take affine polynomials.
+  Set nonNegative(const Polynomial &P);
+  Set zero(const Polynomial &P);
+  Set between(const Polynomial &Low, const Polynomial &P,
+              const Polynomial &High);
+
+  std::vector<SymbolId> symbolsOf(const Set &S) const;
+  Set forget(const Set &S, llvm::function_ref<bool(SymbolId)> Which) const;
+  /// The inputs for which \p S has a point.
+  Set inputsOf(const Set &S) const;
+  /// \p S, where each input is within the limits of its type.
+  Set withLimits(const Set &S);
+  /// The inputs for which every loop of \p Domain is long, if it can be. What
+  /// fails for all of them is not worth a guard.
+  Set typical(const Set &Domain);
+
+  /// Writes \p P as a sum of dimensions, the largest stride first and 1 last,
+  /// using \p Strides where they fit.
+  std::vector<Dimension> split(Polynomial P,
+                               std::vector<Polynomial> Strides) const;
+
+  /// Of affine \p P over \p Domain, valid for the inputs in \p Given. Nothing
+  /// if it is unbounded.
+  std::optional<Range> range(const Polynomial &P, const Set &Domain,
+                             const Set &Given);
+
+  /// \p S without its congruences and, if it has any, as one convex part.
+  Set loosened(const Set &S) const;
+  /// Bounds on any \p P, perhaps wide.
+  std::optional<Range> bounds(const Polynomial &P,
+                              const std::vector<Polynomial> &Strides,
+                              const Set &Domain);
+
+  /// Tests whether the inputs are outside \p Bad.
+  Formula excludes(const Set &Bad);
+
+private:
+  Set constraint(const Polynomial &P, bool IsEquality);
+  Polynomial polynomial(isl::pw_aff Function, const Set &Given);
+
+  std::unique_ptr<isl_ctx, void (*)(isl_ctx *)> Context;
+  std::deque<Symbol> All;
+  std::map<InputId, Input> Inputs;
+  std::map<Formula, SymbolId> Computed;
+  std::map<std::string, std::optional<Range>> Ranges;
+};
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_ANALYSIS_SYMBOLS_H

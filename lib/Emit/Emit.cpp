@@ -1,0 +1,159 @@
+#include "pemap/Emit/Emit.h"
+
+#include "HostEdits.h"
+#include "NestNames.h"
+#include "Printer.h"
+#include "pemap/Rewrite/SourceEdits.h"
+
+#include "clang/Format/Format.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/xxhash.h"
+
+using namespace clang;
+
+namespace pemap {
+namespace {
+
+/// As PEMAP_SKIP_SLOTS in <pemap/region.h>.
+constexpr unsigned SkipSlots = 8;
+
+struct Generated {
+  std::string Text;
+  std::map<const PlannedNest *, Launcher> Launchers;
+};
+
+/// The user's types and callees again, and each nest's body, kernel and
+/// launcher.
+Generated generate(const Plan &Planned, const AnalysisContext &Context) {
+  Generated Result;
+  const std::vector<const PlannedNest *> Nests = Planned.nests();
+  if (Nests.empty())
+    return Result;
+  Definitions Defs(Context.AST);
+  llvm::SetVector<const FunctionDecl *> Callees;
+  for (const PlannedNest *Own : Nests)
+    Callees.insert_range(Context.Surveys.of(*Own->Facts.Statement).Callees);
+  std::string Functions;
+  for (const FunctionDecl *Callee : Callees)
+    Functions += printFunction(*Callee, Defs, Context.Surveys);
+
+  for (const auto [Position, Own] : llvm::enumerate(Nests)) {
+    const std::string Line =
+        std::to_string(Context.AST.getSourceManager().getPresumedLineNumber(
+            Own->Facts.Statement->getBeginLoc()));
+    const std::string Stem = Defs.Identifiers.global(
+        (Own->Owner->getIdentifier() ? Own->Owner->getName().str()
+                                     : "operator") +
+        "_" + Line);
+    NestNames Names{Stem, Defs.Identifiers.global(Stem + "_kernel"),
+                    Defs.Identifiers.global(Stem + "_results"),
+                    "pemap_" + Stem};
+    const auto SkipSlot = static_cast<unsigned>(Position % SkipSlots);
+    Functions +=
+        llvm::formatv("{0}\n// The {1} at line {2}.\n", OwnLines,
+                      Own->Facts.Loops.empty() ? "statement" : "loop", Line);
+    Functions += emitKernel(*Own, Names, Defs, Context.Surveys);
+    Functions += emitLauncher(*Own, Names, SkipSlot, Defs);
+    Result.Launchers[Own] = {Names.Launcher, SkipSlot};
+  }
+  Result.Text = "#include <pemap/generated.h>\n\nnamespace pemap_generated "
+                "{\nnamespace {\n\n" +
+                Defs.text() + Functions +
+                "} // namespace\n} // namespace pemap_generated\n\n";
+  return Result;
+}
+
+std::string formatted(const std::string &Code) {
+  format::FormatStyle Style = format::getLLVMStyle();
+  Style.ReflowComments = format::FormatStyle::RCS_Never;
+  Style.BreakStringLiterals = false;
+  Style.AllowShortFunctionsOnASingleLine = format::FormatStyle::SFS_None;
+  Style.AllowShortLambdasOnASingleLine = format::FormatStyle::SLS_None;
+  return llvm::cantFail(tooling::applyAllReplacements(
+      Code, format::reformat(Style, Code, tooling::Range(0, Code.size()))));
+}
+
+/// Every statement was printed after a #line. Keeps those that are needed, and
+/// makes our own lines those of \p FileName.
+std::string withFewestLineMarks(StringRef Code, StringRef FileName) {
+  const std::string OwnFile = quoted(FileName);
+  std::string Result;
+  StringRef File = OwnFile;
+  unsigned Physical = 1, Presumed = 1;
+  for (const StringRef Line : llvm::split(Code.rtrim(), '\n')) {
+    StringRef Rest = Line;
+    unsigned Wanted = Physical + 1;
+    if (Line == OwnLines) {
+      if (File == OwnFile)
+        continue;
+      Rest = OwnFile;
+    } else if (!Rest.consume_front("#line ") ||
+               Rest.consumeInteger(10, Wanted)) {
+      Result += Line.str() + "\n";
+      ++Physical;
+      ++Presumed;
+      continue;
+    }
+    Rest = Rest.ltrim();
+    if (Rest == File && Wanted == Presumed)
+      continue;
+    Result += "#line " + std::to_string(Wanted) +
+              (Rest == File ? "" : " " + Rest.str()) + "\n";
+    ++Physical;
+    File = Rest;
+    Presumed = Wanted;
+  }
+  return Result;
+}
+
+} // namespace
+
+SplitProgram emitSplit(const Plan &Planned, const AnalysisContext &Context,
+                       SourceEdits &Edits) {
+  Generated Code = generate(Planned, Context);
+  // The launchers of all files meet at link time, so their names must differ
+  // unless their code is the same.
+  const std::string Suffix =
+      "_" + llvm::utohexstr(llvm::xxh3_64bits(Code.Text), true, 16);
+  std::string Prelude = "#include <pemap/region.h>\n";
+  for (const PlannedNest *Own : Planned.nests()) {
+    Launcher &Entry = Code.Launchers.at(Own);
+    const std::string Inner = std::exchange(Entry.Name, Entry.Name + Suffix);
+    std::string Parameters = "struct pemap_region *region, double repeats",
+                Arguments = "region, repeats";
+    std::string Types = "struct pemap_region *, double";
+    for (const auto [Position, Type] :
+         llvm::enumerate(launcherTypes(Own->Facts, Context.AST))) {
+      Types += ", " + Type;
+      Parameters += llvm::formatv(", {0} p{1}", Type, Position);
+      Arguments += llvm::formatv(", p{0}", Position);
+    }
+    Prelude +=
+        llvm::formatv("PEMAP_LAUNCHER int {0}({1});\n", Entry.Name, Types);
+    Code.Text +=
+        llvm::formatv("PEMAP_LAUNCHER __attribute__((weak)) int {0}({1}) {{\n"
+                      "return pemap_generated::{2}({3});\n}\n",
+                      Entry.Name, Parameters, Inner, Arguments);
+  }
+  Prelude += editHostCode(Planned, Code.Launchers, Context.AST, Edits);
+  return {Prelude + Edits.renderHost(),
+          Code.Text.empty()
+              ? ""
+              : withFewestLineMarks(Code.Text, "pemap-generated.cu")};
+}
+
+std::string emitCuda(const Plan &Planned, const AnalysisContext &Context,
+                     SourceEdits &Edits, StringRef FileName) {
+  Generated Code = generate(Planned, Context);
+  for (const PlannedNest *Own : Planned.nests())
+    Code.Text +=
+        "using pemap_generated::" + Code.Launchers.at(Own).Name + ";\n";
+  if (Code.Text.empty() && !Planned.Regions.empty())
+    Code.Text = "#include <pemap/region.h>\n";
+  Code.Text += "\n" + editHostCode(Planned, Code.Launchers, Context.AST, Edits);
+  return withFewestLineMarks(formatted(Code.Text), FileName) + "\n" +
+         Edits.renderCuda(Context.AST);
+}
+
+} // namespace pemap

@@ -1,0 +1,186 @@
+// The user's statements stay where they are, on their lines:
+//
+//   PEMAP_LOOP_START;        pemap_enter(pemap_current, &pemap_site_1);
+//   for (...) ...;      ->   { if (!pemap_f_12(pemap_current, ...)) for (...)
+//   ...; } PEMAP_LOOP_END;          pemap_sync(pemap_current);
+#include "HostEdits.h"
+
+#include "NestNames.h"
+#include "pemap/Rewrite/SourceEdits.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace clang;
+using llvm::formatv;
+
+namespace pemap {
+namespace {
+
+constexpr const char *Sync = "pemap_sync(pemap_current)";
+
+class HostEditor {
+public:
+  HostEditor(const std::map<const PlannedNest *, Launcher> &Launchers,
+             const ASTContext &Context, SourceEdits &Edits)
+      : Launchers(Launchers), Context(Context), Edits(Edits) {}
+
+  void region(const Region &R, const HostCode &Code) {
+    const std::string Site = "pemap_site_" + std::to_string(++Sites);
+    const PresumedLoc Where =
+        Context.getSourceManager().getPresumedLoc(R.Start.Range.getBegin());
+    Prelude += formatv("static struct pemap_site {0} = {{{1}, {2}, 0};\n", Site,
+                       quoted(Where.getFilename()), Where.getLine());
+    if (Opened.insert(R.Function).second)
+      Edits.wrap(R.Function->getBody()->getBeginLoc(), "",
+                 " struct pemap_region pemap_current[1];");
+    std::string Start = "pemap_enter(pemap_current, &" + Site + ")";
+    for (const std::string &Lvalue : Code.Watched)
+      Start += ", " + watch(Lvalue);
+    Edits.replace(R.Start.Range, Start + (R.Start.IsPragma ? ";" : ""));
+    Edits.replace(R.End.Range, Sync + std::string(R.End.IsPragma ? ";" : ""));
+    statements(Code);
+  }
+
+  void callee(const FunctionDecl &Function, const HostCode &Code) {
+    std::string Start =
+        " struct pemap_region *const pemap_current = pemap_take();";
+    for (const std::string &Lvalue : Code.Watched)
+      Start += " " + watch(Lvalue) + ";";
+    Edits.wrap(Function.getBody()->getBeginLoc(), "", Start);
+    statements(Code);
+  }
+
+  std::string Prelude;
+
+private:
+  static std::string watch(const std::string &Lvalue) {
+    return "PEMAP_WATCH_VARIABLE(pemap_current, " + Lvalue + ")";
+  }
+
+  /// Directives stay directly before their statement.
+  void wrap(const StatementText &Text, std::string Before, StringRef After) {
+    for (const Pragma &Line : Text.Pragmas) {
+      Edits.replace(Line.Range, "");
+      Before += "_Pragma(" + quoted(Line.Text) + ") ";
+    }
+    Edits.wrap(Text.Range, Before, After);
+  }
+
+  void notice(const Notice &N) {
+    switch (N.What) {
+    case Notice::SyncBeforeStatement:
+      return wrap(N.Text, formatv("{{ {0}; ", Sync), " }");
+    case Notice::SyncBeforeDeclaration:
+      return wrap(N.Text, formatv("{0}; ", Sync), "");
+    case Notice::SyncBeforeExpression:
+      return wrap(N.Text, formatv("({0}, ", Sync), ")");
+    case Notice::Read:
+      return wrap(N.Text, "PEMAP_READ(pemap_current, ", ")");
+    case Notice::Write:
+      return wrap(N.Text, "PEMAP_WRITE(pemap_current, ", ")");
+    case Notice::Watch:
+      return wrap(N.Text, "PEMAP_WATCH(pemap_current, ", ")");
+    case Notice::WatchAfterDeclaration:
+      return wrap(N.Text, "", " " + watch(N.Variable) + ";");
+    case Notice::PassToCallee:
+      return wrap(N.Text, "(pemap_pass(pemap_current), ", ")");
+    }
+  }
+
+  std::string addressOf(const PlannedNest &Planned, const VarDecl &Variable) {
+    const std::string Plain = "PEMAP_ADDRESS(&" + hostName(Variable) + ")";
+    const auto Hidden = Planned.Hidden.find(&Variable);
+    if (Hidden == Planned.Hidden.end())
+      return Plain;
+    std::string &Finder = Finders[&Variable];
+    if (Finder.empty()) {
+      Finder = "pemap_global_" + std::to_string(Finders.size());
+      Prelude += "static void *" + Finder + "(void);\n";
+      Edits.wrap(
+          Hidden->second->getBody()->getEndLoc(), "",
+          formatv(" static void *{0}(void) {{ return {1}; }", Finder, Plain)
+              .str());
+    }
+    return Finder + "()";
+  }
+
+  void nest(const PlannedNest &Planned) {
+    const Nest &Facts = Planned.Facts;
+    const Launcher &Own = Launchers.at(&Planned);
+    std::string Arguments =
+        Planned.Repeats.empty() ? "1" : llvm::join(Planned.Repeats, " * ");
+    std::string Copies, Updates;
+    for (const Capture &C : Facts.Captures) {
+      const Passing How = passingOf(Facts, C);
+      if (How == Passing::Nothing)
+        continue;
+      const QualType Type = C.Variable->getType();
+      std::string Name = hostName(*C.Variable);
+      if (How == Passing::Value) {
+        Arguments +=
+            ", " + (Type->isPointerType() ? "PEMAP_ADDRESS(" + Name + ")"
+                    : Type->isEnumeralType()
+                        ? "(" + passedType(Type, Context) + ")" + Name
+                        : Name);
+      } else if (How == Passing::Address) {
+        Arguments += ", " + addressOf(Planned, *C.Variable);
+      } else {
+        const std::string Copy =
+            "pemap_" + C.Variable->getNameAsString() + "_copy";
+        const bool IsRead = C.Mode != Capture::Private ||
+                            llvm::any_of(Facts.Scalars, [&](const Scalar &S) {
+                              return S.Variable == C.Variable &&
+                                     S.Result != Scalar::Final && !S.Start;
+                            });
+        Copies += formatv("__typeof__({0}) {1}{2}; ", Name, Copy,
+                          IsRead ? " = " + Name : "");
+        Arguments += ", PEMAP_ADDRESS(&" + Copy + ")";
+        if (!Type.isConstQualified())
+          Updates += " " + Name + " = " + Copy + ";";
+      }
+    }
+    for (const auto &[Variable, Extent] : extentsOf(Facts)) {
+      Arguments += ", PEMAP_LENGTH(" + std::string(Extent.Dereferences, '*') +
+                   hostName(*Variable) + ")";
+    }
+
+    std::string Offer = Planned.InCallee ? "pemap_current && " : "";
+    if (Planned.InHostLoop)
+      Offer += formatv("PEMAP_OFFER(pemap_current, {0}) && ", Own.SkipSlot);
+    wrap(Planned.Text,
+         formatv("{{ {0}if ({1}{2}(pemap_current, {3})) {{{4} } else ", Copies,
+                 Offer, Own.Name, Arguments, Updates),
+         " }");
+  }
+
+  void statements(const HostCode &Code) {
+    for (const PlannedNest &Planned : Code.Nests)
+      nest(Planned);
+    for (const Notice &N : Code.Notices)
+      notice(N);
+  }
+
+  const std::map<const PlannedNest *, Launcher> &Launchers;
+  const ASTContext &Context;
+  SourceEdits &Edits;
+  unsigned Sites = 0;
+  llvm::SmallPtrSet<const FunctionDecl *, 8> Opened;
+  std::map<const VarDecl *, std::string> Finders;
+};
+
+} // namespace
+
+std::string
+editHostCode(const Plan &Planned,
+             const std::map<const PlannedNest *, Launcher> &Launchers,
+             const ASTContext &Context, SourceEdits &Edits) {
+  HostEditor Editor(Launchers, Context, Edits);
+  for (const auto &[Function, Code] : Planned.Callees)
+    Editor.callee(*Function, Code);
+  for (const auto &[R, Code] : Planned.Regions)
+    Editor.region(R, Code);
+  return Editor.Prelude;
+}
+
+} // namespace pemap

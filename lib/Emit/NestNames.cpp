@@ -1,0 +1,84 @@
+#include "NestNames.h"
+
+using namespace clang;
+
+namespace pemap {
+
+Passing passingOf(const Nest &Facts, const Capture &C) {
+  const QualType Type = C.Variable->getType();
+  const bool IsSimple = (Type->isRealType() &&
+                         C.Variable->getASTContext().getTypeSize(Type) <= 64) ||
+                        Type->isObjectPointerType();
+  bool IsKept = false, MayStayUnset = Facts.Loops.empty();
+  for (const Scalar &S : Facts.Scalars)
+    if (S.Variable == C.Variable) {
+      IsKept = IsKept || S.Result != Scalar::Dead;
+      MayStayUnset = MayStayUnset || S.Result == Scalar::LastAssigned;
+    }
+  if (C.Mode == Capture::Private && !IsKept && !C.Escapes)
+    return Passing::Nothing;
+  if (C.Variable->getStorageClass() == SC_Register)
+    return IsSimple && !IsKept ? Passing::Value : Passing::Copy;
+  // Copying a variable that has no value yet would draw a warning.
+  const bool IsAssigned = llvm::is_contained(
+      llvm::map_range(Facts.Scalars,
+                      [](const Scalar &S) { return S.Variable; }),
+      C.Variable);
+  if (C.Escapes || !IsSimple || C.Mode == Capture::Memory ||
+      (IsAssigned && MayStayUnset))
+    return Passing::Address;
+  return IsKept ? Passing::Copy : Passing::Value;
+}
+
+std::string passedType(QualType Type, const ASTContext &Context) {
+  if (Type->isPointerType())
+    return "void *";
+  if (Type->isRealFloatingType())
+    return Type.getCanonicalType().getUnqualifiedType().getAsString();
+  const std::string Sign =
+      Type->isUnsignedIntegerOrEnumerationType() ? "unsigned " : "";
+  return Sign + (Context.getTypeSize(Type) > 32 ? "long" : "int");
+}
+
+std::vector<std::string> launcherTypes(const Nest &Facts,
+                                       const ASTContext &Context) {
+  std::vector<std::string> Types;
+  for (const Capture &C : Facts.Captures)
+    if (const Passing How = passingOf(Facts, C); How != Passing::Nothing)
+      Types.push_back(How == Passing::Value
+                          ? passedType(C.Variable->getType(), Context)
+                          : "void *");
+  Types.insert(Types.end(), extentsOf(Facts).size(), "long");
+  return Types;
+}
+
+std::string pathText(const Part &Member, const NameTable &Identifiers) {
+  std::string Text;
+  for (const Part::Step &Step : Member.Path)
+    Text += Step.Field ? "." + Identifiers.local(*Step.Field)
+                       : "[" + std::to_string(Step.Index) + "]";
+  return Text;
+}
+
+std::string pathName(StringRef Root, const Part &Member) {
+  std::string Text = Root.str();
+  for (const Part::Step &Step : Member.Path)
+    Text += "_" + (Step.Field ? Step.Field->getNameAsString()
+                              : std::to_string(Step.Index));
+  return Text;
+}
+
+std::vector<std::pair<const VarDecl *, VariableExtent>>
+extentsOf(const Nest &Facts) {
+  std::vector<std::pair<const VarDecl *, VariableExtent>> All;
+  for (const Capture &C : Facts.Captures)
+    for (const VariableExtent &Extent : variableExtents(C.Variable->getType()))
+      if (llvm::none_of(All, [&](const auto &Earlier) {
+            return Earlier.second.Array->getSizeExpr() ==
+                   Extent.Array->getSizeExpr();
+          }))
+        All.emplace_back(C.Variable, Extent);
+  return All;
+}
+
+} // namespace pemap

@@ -1,0 +1,70 @@
+// What the parts generated for one nest call each other, and what they pass.
+#ifndef PEMAP_LIB_EMIT_NESTNAMES_H
+#define PEMAP_LIB_EMIT_NESTNAMES_H
+
+#include "Definitions.h"
+#include "pemap/Plan/Plan.h"
+
+namespace pemap {
+
+/// How a captured variable gets from the user's function to the launcher.
+enum class Passing {
+  Nothing,
+  Value,
+  Address,
+  /// The address of a copy, so that the user's own loop keeps it in a register.
+  Copy,
+};
+Passing passingOf(const Nest &Facts, const Capture &C);
+
+/// The arithmetic type, in words that C and C++ share, that passes \p Type by
+/// value; "void *" for a pointer.
+std::string passedType(clang::QualType Type, const clang::ASTContext &Context);
+
+/// The types of a launcher's parameters after the region and the repeats: one
+/// for each capture that is passed, then one for each extent.
+std::vector<std::string> launcherTypes(const Nest &Facts,
+                                       const clang::ASTContext &Context);
+
+/// Says that the lines which follow are generated ones.
+constexpr llvm::StringRef OwnLines = "#line 0";
+
+/// A parameter of the body and the kernel.
+struct Parameter {
+  std::string Name;
+  clang::QualType Type;
+  bool Restrict = false;
+  /// Its value comes from one of these.
+  const Capture *Captured = nullptr;
+  Formula Value = {};
+};
+
+struct NestNames {
+  std::string Body, Kernel, Results, Launcher;
+  std::vector<Parameter> Parameters = {};
+  /// The member of Results for each scalar; empty for a dead one.
+  std::vector<std::string> Members = {};
+  /// Each loop's name, which its index and count are called after.
+  std::vector<std::string> Loops = {};
+};
+
+/// The body, the results and the kernel. Fills in \p Names.
+std::string emitKernel(const PlannedNest &Planned, NestNames &Names,
+                       Definitions &Defs, Surveyor &Surveys);
+
+std::string emitLauncher(const PlannedNest &Planned, const NestNames &Names,
+                         unsigned SkipSlot, Definitions &Defs);
+
+/// ".a.b[2]" for that path.
+std::string pathText(const Part &Member, const NameTable &Identifiers);
+
+/// "a_b_2" for it.
+std::string pathName(llvm::StringRef Root, const Part &Member);
+
+/// The extents that \p Facts has as inputs or captures, in a fixed order.
+std::vector<std::pair<const clang::VarDecl *, VariableExtent>>
+extentsOf(const Nest &Facts);
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_EMIT_NESTNAMES_H

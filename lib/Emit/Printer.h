@@ -1,0 +1,105 @@
+// Prints the user's statements as CUDA C++ with the meaning they have in C.
+// Frontend/Survey.cpp lists what can get here.
+#ifndef PEMAP_LIB_EMIT_PRINTER_H
+#define PEMAP_LIB_EMIT_PRINTER_H
+
+#include "Definitions.h"
+#include "pemap/Frontend/Survey.h"
+#include "pemap/Frontend/Syntax.h"
+
+namespace pemap {
+
+/// One generated function.
+class Printer {
+public:
+  Printer(Definitions &Defs, Surveyor &Surveys);
+
+  /// Gives \p Variable a name in the function's outermost scope.
+  std::string addOutermost(const clang::VarDecl &Variable);
+  /// The same for what \p Statements declare directly.
+  void addOutermost(llvm::ArrayRef<const clang::Stmt *> Statements);
+  /// The same for a variable from outside \p Body, which no variable of \p Body
+  /// may hide where it is passed on to a callee.
+  std::string addCaptured(const clang::VarDecl &Variable,
+                          const clang::Stmt &Body);
+  std::string nameOf(const clang::VarDecl &Variable) const;
+
+  /// Says what holds the length of a variable-length dimension.
+  void setExtent(const clang::VariableArrayType &Array, std::string Name);
+  /// Defines variables for the lengths in \p Type.
+  void defineExtents(clang::QualType Type, llvm::StringRef Owner);
+  void defineConstants(const Survey &Needs);
+
+  std::string expression(const clang::Expr &E);
+  /// Fit to be the operand of any operator.
+  std::string operand(const clang::Expr &E);
+  void statement(const clang::Stmt &S);
+  /// Prints \p Statements into the current scope, and the comments up to \p
+  /// End.
+  void statements(llvm::ArrayRef<const clang::Stmt *> Statements,
+                  clang::SourceLocation End = {});
+
+  /// Adds a line of ours.
+  void line(const llvm::Twine &Text);
+  /// Prints the comments before \p Where, and says that its line follows.
+  void moveTo(clang::SourceLocation Where);
+  /// Comments before \p Where belong to other code.
+  void startAt(clang::SourceLocation Where);
+  std::string take();
+
+  Scope Outermost;
+  /// Lvalues to print as a variable of ours.
+  std::map<const clang::Expr *, std::string> Replaced;
+  /// Lets an assignment to the given lvalue be printed with something around.
+  std::function<std::string(const clang::Expr &, std::string)> OnAssignment;
+  /// What a 'continue' outside every printed loop becomes.
+  std::string Continue = "continue";
+
+private:
+  // In Expressions.cpp.
+  std::optional<std::string> macroConstant(const clang::Expr &E);
+  std::string literal(const clang::Expr &E);
+  std::string conversion(const clang::CastExpr &Cast);
+  std::string castTo(clang::QualType Type, const clang::Expr &E);
+  std::string unary(const clang::UnaryOperator &Op);
+  std::string binary(const clang::BinaryOperator &Op);
+  std::string subscript(const clang::ArraySubscriptExpr &E);
+  std::string call(const clang::CallExpr &Call);
+  std::string sizeOf(const clang::UnaryExprOrTypeTraitExpr &E);
+  std::string compoundLiteral(const clang::CompoundLiteralExpr &E);
+  std::string initializer(const clang::Expr &E, bool IsConstant,
+                          bool InBraces = false);
+  std::string elementsIn(clang::QualType Type);
+  std::string scaled(const clang::Expr &Count, clang::QualType Pointee);
+
+  // In Statements.cpp.
+  void simpleStatement(const clang::Stmt &S);
+  void declaration(const clang::DeclStmt &S, bool IsJumpedOver);
+  void variable(const clang::VarDecl &Variable, bool IsJumpedOver);
+  void forLoop(const clang::ForStmt &For);
+  void loopBody(const clang::Stmt &Body);
+  void comments(clang::SourceLocation Before);
+
+  Definitions &Defs;
+  Surveyor &Surveys;
+  const clang::ASTContext &Context;
+  std::map<const clang::VarDecl *, std::string> Renamed;
+  std::map<const clang::Expr *, std::string> Extents;
+  /// Declarations that go first in the function, and the rest of it.
+  std::string Head, Text;
+  unsigned LoopDepth = 0;
+  bool InExpression = false;
+  /// Whether a label follows in the current block.
+  bool BeforeEntry = false;
+  /// How far the user's text has been printed.
+  clang::FileID File;
+  unsigned Offset = 0, Line = 0;
+};
+
+/// The definition of \p Function, with the globals that it uses as parameters.
+std::string printFunction(const clang::FunctionDecl &Function,
+                          Definitions &Defs, Surveyor &Surveys);
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_EMIT_PRINTER_H

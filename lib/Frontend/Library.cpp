@@ -1,0 +1,151 @@
+#include "pemap/Frontend/Library.h"
+
+#include "pemap/Frontend/Syntax.h"
+
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+
+using namespace clang;
+
+namespace pemap {
+namespace {
+
+using Table = llvm::StringMap<LibraryFunction>;
+
+void forEachWord(StringRef Words, llvm::function_ref<void(std::string)> Add) {
+  for (const StringRef Word : llvm::split(Words, ' '))
+    Add(Word.str());
+}
+
+void addMath(Table &Known) {
+  auto AddFamily = [&](StringRef Prefix, bool OnGpu, bool SetsErrno) {
+    return [=, &Known](const std::string &Name) {
+      for (const char *Suffix : {"", "f", "l"})
+        Known[Name + Suffix] = {LibraryFunction::Pure,
+                                Prefix.str() + Name + Suffix,
+                                OnGpu && *Suffix != 'l', SetsErrno};
+    };
+  };
+  forEachWord("fabs ceil floor trunc round rint nearbyint lround llround lrint "
+              "llrint fmin fmax copysign cbrt atan tanh asinh erf fma frexp "
+              "modf logb",
+              AddFamily("", true, false));
+  forEachWord("sqrt exp exp2 exp10 expm1 log log2 log10 log1p pow sin cos tan "
+              "sincos asin acos atan2 sinh cosh acosh atanh hypot erfc tgamma "
+              "lgamma fmod remainder remquo fdim ldexp scalbn ilogb nextafter "
+              "j0 j1 jn y0 y1 yn",
+              AddFamily("", true, true));
+  forEachWord("creal cimag conj", AddFamily("__builtin_", false, false));
+  forEachWord("cabs carg cexp clog cpow csqrt csin ccos ctan csinh ccosh ctanh "
+              "casin cacos catan cproj",
+              AddFamily("__builtin_", false, true));
+}
+
+Table buildTable() {
+  Table Known;
+  addMath(Known);
+  forEachWord("abs labs llabs memcpy memset", [&](const std::string &Name) {
+    Known[Name] = {LibraryFunction::Pure, Name, true};
+  });
+  // <pemap/builtins.h> has these for both host and device.
+  forEachWord("isnan isinf isinf_sign isfinite isnormal signbit fpclassify "
+              "isgreater isgreaterequal isless islessequal islessgreater "
+              "isunordered expect popcount popcountl popcountll clz clzl clzll "
+              "ctz ctzl ctzll bswap16 bswap32 bswap64",
+              [&](const std::string &Name) {
+                Known[Name] = {LibraryFunction::Pure, "pemap::builtin::" + Name,
+                               true};
+              });
+  forEachWord("printf fprintf puts fputs putchar putc fputc fflush perror "
+              "clock time timespec_get clock_gettime gettimeofday "
+              "omp_get_wtime srand srand48 srandom",
+              [&](const std::string &Name) {
+                Known[Name] = {LibraryFunction::Stateful};
+              });
+  forEachWord("rand random drand48 lrand48 mrand48",
+              [&](const std::string &Name) {
+                Known[Name] = {LibraryFunction::Generator};
+              });
+  Known["__assert_fail"] = {LibraryFunction::Assertion};
+  Known["__errno_location"] = {LibraryFunction::Errno};
+  return Known;
+}
+
+/// Follows each function in source order. A library call that may fail, or an
+/// assignment to errno, hides any earlier math error.
+class ErrnoReadFinder : public ConstDynamicRecursiveASTVisitor {
+public:
+  explicit ErrnoReadFinder(const SourceManager &Sources) : Sources(Sources) {}
+
+  bool TraverseDecl(const Decl *D) override {
+    if (!D || Sources.isInSystemHeader(D->getLocation()))
+      return true;
+    if (isa<FunctionDecl>(D))
+      MayBeMathError = true;
+    return ConstDynamicRecursiveASTVisitor::TraverseDecl(D);
+  }
+
+  bool VisitBinaryOperator(const BinaryOperator *Op) override {
+    if (Op->getOpcode() != BO_Assign)
+      return true;
+    const auto *Target = dyn_cast<UnaryOperator>(Op->getLHS()->IgnoreParens());
+    if (Target)
+      Assigned = Target->getSubExpr()->IgnoreParens();
+    return true;
+  }
+
+  bool VisitCallExpr(const CallExpr *Call) override {
+    const FunctionDecl *Callee = Call->getDirectCallee();
+    const auto Known = Callee ? libraryFunction(*Callee) : std::nullopt;
+    if (Known && (Known->Behaviour == LibraryFunction::Errno ||
+                  Callee->getName() == "perror")) {
+      if (Call == Assigned)
+        MayBeMathError = false;
+      return !MayBeMathError;
+    }
+    if (Known)
+      MayBeMathError = MayBeMathError || Known->SetsErrno;
+    else
+      MayBeMathError =
+          !Callee || !Sources.isInSystemHeader(Callee->getLocation());
+    return true;
+  }
+
+private:
+  const SourceManager &Sources;
+  const Expr *Assigned = nullptr;
+  bool MayBeMathError = true;
+};
+
+} // namespace
+
+std::optional<LibraryFunction> libraryFunction(StringRef Name) {
+  static const Table Known = buildTable();
+  Name.consume_front("__builtin_");
+  const auto Found = Known.find(Name);
+  if (Found == Known.end())
+    return std::nullopt;
+  return Found->second;
+}
+
+std::optional<LibraryFunction> libraryFunction(const FunctionDecl &F) {
+  const SourceManager &Sources = F.getASTContext().getSourceManager();
+  const FunctionDecl *Definition = F.getDefinition();
+  if (!F.getIdentifier() ||
+      (Definition && !Sources.isInSystemHeader(Definition->getLocation())))
+    return std::nullopt;
+  const bool FromSystem = llvm::any_of(F.redecls(), [&](const Decl *D) {
+    return Sources.isInSystemHeader(D->getLocation());
+  });
+  if (!F.getBuiltinID() && !(FromSystem && F.isExternC()))
+    return std::nullopt;
+  return libraryFunction(F.getName());
+}
+
+bool readsMathErrno(ASTContext &Context) {
+  return Context.getLangOpts().MathErrno &&
+         !ErrnoReadFinder(Context.getSourceManager()).TraverseAST(Context);
+}
+
+} // namespace pemap

@@ -1,0 +1,221 @@
+#include "pemap/Frontend/Regions.h"
+
+#include "pemap/Frontend/Diagnostics.h"
+
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+#include "clang/AST/ExprCXX.h"
+#include "clang/Lex/Lexer.h"
+#include "clang/Lex/Preprocessor.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace clang;
+
+namespace pemap {
+namespace {
+
+class DirectiveRecorder : public PPCallbacks {
+public:
+  DirectiveRecorder(Preprocessor &PP, Directives &Found)
+      : PP(PP), Found(Found) {}
+
+  void MacroExpands(const Token &Name, const MacroDefinition &,
+                    SourceRange Range, const MacroArgs *) override {
+    const StringRef Spelling = Name.getIdentifierInfo()->getName();
+    const bool Starts = Spelling == "PEMAP_LOOP_START";
+    if (Starts || Spelling == "PEMAP_LOOP_END")
+      Found.Marks.push_back({Starts, /*IsPragma=*/false, Range});
+  }
+
+  void PragmaDirective(SourceLocation Hash, PragmaIntroducerKind How) override {
+    const SourceManager &Sources = PP.getSourceManager();
+    if (How != PIK_HashPragma || Sources.isInSystemHeader(Hash))
+      return;
+    const auto [File, Offset] = Sources.getDecomposedLoc(Hash);
+    const StringRef Buffer = Sources.getBufferData(File);
+    Lexer Raw(Sources.getLocForStartOfFile(File), PP.getLangOpts(),
+              Buffer.begin(), Buffer.begin() + Offset, Buffer.end());
+    Token Word;
+    Raw.LexFromRawLexer(Word); // #
+    Raw.LexFromRawLexer(Word); // pragma
+    Pragma Line{{Hash, Word.getLocation()}, "", {}};
+    for (Raw.LexFromRawLexer(Word);
+         !Word.isAtStartOfLine() && Word.isNot(tok::eof);
+         Raw.LexFromRawLexer(Word)) {
+      if (!Line.Text.empty() && Word.hasLeadingSpace())
+        Line.Text += ' ';
+      Line.Text += PP.getSpelling(Word);
+      Line.Range.setEnd(Word.getLocation());
+    }
+    Line.NextToken = Word.getLocation();
+    if (Line.Text == "scop" || Line.Text == "endscop")
+      Found.Marks.push_back({Line.Text == "scop", true, Line.Range});
+    else
+      Found.Pragmas.push_back(std::move(Line));
+  }
+
+private:
+  Preprocessor &PP;
+  Directives &Found;
+};
+
+/// Where a mark stands: the statements of Block from Before up to After are
+/// the mark itself.
+struct Position {
+  const FunctionDecl *Function = nullptr;
+  const CompoundStmt *Block = nullptr;
+  unsigned Before = 0;
+  unsigned After = 0;
+};
+
+const Stmt *withoutLabels(const Stmt *S) {
+  while (true) {
+    if (const auto *Label = dyn_cast<LabelStmt>(S))
+      S = Label->getSubStmt();
+    else if (const auto *Case = dyn_cast<SwitchCase>(S))
+      S = Case->getSubStmt();
+    else
+      return S;
+  }
+}
+
+class MarkLocator : public ConstDynamicRecursiveASTVisitor {
+public:
+  MarkLocator(const SourceManager &Sources, ArrayRef<Mark> Marks)
+      : Positions(Marks.size()), Sources(Sources), Marks(Marks) {}
+
+  bool TraverseDecl(const Decl *D) override {
+    if (!D || Sources.isInSystemHeader(D->getLocation()))
+      return true;
+    const auto *Inner = dyn_cast<FunctionDecl>(D);
+    const llvm::SaveAndRestore Scope(Function, Inner ? Inner : Function);
+    return ConstDynamicRecursiveASTVisitor::TraverseDecl(D);
+  }
+
+  bool TraverseLambdaExpr(const LambdaExpr *Lambda) override {
+    const llvm::SaveAndRestore<const FunctionDecl *> Scope(
+        Function, Lambda->getCallOperator());
+    return TraverseStmt(Lambda->getBody());
+  }
+
+  bool VisitCompoundStmt(const CompoundStmt *Block) override {
+    if (!Function)
+      return true;
+    for (auto [M, Found] : llvm::zip(Marks, Positions))
+      if (M.IsPragma)
+        locatePragma(M, *Block, Found);
+      else
+        locateMacro(M, *Block, Found);
+    return true;
+  }
+
+  std::vector<Position> Positions;
+
+private:
+  bool precedes(SourceLocation A, SourceLocation B) const {
+    return Sources.isBeforeInTranslationUnit(Sources.getExpansionLoc(A),
+                                             Sources.getExpansionLoc(B));
+  }
+
+  void locatePragma(const Mark &M, const CompoundStmt &Block, Position &Found) {
+    const SourceLocation At = M.Range.getBegin();
+    if (!precedes(Block.getLBracLoc(), At) ||
+        !precedes(At, Block.getRBracLoc()))
+      return;
+    unsigned Index = 0;
+    for (const Stmt *S : Block.body()) {
+      if (precedes(At, S->getBeginLoc()))
+        break;
+      if (precedes(At, S->getEndLoc()))
+        return;
+      ++Index;
+    }
+    Found = {Function, &Block, Index, Index};
+  }
+
+  void locateMacro(const Mark &M, const CompoundStmt &Block, Position &Found) {
+    auto IsFromMark = [&](SourceLocation At) {
+      return At.isMacroID() &&
+             Sources.getImmediateExpansionRange(At).getBegin() ==
+                 M.Range.getBegin();
+    };
+    for (auto [Index, Labelled] : llvm::enumerate(Block.body())) {
+      const Stmt *S = withoutLabels(Labelled);
+      if (IsFromMark(S->getBeginLoc()) && IsFromMark(S->getEndLoc()))
+        Found = {Function, &Block, static_cast<unsigned>(Index),
+                 static_cast<unsigned>(Index + 1)};
+    }
+  }
+
+  const SourceManager &Sources;
+  ArrayRef<Mark> Marks;
+  const FunctionDecl *Function = nullptr;
+};
+
+StringRef spelling(bool Starts, bool IsPragma) {
+  if (IsPragma)
+    return Starts ? "'#pragma scop'" : "'#pragma endscop'";
+  return Starts ? "PEMAP_LOOP_START" : "PEMAP_LOOP_END";
+}
+
+} // namespace
+
+void recordDirectives(Preprocessor &PP, Directives &Found) {
+  PP.addPPCallbacks(std::make_unique<DirectiveRecorder>(PP, Found));
+  PP.AddPragmaHandler(new EmptyPragmaHandler("scop"));
+  PP.AddPragmaHandler(new EmptyPragmaHandler("endscop"));
+}
+
+std::vector<Region> findRegions(ASTContext &Context, ArrayRef<Mark> Marks,
+                                Diagnostics &Diags) {
+  std::vector<Region> Regions;
+  if (Marks.empty())
+    return Regions;
+  MarkLocator Locator(Context.getSourceManager(), Marks);
+  Locator.TraverseAST(Context);
+
+  auto Complain = [&](const Mark &M, const Twine &Problem) {
+    Diags.error(M.Range.getBegin(),
+                spelling(M.Starts, M.IsPragma) + " " + Problem);
+  };
+  auto ComplainUnpaired = [&](const Mark &M) {
+    Complain(M, "has no matching " + spelling(!M.Starts, M.IsPragma));
+  };
+  const Mark *Open = nullptr;
+  Position Opened;
+  for (auto [M, At] : llvm::zip(Marks, Locator.Positions)) {
+    if (!At.Block) {
+      Complain(M, "must be a statement of its own in a function's block");
+      return {};
+    }
+    if (Open && Opened.Function != At.Function && M.Starts) {
+      ComplainUnpaired(*Open);
+      Open = nullptr;
+    }
+    if (M.Starts && Open) {
+      Complain(M, "is inside another region; regions do not nest");
+      return {};
+    }
+    if (M.Starts) {
+      Open = &M;
+      Opened = At;
+      continue;
+    }
+    if (!Open)
+      ComplainUnpaired(M);
+    else if (Opened.Block != At.Block)
+      Complain(M, "is not in the same block as its " +
+                      spelling(true, Open->IsPragma));
+    else
+      Regions.push_back({At.Function,
+                         *Open,
+                         M,
+                         {At.Block->body_begin() + Opened.After,
+                          At.Block->body_begin() + At.Before}});
+    Open = nullptr;
+  }
+  if (Open)
+    ComplainUnpaired(*Open);
+  return Regions;
+}
+
+} // namespace pemap

@@ -1,0 +1,239 @@
+#include "pemap/Frontend/Syntax.h"
+
+#include "clang/Lex/Lexer.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace clang;
+
+namespace pemap {
+
+void walk(const Stmt *S, llvm::function_ref<bool(const Stmt *)> Visit) {
+  if (!S || !Visit(S))
+    return;
+  if (const auto *Generic = dyn_cast<GenericSelectionExpr>(S)) {
+    if (!Generic->isResultDependent())
+      walk(Generic->getResultExpr(), Visit);
+  } else if (const auto *Choice = dyn_cast<ChooseExpr>(S)) {
+    if (!Choice->isConditionDependent())
+      walk(Choice->getChosenSubExpr(), Visit);
+  } else if (const auto *Size = dyn_cast<UnaryExprOrTypeTraitExpr>(S);
+             !Size || Size->getTypeOfArgument()->isVariableArrayType()) {
+    for (const Stmt *Child : S->children())
+      walk(Child, Visit);
+  }
+}
+
+bool contains(const Stmt *S, llvm::function_ref<bool(const Stmt *)> Test) {
+  bool Found = false;
+  walk(S, [&](const Stmt *Inner) {
+    Found = Found || Test(Inner);
+    return !Found;
+  });
+  return Found;
+}
+
+SmallVector<const VarDecl *> declaredIn(const Stmt *S) {
+  SmallVector<const VarDecl *> Variables;
+  walk(S, [&](const Stmt *Inner) {
+    if (const auto *Declaration = dyn_cast<DeclStmt>(Inner))
+      for (const Decl *D : Declaration->decls())
+        if (const auto *V = dyn_cast<VarDecl>(D); V && !V->hasExternalStorage())
+          Variables.push_back(V);
+    return true;
+  });
+  return Variables;
+}
+
+std::optional<LoopSyntax> asLoop(const Stmt *S) {
+  if (const auto *For = dyn_cast<ForStmt>(S))
+    return {{S, For->getInit(), For->getCond(), For->getInc(), For->getBody()}};
+  if (const auto *While = dyn_cast<WhileStmt>(S))
+    return {{S, nullptr, While->getCond(), nullptr, While->getBody()}};
+  if (const auto *Do = dyn_cast<DoStmt>(S)) {
+    // The do { } while (0) of macros is a block.
+    const auto *Once =
+        dyn_cast<IntegerLiteral>(Do->getCond()->IgnoreImpCasts());
+    if (!Once || !Once->getValue().isZero())
+      return {{S, nullptr, Do->getCond(), nullptr, Do->getBody()}};
+  }
+  return std::nullopt;
+}
+
+SmallVector<const Stmt *> statementsOf(const Stmt *S) {
+  if (const auto *Block = dyn_cast<CompoundStmt>(S))
+    return {Block->body_begin(), Block->body_end()};
+  return {S};
+}
+
+SmallVector<const Stmt *> subStatements(const Stmt *S) {
+  if (isa<CompoundStmt>(S))
+    return statementsOf(S);
+  if (const auto *Do = dyn_cast<DoStmt>(S))
+    return {Do->getBody()};
+  if (const std::optional<LoopSyntax> Loop = asLoop(S))
+    return {Loop->Body};
+  if (const auto *If = dyn_cast<IfStmt>(S)) {
+    if (If->getElse())
+      return {If->getThen(), If->getElse()};
+    return {If->getThen()};
+  }
+  if (const auto *Switch = dyn_cast<SwitchStmt>(S))
+    return {Switch->getBody()};
+  if (const auto *Case = dyn_cast<SwitchCase>(S))
+    return {Case->getSubStmt()};
+  if (const auto *Label = dyn_cast<LabelStmt>(S))
+    return {Label->getSubStmt()};
+  if (const auto *Attributed = dyn_cast<AttributedStmt>(S))
+    return {Attributed->getSubStmt()};
+  return {};
+}
+
+static llvm::SmallPtrSet<const Stmt *, 32>
+everythingIn(ArrayRef<const Stmt *> All) {
+  llvm::SmallPtrSet<const Stmt *, 32> Inside;
+  for (const Stmt *S : All)
+    walk(S, [&](const Stmt *Inner) { return Inside.insert(Inner).second; });
+  return Inside;
+}
+
+static void findJumps(const Stmt *Root, bool InLoop, bool InSwitch,
+                      SmallVectorImpl<const Stmt *> &Jumps) {
+  walk(Root, [&](const Stmt *S) {
+    if (isa<ReturnStmt, GotoStmt, IndirectGotoStmt>(S) ||
+        (isa<BreakStmt>(S) && !InLoop && !InSwitch) ||
+        (isa<ContinueStmt>(S) && !InLoop))
+      Jumps.push_back(S);
+    const bool IsLoop = isa<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(S);
+    if (!IsLoop && !isa<SwitchStmt>(S))
+      return !isa<LambdaExpr>(S);
+    for (const Stmt *Child : S->children())
+      findJumps(Child, InLoop || IsLoop, true, Jumps);
+    return false;
+  });
+}
+
+SmallVector<const Stmt *> jumpsOut(ArrayRef<const Stmt *> Statements) {
+  SmallVector<const Stmt *> Jumps;
+  for (const Stmt *S : Statements)
+    findJumps(S, false, false, Jumps);
+  if (llvm::none_of(Jumps, llvm::IsaPred<GotoStmt>))
+    return Jumps;
+  const auto Inside = everythingIn(Statements);
+  llvm::erase_if(Jumps, [&](const Stmt *Jump) {
+    const auto *Goto = dyn_cast<GotoStmt>(Jump);
+    return Goto && Inside.contains(Goto->getLabel()->getStmt());
+  });
+  return Jumps;
+}
+
+const Stmt *entryByJump(ArrayRef<const Stmt *> Statements,
+                        const FunctionDecl &Function) {
+  const auto Inside = everythingIn(Statements);
+  if (llvm::none_of(Inside, llvm::IsaPred<LabelStmt, SwitchCase>))
+    return nullptr;
+  const Stmt *Entry = nullptr;
+  auto Consider = [&](const Stmt *Target) {
+    if (Inside.contains(Target))
+      Entry = Target;
+  };
+  walk(Function.getBody(), [&](const Stmt *S) {
+    if (const auto *Address = dyn_cast<AddrLabelExpr>(S))
+      Consider(Address->getLabel()->getStmt());
+    if (Inside.contains(S))
+      return true;
+    if (const auto *Goto = dyn_cast<GotoStmt>(S))
+      Consider(Goto->getLabel()->getStmt());
+    if (const auto *Switch = dyn_cast<SwitchStmt>(S))
+      for (const SwitchCase *Case = Switch->getSwitchCaseList(); Case;
+           Case = Case->getNextSwitchCase())
+        Consider(Case);
+    return true;
+  });
+  return Entry;
+}
+
+const Expr *assignedBy(const Stmt *S) {
+  if (const auto *Binary = dyn_cast<BinaryOperator>(S))
+    return Binary->isAssignmentOp() ? Binary->getLHS() : nullptr;
+  if (const auto *Unary = dyn_cast<UnaryOperator>(S))
+    return Unary->isIncrementDecrementOp() ? Unary->getSubExpr() : nullptr;
+  return nullptr;
+}
+
+const Expr *accessedBy(const Stmt *S) {
+  const auto *Cast = dyn_cast<ImplicitCastExpr>(S);
+  if (Cast && Cast->getCastKind() == CK_LValueToRValue)
+    return Cast->getSubExpr();
+  return assignedBy(S);
+}
+
+const VarDecl *namedVariable(const Expr *E) {
+  E = E->IgnoreParens();
+  if (const auto *Member = dyn_cast<MemberExpr>(E))
+    return Member->isArrow() ? nullptr : namedVariable(Member->getBase());
+  const auto *Name = dyn_cast<DeclRefExpr>(E);
+  const auto *Variable = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
+  return Variable ? Variable->getCanonicalDecl() : nullptr;
+}
+
+bool takesAddress(const Stmt *Scope, const VarDecl &Variable) {
+  const VarDecl *Wanted = Variable.getCanonicalDecl();
+  llvm::SmallPtrSet<const Stmt *, 8> ByName;
+  bool Taken = false;
+  walk(Scope, [&](const Stmt *S) {
+    if (const Expr *Accessed = accessedBy(S))
+      ByName.insert(Accessed);
+    if (const auto *E = dyn_cast<Expr>(S); E && namedVariable(E) == Wanted) {
+      Taken = Taken || !ByName.contains(E);
+      return false;
+    }
+    return !Taken;
+  });
+  return Taken;
+}
+
+SmallVector<VariableExtent> variableExtents(QualType Type) {
+  SmallVector<VariableExtent> Extents;
+  for (unsigned Depth = 0; Type->isVariablyModifiedType(); ++Depth) {
+    if (const ArrayType *Array = Type->getAsArrayTypeUnsafe()) {
+      if (const auto *Variable = dyn_cast<VariableArrayType>(Array))
+        Extents.push_back({Variable, Depth});
+      Type = Array->getElementType();
+    } else if (Type->isPointerType()) {
+      Type = Type->getPointeeType();
+    } else {
+      break;
+    }
+  }
+  return Extents;
+}
+
+std::string hostName(const VarDecl &Variable) {
+  if (!Variable.isFileVarDecl() || !Variable.getLangOpts().CPlusPlus)
+    return Variable.getNameAsString();
+  PrintingPolicy Policy = Variable.getASTContext().getPrintingPolicy();
+  Policy.SuppressUnwrittenScope = true;
+  std::string Name;
+  llvm::raw_string_ostream Out(Name);
+  Variable.printQualifiedName(Out, Policy);
+  return Name;
+}
+
+std::string sourceText(const Stmt *S, const ASTContext &Context) {
+  const SourceManager &Sources = Context.getSourceManager();
+  if (const auto *E = dyn_cast<Expr>(S))
+    S = E->IgnoreParens();
+  std::string Text =
+      Lexer::getSourceText(CharSourceRange::getTokenRange(S->getSourceRange()),
+                           Sources, Context.getLangOpts())
+          .str();
+  if (Text.empty()) {
+    llvm::raw_string_ostream Out(Text);
+    S->printPretty(Out, nullptr, Context.getPrintingPolicy());
+  }
+  SmallVector<StringRef> Words;
+  llvm::SplitString(Text, Words);
+  return llvm::join(Words, " ");
+}
+
+} // namespace pemap

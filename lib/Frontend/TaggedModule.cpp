@@ -1,0 +1,377 @@
+// Debug locations cannot tell the accesses of one macro apart, so the AST is
+// edited for the time of code generation:
+//
+//   for (...; c; ...)        { begin(1, &a, &n); for (...; loop(1), c; ...)
+//     a[i] = 0;        ->        *(T *)access(2, &a[i]) = 0;
+//                              end(1); }
+//
+// The markers then become block boundaries and synthetic line numbers.
+#include "pemap/Frontend/TaggedModule.h"
+
+#include "pemap/Frontend/Survey.h"
+
+#include "clang/AST/GlobalDecl.h"
+#include "clang/CodeGen/ModuleBuilder.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "llvm/IR/DIBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Verifier.h"
+
+using namespace clang;
+
+namespace pemap {
+namespace {
+constexpr StringRef BeginMarker = "__pemap_begin";
+constexpr StringRef EndMarker = "__pemap_end";
+constexpr StringRef LoopMarker = "__pemap_loop";
+constexpr StringRef AccessMarker = "__pemap_access";
+} // namespace
+
+bool isAnalysable(const FunctionDecl &Function) {
+  const auto *Method = dyn_cast<CXXMethodDecl>(&Function);
+  return !Function.isTemplated() && !Function.isTemplateInstantiation() &&
+         !Function.isConstexpr() &&
+         !isa<CXXConstructorDecl, CXXDestructorDecl>(Function) &&
+         !(Method && Method->getParent()->isLambda());
+}
+
+/// Puts the markers into the AST, and takes them out when it is destroyed.
+class Tagger {
+public:
+  Tagger(ASTContext &Context, Surveyor &Surveys, TaggedModule &Tags)
+      : Context(Context), Surveys(Surveys), Tags(Tags) {}
+  Tagger(const Tagger &) = delete;
+  Tagger &operator=(const Tagger &) = delete;
+  ~Tagger() {
+    for (auto &[Slot, Original] : llvm::reverse(Undo))
+      *Slot = Original;
+  }
+
+  /// Notes the statements under \p S that might move, and their callees.
+  void addCandidates(const Stmt &S, const FunctionDecl &Owner) {
+    if ((asLoop(&S) || isa<Expr, IfStmt, DoStmt>(S)) &&
+        !Surveys.of(S).Obstacle && jumpsOut(&S).empty() &&
+        !entryByJump(&S, Owner))
+      Candidates.insert(&S);
+    for (const Stmt *Inner : subStatements(&S))
+      addCandidates(*Inner, Owner);
+  }
+
+  void addCallees(const Stmt &Root) {
+    walk(&Root, [&](const Stmt *S) {
+      const auto *Call = dyn_cast<CallExpr>(S);
+      const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+      Callee = Callee ? Callee->getDefinition() : nullptr;
+      if (Callee && Callee->doesThisDeclarationHaveABody() &&
+          !isa<CXXMethodDecl>(Callee) && Followed.insert(Callee).second) {
+        Functions.insert(Callee);
+        Variables.insert_range(Surveys.of(*Callee).Constants);
+        if (isAnalysable(*Callee))
+          addCandidates(*Callee->getBody(), *Callee);
+        addCallees(*Callee->getBody());
+      }
+      return true;
+    });
+  }
+
+  void tag(Stmt &Parent) {
+    if (isa<UnaryExprOrTypeTraitExpr, ConstantExpr, LambdaExpr>(Parent))
+      return;
+    if (const auto *Declaration = dyn_cast<DeclStmt>(&Parent))
+      if (llvm::any_of(Declaration->decls(), [&](const Decl *D) {
+            const auto *V = dyn_cast<VarDecl>(D);
+            return V && V->isStaticLocal();
+          }))
+        return;
+    const std::optional<LoopSyntax> Loop = asLoop(&Parent);
+    const Expr *Accessed = accessedBy(&Parent);
+    for (Stmt *&Slot : Parent.children()) {
+      Stmt *Child = Slot;
+      if (!Child || !Visited.insert(Child).second)
+        continue;
+      const bool Taggable = Child == Accessed && canTag(*Accessed);
+      tag(*Child);
+      if (Taggable)
+        replace(Slot, taggedAccess(*cast<Expr>(Child)));
+      else if (Loop && Child == Loop->Condition)
+        replace(Slot, comma(call(LoopMarker, Parent, {}), cast<Expr>(Child)));
+      else if (Candidates.contains(Child))
+        replace(Slot, bracketed(*Child));
+    }
+  }
+
+  llvm::SetVector<const FunctionDecl *> Functions;
+  llvm::SetVector<const VarDecl *> Variables;
+
+private:
+  bool canTag(const Expr &E) {
+    const VarDecl *Variable = namedVariable(&E);
+    // Clang folds a constant only where its address is not taken.
+    return E.isLValue() && E.getObjectKind() == OK_Ordinary &&
+           !isa<CompoundLiteralExpr>(E.IgnoreParens()) &&
+           !(Variable && (Surveys.isConstant(*Variable) ||
+                          Variable->isUsableInConstantExpressions(Context) ||
+                          Variable->hasAttr<AsmLabelAttr>()));
+  }
+
+  void replace(Stmt *&Slot, Stmt *Replacement) {
+    Undo.emplace_back(&Slot, Slot);
+    Slot = Replacement;
+  }
+
+  Expr *convert(Expr *E, QualType Type, CastKind Kind) {
+    return ImplicitCastExpr::Create(Context, Type, Kind, E, nullptr, VK_PRValue,
+                                    {});
+  }
+
+  Expr *unary(UnaryOperatorKind Op, Expr *E, QualType Type,
+              ExprValueKind Kind) {
+    return UnaryOperator::Create(Context, E, Op, Type, Kind, OK_Ordinary, {},
+                                 false, {});
+  }
+
+  Expr *addressOf(Expr *E) {
+    return unary(UO_AddrOf, E, Context.getPointerType(E->getType()),
+                 VK_PRValue);
+  }
+
+  Expr *nameOf(const ValueDecl &D) {
+    return new (Context) DeclRefExpr(Context, const_cast<ValueDecl *>(&D),
+                                     false, D.getType(), VK_LValue, {});
+  }
+
+  Expr *comma(Expr *First, Expr *Second) {
+    return BinaryOperator::Create(Context, First, Second, BO_Comma,
+                                  Second->getType(), VK_PRValue, OK_Ordinary,
+                                  {}, {});
+  }
+
+  /// void *Marker(int Node, ...)
+  FunctionDecl &marker(StringRef Name) {
+    FunctionDecl *&Marker = Markers[Name];
+    if (Marker)
+      return *Marker;
+    FunctionProtoType::ExtProtoInfo Info;
+    Info.Variadic = true;
+    Marker = FunctionDecl::Create(
+        Context, Context.getTranslationUnitDecl(), {}, {},
+        &Context.Idents.get(Name),
+        Context.getFunctionType(Context.VoidPtrTy, {Context.IntTy}, Info),
+        nullptr, SC_Extern);
+    Marker->setParams(ParmVarDecl::Create(Context, Marker, {}, {}, nullptr,
+                                          Context.IntTy, nullptr, SC_None,
+                                          nullptr));
+    Marker->addAttr(AsmLabelAttr::CreateImplicit(Context, Name));
+    Marker->addAttr(NoThrowAttr::CreateImplicit(Context));
+    return *Marker;
+  }
+
+  Expr *call(StringRef Name, const Stmt &Node, SmallVector<Expr *> Arguments) {
+    const FunctionDecl &Marker = marker(Name);
+    Arguments.insert(Arguments.begin(),
+                     IntegerLiteral::Create(Context,
+                                            llvm::APInt(32, Tags.Nodes.size()),
+                                            Context.IntTy, {}));
+    Tags.Nodes.push_back(&Node);
+    return CallExpr::Create(Context,
+                            convert(nameOf(Marker),
+                                    Context.getPointerType(Marker.getType()),
+                                    CK_FunctionToPointerDecay),
+                            Arguments, Context.VoidPtrTy, VK_PRValue, {}, {});
+  }
+
+  Expr *taggedAccess(Expr &E) {
+    Expr *Address = addressOf(&E);
+    return unary(UO_Deref,
+                 convert(call(AccessMarker, E, {Address}), Address->getType(),
+                         CK_BitCast),
+                 E.getType(), VK_LValue);
+  }
+
+  Stmt *bracketed(Stmt &S) {
+    TaggedStatement &Tagged = Tags.Statements[&S];
+    const Survey &Needs = Surveys.of(S);
+    Variables.insert_range(Needs.Constants);
+    SmallVector<Expr *> Arguments;
+    for (const VarDecl *Variable : Needs.Captured) {
+      Arguments.push_back(addressOf(nameOf(*Variable)));
+      for (const VariableExtent &Extent : variableExtents(Variable->getType()))
+        Tagged.Extents.push_back({Variable, Extent});
+    }
+    // The size of an array of char with this dimension is the length itself.
+    for (const CapturedExtent &Captured : Tagged.Extents) {
+      const QualType Bytes = Context.getVariableArrayType(
+          Context.CharTy, Captured.Extent.Array->getSizeExpr(),
+          ArraySizeModifier::Normal, 0);
+      Arguments.push_back(new (Context) UnaryExprOrTypeTraitExpr(
+          UETT_SizeOf, Context.getTrivialTypeSourceInfo(Bytes),
+          Context.getSizeType(), {}, {}));
+    }
+    return CompoundStmt::Create(
+        Context, {call(BeginMarker, S, Arguments), &S, call(EndMarker, S, {})},
+        {}, {}, {});
+  }
+
+  ASTContext &Context;
+  Surveyor &Surveys;
+  TaggedModule &Tags;
+  llvm::StringMap<FunctionDecl *> Markers;
+  llvm::DenseSet<const Stmt *> Candidates, Visited;
+  llvm::DenseSet<const FunctionDecl *> Followed;
+  std::vector<std::pair<Stmt **, Stmt *>> Undo;
+};
+
+static CodeGenOptions analysisOptions(const CompilerInstance &Compiler) {
+  CodeGenOptions Options;
+  // Above level 0, inline definitions are emitted too. No pass runs.
+  Options.OptimizationLevel = 1;
+  Options.DisableLifetimeMarkers = true;
+  Options.RelaxedAliasing = true;
+  Options.MergeAllConstants = true;
+  Options.StrictReturn = false;
+  Options.DiscardValueNames = Compiler.getCodeGenOpts().DiscardValueNames;
+  return Options;
+}
+
+TaggedModule::TaggedModule(CompilerInstance &Compiler, ArrayRef<Region> Regions,
+                           Surveyor &Surveys) {
+  ASTContext &AST = Compiler.getASTContext();
+  {
+    Tagger Edits(AST, Surveys, *this);
+    for (const Region &R : Regions) {
+      if (!isAnalysable(*R.Function))
+        continue;
+      Edits.Functions.insert(R.Function);
+      for (const Stmt *S : R.Statements) {
+        Edits.addCandidates(*S, *R.Function);
+        Edits.addCallees(*S);
+      }
+    }
+    for (const FunctionDecl *Function : Edits.Functions)
+      Edits.tag(*Function->getBody());
+
+    // Math calls are values here; the survey has accounted for errno.
+    LangOptions &Language = Compiler.getLangOpts();
+    const LangOptions Saved = Language;
+    Language.MathErrno = false;
+    Language.Sanitize.clear();
+    const CodeGenOptions Options = analysisOptions(Compiler);
+    const std::unique_ptr<CodeGenerator> Generator(CreateLLVMCodeGen(
+        Compiler.getDiagnostics(), "pemap", Compiler.getVirtualFileSystemPtr(),
+        Compiler.getHeaderSearchOpts(), Compiler.getPreprocessorOpts(), Options,
+        Context));
+    Generator->Initialize(AST);
+    const auto Define = [&](const Decl *D) {
+      Generator->HandleTopLevelDecl(DeclGroupRef(const_cast<Decl *>(D)));
+    };
+    for (const VarDecl *Variable : Edits.Variables)
+      if (Variable->isFileVarDecl())
+        Define(Variable->getInitializingDeclaration());
+    for (const FunctionDecl *Function : Edits.Functions) {
+      Generator->GetAddrOfGlobal(GlobalDecl(Function), false);
+      Define(Function);
+    }
+    Generator->HandleTranslationUnit(AST);
+    Module = Generator->ReleaseModule();
+    Language = Saved;
+  }
+  if (!Module) {
+    Statements.clear();
+    return;
+  }
+  resolveMarkers();
+  if (llvm::verifyModule(*Module, &llvm::errs()))
+    llvm::report_fatal_error("pemap: the tagged IR is not valid");
+}
+
+TaggedModule::~TaggedModule() = default;
+
+static unsigned nodeOf(const llvm::CallInst &Marker) {
+  return cast<llvm::ConstantInt>(Marker.getArgOperand(0))->getZExtValue();
+}
+
+static SmallVector<llvm::CallInst *> usesOfMarker(llvm::Module &Module,
+                                                  StringRef Name) {
+  SmallVector<llvm::CallInst *> Calls;
+  if (llvm::Function *Marker = Module.getFunction(Name))
+    for (llvm::User *Call : Marker->users())
+      Calls.push_back(cast<llvm::CallInst>(Call));
+  return Calls;
+}
+
+void TaggedModule::resolveTags() {
+  llvm::DIBuilder Builder(*Module);
+  llvm::DIFile *File = Builder.createFile("tags", "");
+  Builder.createCompileUnit(llvm::dwarf::DW_LANG_C, File, "pemap", false, "",
+                            0);
+  llvm::DISubroutineType *Type = Builder.createSubroutineType({});
+  for (llvm::Function &F : *Module) {
+    if (F.isDeclaration())
+      continue;
+    F.setSubprogram(Builder.createFunction(
+        File, F.getName(), "", File, 0, Type, 0, llvm::DINode::FlagZero,
+        llvm::DISubprogram::SPFlagDefinition));
+    for (llvm::Instruction &I : llvm::instructions(F))
+      I.setDebugLoc(llvm::DILocation::get(Context, 0, 0, F.getSubprogram()));
+  }
+  Builder.finalize();
+
+  for (llvm::CallInst *Tag : usesOfMarker(*Module, AccessMarker)) {
+    llvm::DISubprogram *Scope = Tag->getFunction()->getSubprogram();
+    for (llvm::User *Access : Tag->users())
+      cast<llvm::Instruction>(Access)->setDebugLoc(
+          llvm::DILocation::get(Context, nodeOf(*Tag), 0, Scope));
+    llvm::Value *Address = Tag->getArgOperand(1);
+    if (const VarDecl *Variable =
+            namedVariable(cast<Expr>(Nodes[nodeOf(*Tag)])))
+      Locals[Variable] = Address->stripInBoundsConstantOffsets();
+    Tag->replaceAllUsesWith(Address);
+    Tag->eraseFromParent();
+  }
+}
+
+void TaggedModule::resolveMarkers() {
+  resolveTags();
+  const auto SplitAt = [](llvm::CallInst *Marker) {
+    llvm::BasicBlock *Rest = Marker->getParent()->splitBasicBlock(Marker);
+    Marker->eraseFromParent();
+    return Rest;
+  };
+  for (llvm::CallInst *Marker : usesOfMarker(*Module, BeginMarker)) {
+    TaggedStatement &Tagged = Statements[Nodes[nodeOf(*Marker)]];
+    auto *Lengths = Marker->arg_end() - Tagged.Extents.size();
+    Tagged.Addresses.assign(Marker->arg_begin() + 1, Lengths);
+    Tagged.Lengths.assign(Lengths, Marker->arg_end());
+    Tagged.Begin = SplitAt(Marker);
+  }
+  for (llvm::CallInst *Marker : usesOfMarker(*Module, EndMarker)) {
+    TaggedStatement &Tagged = Statements[Nodes[nodeOf(*Marker)]];
+    Tagged.End = SplitAt(Marker);
+  }
+  for (llvm::CallInst *Marker : usesOfMarker(*Module, LoopMarker)) {
+    Conditions[Nodes[nodeOf(*Marker)]] = Marker->getParent();
+    Marker->eraseFromParent();
+  }
+}
+
+const TaggedStatement *TaggedModule::find(const Stmt &S) const {
+  const auto Found = Statements.find(&S);
+  return Found != Statements.end() && Found->second.Begin && Found->second.End
+             ? &Found->second
+             : nullptr;
+}
+
+llvm::BasicBlock *TaggedModule::conditionOf(const Stmt &Loop) const {
+  return Conditions.lookup(&Loop);
+}
+
+llvm::Value *TaggedModule::addressOf(const VarDecl &Local) const {
+  return Locals.lookup(&Local);
+}
+
+const Expr *TaggedModule::sourceOf(const llvm::Instruction &Access) const {
+  const llvm::DebugLoc &Tag = Access.getDebugLoc();
+  return Tag ? cast_if_present<Expr>(Nodes[Tag.getLine()]) : nullptr;
+}
+
+} // namespace pemap

@@ -1,0 +1,176 @@
+#include "NestFinder.h"
+
+#include "Effects.h"
+#include "pemap/Frontend/Survey.h"
+#include "pemap/Frontend/TaggedModule.h"
+#include "pemap/Rewrite/SourceEdits.h"
+
+#include "clang/Lex/Lexer.h"
+
+using namespace clang;
+
+namespace pemap {
+namespace {
+
+/// Fewer iterations than this leave most cores idle.
+constexpr int64_t FewIterations = 32;
+
+bool hasFewIterations(const Nest &Facts) {
+  int64_t Total = 1;
+  return llvm::all_of(Facts.Loops, [&](const ParallelLoop &Loop) {
+    int64_t Count = 0;
+    return !StringRef(Loop.Count).getAsInteger(10, Count) &&
+           Count < FewIterations && (Total *= Count) < FewIterations;
+  });
+}
+
+/// Whether the range of \p S stops short of a semicolon that belongs to it.
+bool lacksSemicolon(const Stmt &S) {
+  if (isa<CompoundStmt, DeclStmt, NullStmt>(S))
+    return false;
+  if (const auto *Loop = dyn_cast<CXXForRangeStmt>(&S))
+    return lacksSemicolon(*Loop->getBody());
+  const auto Inner = subStatements(&S);
+  return !isa<CXXTryStmt>(S) &&
+         (Inner.empty() || isa<DoStmt>(S) || lacksSemicolon(*Inner.back()));
+}
+
+} // namespace
+
+std::vector<Pragma> NestFinder::pragmasBefore(const Stmt &S) const {
+  SourceLocation Start =
+      Context.Analysis.AST.getSourceManager().getExpansionLoc(S.getBeginLoc());
+  std::vector<Pragma> Before;
+  for (const Pragma &Line : llvm::reverse(Context.Pragmas))
+    if (Line.NextToken == Start) {
+      Before.insert(Before.begin(), Line);
+      Start = Line.Range.getBegin();
+    }
+  return Before;
+}
+
+std::optional<StatementText> NestFinder::textOf(const Stmt &S) const {
+  if (const auto *Attributed = dyn_cast<AttributedStmt>(&S))
+    return textOf(*Attributed->getSubStmt());
+  const SourceManager &Sources = Context.Analysis.AST.getSourceManager();
+  SourceRange Range = S.getSourceRange();
+  if (!Context.Edits.canWrap(Range))
+    return std::nullopt;
+  if (lacksSemicolon(S)) {
+    const std::optional<Token> Next =
+        Lexer::findNextToken(Sources.getExpansionRange(Range.getEnd()).getEnd(),
+                             Sources, Context.Analysis.AST.getLangOpts());
+    if (!Next || Next->isNot(tok::semi))
+      return std::nullopt;
+    Range.setEnd(Next->getLocation());
+  }
+  return StatementText{Range, pragmasBefore(S)};
+}
+
+bool NestFinder::isUnderOpenMp(const Stmt &S) const {
+  return Context.UsesOpenMp &&
+         llvm::any_of(pragmasBefore(S), [](const Pragma &Line) {
+           return StringRef(Line.Text).starts_with("omp ");
+         });
+}
+
+bool NestFinder::findHiddenGlobals(PlannedNest &Into) const {
+  Surveyor &Surveys = Context.Analysis.Surveys;
+  const Stmt &S = *Into.Facts.Statement;
+  const auto Names = [](const Stmt *Scope, const VarDecl *Variable) {
+    return contains(Scope, [&](const Stmt *Inner) {
+      return isa<DeclRefExpr>(Inner) &&
+             namedVariable(cast<Expr>(Inner)) == Variable;
+    });
+  };
+  return llvm::all_of(Surveys.of(S).Captured, [&](const VarDecl *Variable) {
+    if (!Variable->hasExternalStorage() && !Variable->isFileVarDecl())
+      return true;
+    if (isVisibleIn(*Variable, *Into.Owner) ||
+        (Variable->isFileVarDecl() && Names(&S, Variable)))
+      return true;
+    for (const FunctionDecl *Callee : Surveys.of(S).Callees)
+      if (Variable->isFileVarDecl() && Names(Callee->getBody(), Variable) &&
+          Context.Edits.canWrap(Callee->getBody()->getEndLoc()))
+        Into.Hidden[Variable] = Callee;
+    return Into.Hidden.contains(Variable) ||
+           (Variable->getLexicalDeclContext() == Into.Owner &&
+            Context.Analysis.AST.getSourceManager().isBeforeInTranslationUnit(
+                Variable->getLocation(), S.getBeginLoc()));
+  });
+}
+
+Verdict NestFinder::judge(const Stmt &Loop, const FunctionDecl &Owner) {
+  // A directive that starts its own threads means the same as the plain loop.
+  if (isUnderOpenMp(Loop) &&
+      !llvm::all_of(pragmasBefore(Loop), [](const Pragma &Line) {
+        const StringRef Text = Line.Text;
+        return Text.starts_with("omp parallel for") ||
+               Text.starts_with("omp simd");
+      }))
+    return Refusal{Reason::OpenMp, Loop.getBeginLoc()};
+  Verdict Found = analyzeLoop(Context.Analysis, Loop, Owner);
+  const Nest *Facts = std::get_if<Nest>(&Found);
+  if (!Facts)
+    return Found;
+  if (!textOf(Loop))
+    return Refusal{Reason::InsideMacro, Loop.getBeginLoc()};
+  if (PlannedNest Trial{*Facts, &Owner, {}, false, false};
+      !findHiddenGlobals(Trial))
+    return Refusal{Reason::Unsupported, Loop.getBeginLoc(),
+                   "a variable that is declared extern inside a function"};
+  if (hasFewIterations(*Facts) &&
+      hasNests(*Facts->Loops.back().Syntax.Body, Owner))
+    return Refusal{Reason::TooShort, Loop.getBeginLoc()};
+  return Found;
+}
+
+bool NestFinder::search(const Stmt &S, const FunctionDecl &Owner) {
+  if (asLoop(&S) && std::holds_alternative<Nest>(
+                        Verdicts.emplace(&S, judge(S, Owner)).first->second))
+    return true;
+  if (isa<CXXForRangeStmt>(S))
+    Verdicts.emplace(
+        &S, Refusal{Reason::Unsupported, S.getBeginLoc(), "a range-based for"});
+  if (isUnderOpenMp(S))
+    return false;
+  const auto Inner = subStatements(&S);
+  bool Found = false;
+  walk(&S, [&](const Stmt *Part) {
+    if (llvm::is_contained(Inner, Part)) {
+      Found = hasNests(*Part, Owner) || Found;
+      return false;
+    }
+    const auto *Call = dyn_cast<CallExpr>(Part);
+    if (const FunctionDecl *Callee = Call ? userCallee(*Call) : nullptr)
+      Found = hasNests(*Callee) || Found;
+    return isa<Expr, DeclStmt>(Part) ? !isa<StmtExpr, LambdaExpr>(Part)
+                                     : Part == &S && isPrintable(S);
+  });
+  return Found;
+}
+
+bool NestFinder::hasNests(const Stmt &S, const FunctionDecl &Owner) {
+  if (const auto Known = Searched.find(&S); Known != Searched.end())
+    return Known->second;
+  const bool Found = search(S, Owner);
+  return Searched[&S] = Found;
+}
+
+bool NestFinder::hasNests(const FunctionDecl &Callee) {
+  // While it is being searched, a function counts as having none.
+  const auto [Known, IsNew] = Searched.try_emplace(&Callee, false);
+  const bool HasRegion = llvm::any_of(
+      Regions, [&](const Region &R) { return R.Function == &Callee; });
+  if (IsNew && !HasRegion && isAnalysable(Callee) &&
+      isa<CompoundStmt>(Callee.getBody()))
+    Known->second = hasNests(*Callee.getBody(), Callee);
+  return Known->second;
+}
+
+const Verdict *NestFinder::verdictOn(const Stmt &S) const {
+  const auto Found = Verdicts.find(&S);
+  return Found == Verdicts.end() ? nullptr : &Found->second;
+}
+
+} // namespace pemap

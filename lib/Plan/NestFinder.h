@@ -1,0 +1,43 @@
+#ifndef PEMAP_LIB_PLAN_NESTFINDER_H
+#define PEMAP_LIB_PLAN_NESTFINDER_H
+
+#include "pemap/Plan/Plan.h"
+
+namespace pemap {
+
+/// Finds the outermost parallel loops under a statement, through its calls too,
+/// and keeps the verdict on every loop that it tried.
+class NestFinder {
+public:
+  NestFinder(const PlanningContext &Context, llvm::ArrayRef<Region> Regions)
+      : Context(Context), Regions(Regions) {}
+
+  bool hasNests(const clang::Stmt &S, const clang::FunctionDecl &Owner);
+  bool hasNests(const clang::FunctionDecl &Callee);
+
+  /// Null if \p S is no loop, or was not tried.
+  const Verdict *verdictOn(const clang::Stmt &S) const;
+
+  /// Nothing if text cannot go around \p S.
+  std::optional<StatementText> textOf(const clang::Stmt &S) const;
+
+  /// Whether the program's own OpenMP threads may each run \p S.
+  bool isUnderOpenMp(const clang::Stmt &S) const;
+
+  /// Fails if no host code can name a global that \p Into needs.
+  bool findHiddenGlobals(PlannedNest &Into) const;
+
+private:
+  bool search(const clang::Stmt &S, const clang::FunctionDecl &Owner);
+  Verdict judge(const clang::Stmt &Loop, const clang::FunctionDecl &Owner);
+  std::vector<Pragma> pragmasBefore(const clang::Stmt &S) const;
+
+  const PlanningContext &Context;
+  llvm::ArrayRef<Region> Regions;
+  std::map<const clang::Stmt *, Verdict> Verdicts;
+  std::map<const void *, bool> Searched;
+};
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_PLAN_NESTFINDER_H

@@ -1,0 +1,69 @@
+#include "pemap/Plan/Plan.h"
+
+#include "HostPlanner.h"
+#include "Report.h"
+#include "pemap/Rewrite/SourceEdits.h"
+
+using namespace clang;
+
+namespace pemap {
+
+std::vector<const PlannedNest *> Plan::nests() const {
+  std::vector<const PlannedNest *> All;
+  const auto Add = [&](const auto &Owners) {
+    for (const HostCode &Code : llvm::make_second_range(Owners))
+      for (const PlannedNest &Own : Code.Nests)
+        All.push_back(&Own);
+  };
+  Add(Callees);
+  Add(Regions);
+  return All;
+}
+
+/// Adds the callees that \p Code hands the region to, and gives all their
+/// nests.
+static void addCallees(const HostCode &Code, const CalleePlans &Known,
+                       Plan &Into, std::vector<const PlannedNest *> &Reached) {
+  for (const PlannedNest &Own : Code.Nests)
+    if (!Own.Facts.Loops.empty())
+      Reached.push_back(&Own);
+  for (const FunctionDecl *Callee : Code.Callees) {
+    const HostCode &Inner = *Known.at(Callee);
+    addCallees(Inner, Known, Into, Reached);
+    if (!llvm::is_contained(llvm::make_first_range(Into.Callees), Callee))
+      Into.Callees.emplace_back(Callee, Inner);
+  }
+}
+
+Plan planRegions(const PlanningContext &Context, ArrayRef<Region> Regions,
+                 Diagnostics &Diags) {
+  NestFinder Finder(Context, Regions);
+  CalleePlans Callees;
+  Reporter Messages(Context.Analysis, Finder, Diags);
+  Plan Result;
+  for (const Region &R : Regions) {
+    const bool IsEditable =
+        Context.Edits.canWrap(R.Start.Range) &&
+        Context.Edits.canWrap(R.End.Range) &&
+        Context.Edits.canWrap(R.Function->getBody()->getBeginLoc());
+    bool HasNests = false;
+    for (const Stmt *S : R.Statements)
+      HasNests = Finder.hasNests(*S, *R.Function) || HasNests;
+    std::optional<HostCode> Code;
+    if (IsEditable && HasNests)
+      Code = HostPlanner(Context, Finder, Callees, *R.Function)
+                 .planRegion(R.Statements);
+
+    std::vector<const PlannedNest *> Reached;
+    if (Code)
+      addCallees(*Code, Callees, Result, Reached);
+    Messages.report(R, Reached);
+    // After a jump into the region, its end would close a run that never began.
+    if (IsEditable && !entryByJump(R.Statements, *R.Function))
+      Result.Regions.emplace_back(R, Reached.empty() ? HostCode()
+                                                     : std::move(*Code));
+  }
+  return Result;
+}
+
+} // namespace pemap

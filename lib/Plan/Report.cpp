@@ -1,0 +1,112 @@
+#include "Report.h"
+
+#include "Effects.h"
+
+using namespace clang;
+
+namespace pemap {
+namespace {
+
+StringRef nameOf(const Reduction &R) {
+  switch (R.Operator) {
+  case Reduction::Sum:
+    return "sum";
+  case Reduction::Product:
+    return "product";
+  case Reduction::And:
+    return R.Logical ? "logical and" : "bitwise and";
+  case Reduction::Or:
+    return R.Logical ? "logical or" : "bitwise or";
+  case Reduction::Xor:
+    return "exclusive or";
+  case Reduction::Least:
+  case Reduction::LeastNumber:
+    return "minimum";
+  case Reduction::Greatest:
+  case Reduction::GreatestNumber:
+    return "maximum";
+  }
+  llvm_unreachable("every operator is named");
+}
+
+} // namespace
+
+void Reporter::reportNest(const Nest &Facts) {
+  std::string Text = Facts.HostOnly
+                         ? "loop runs in parallel on CPU threads"
+                         : "loop runs in parallel on the GPU or CPU threads";
+  for (const Scalar &S : Facts.Scalars)
+    if (S.Reduces)
+      Text += "; '" + S.describe(Context.AST) + "' is a " +
+              nameOf(*S.Reduces).str();
+  for (const Capture &C : Facts.Captures)
+    if (C.Variable->getType()->isArrayType() && C.Mode != Capture::Memory)
+      Text += "; each iteration has its own '" + C.Variable->getNameAsString() +
+              "'";
+  Diags.became(Facts.Statement->getBeginLoc(), Text);
+  if (Facts.HostOnly)
+    Diags.missed(Facts.Statement->getBeginLoc(), "loop stays off the GPU",
+                 *Facts.HostOnly);
+
+  walk(Facts.Statement, [&](const Stmt *S) {
+    if (S == Facts.Statement || !asLoop(S))
+      return true;
+    const auto Own = llvm::find_if(
+        Facts.Loops, [&](const ParallelLoop &L) { return L.Syntax.Loop == S; });
+    if (Own == Facts.Loops.end())
+      Diags.became(S->getBeginLoc(), "loop runs inside each thread");
+    else
+      Diags.became(S->getBeginLoc(),
+                   "loop is collapsed with the one around it");
+    if (Facts.InnerRefusal && Facts.InnerRefusal->first == S)
+      Diags.missed(S->getBeginLoc(), "loop is not collapsed",
+                   Facts.InnerRefusal->second);
+    return true;
+  });
+}
+
+void Reporter::visit(const Stmt &Root, bool Warn) {
+  walk(&Root, [&](const Stmt *S) {
+    const auto *Call = dyn_cast<CallExpr>(S);
+    const FunctionDecl *Callee = Call ? userCallee(*Call) : nullptr;
+    if (Callee && Visited.insert(Callee).second)
+      visit(*Callee->getBody(), Warn);
+    const Verdict *Found = Finder.verdictOn(*S);
+    if (!Found)
+      return true;
+
+    const bool IsNew = Reported.insert(S).second;
+    if (llvm::any_of(Parallel, [&](const PlannedNest *N) {
+          return N->Facts.Statement == S;
+        })) {
+      if (IsNew)
+        reportNest(std::get<Nest>(*Found));
+      return false;
+    }
+    const Refusal *Why = std::get_if<Refusal>(Found);
+    if (Warn)
+      Diags.serialRegion(S->getBeginLoc(), Why ? *Why : Dropped);
+    else if (IsNew)
+      Diags.missed(S->getBeginLoc(), "loop stays serial", Why ? *Why : Dropped);
+    Warned = true;
+    for (const Stmt *Inner : S->children())
+      if (Inner && Why)
+        visit(*Inner, false);
+    return false;
+  });
+}
+
+void Reporter::report(const Region &R, ArrayRef<const PlannedNest *> Nests) {
+  Parallel = Nests;
+  Warned = false;
+  Visited = {R.Function};
+  const Stmt *Label = entryByJump(R.Statements, *R.Function);
+  Dropped = Label ? Refusal{Reason::EnteredByJump, Label->getBeginLoc()}
+                  : Refusal{Reason::HostCannotFollow, {}};
+  for (const Stmt *S : R.Statements)
+    visit(*S, Parallel.empty());
+  if (Parallel.empty() && !Warned)
+    Diags.regionWithoutLoop(R.Start.Range.getBegin());
+}
+
+} // namespace pemap

@@ -1,0 +1,103 @@
+// What C and its compilers have built in, for both host and device.
+#ifndef PEMAP_BUILTINS_H
+#define PEMAP_BUILTINS_H
+
+#include <cuda_runtime.h>
+#include <math.h>
+#include <string.h>
+
+namespace pemap {
+namespace detail {
+template <class T> struct Exactly {
+  using Type = T;
+};
+} // namespace detail
+
+/// Assigns anything, arrays too, from an initialiser.
+template <class T>
+__host__ __device__ T &assign(T &to,
+                              const typename detail::Exactly<T>::Type &from) {
+  memcpy(&to, &from, sizeof(T));
+  return to;
+}
+
+#define PEMAP_IMAGINARY(Real)                                                  \
+  inline __complex__ Real imaginary(Real part) {                               \
+    __complex__ Real number = 0;                                               \
+    __imag__ number = part;                                                    \
+    return number;                                                             \
+  }
+PEMAP_IMAGINARY(float)
+PEMAP_IMAGINARY(double)
+PEMAP_IMAGINARY(long double)
+#undef PEMAP_IMAGINARY
+
+/// Named as GCC's __builtin_ functions are, with the results that those give.
+namespace builtin {
+
+#define PEMAP_REAL template <class T> __host__ __device__ int
+#define PEMAP_REALS template <class A, class B> __host__ __device__ int
+PEMAP_REAL isnan(T x) { return x != x; }
+PEMAP_REAL isinf_sign(T x) { return (x == T(INFINITY)) - (x == -T(INFINITY)); }
+PEMAP_REAL isinf(T x) { return isinf_sign(x) != 0; }
+PEMAP_REAL isfinite(T x) { return fabs(x) < T(INFINITY); }
+PEMAP_REAL signbit(T x) { return copysign(T(1), x) < 0; }
+PEMAP_REAL isnormal(T x) {
+  if constexpr (sizeof(T) > sizeof(double))
+    return __builtin_isnormal(x);
+  else
+    return isfinite(x) &&
+           fabs(x) >= (sizeof(T) == sizeof(float) ? 0x1p-126 : 0x1p-1022);
+}
+PEMAP_REAL fpclassify(int nan, int infinite, int normal, int subnormal,
+                      int zero, T x) {
+  if (!isfinite(x))
+    return isnan(x) ? nan : infinite;
+  if (x == 0)
+    return zero;
+  return isnormal(x) ? normal : subnormal;
+}
+PEMAP_REALS isgreater(A a, B b) { return a > b; }
+PEMAP_REALS isgreaterequal(A a, B b) { return a >= b; }
+PEMAP_REALS isless(A a, B b) { return a < b; }
+PEMAP_REALS islessequal(A a, B b) { return a <= b; }
+PEMAP_REALS islessgreater(A a, B b) { return a < b || a > b; }
+PEMAP_REALS isunordered(A a, B b) { return isnan(a) || isnan(b); }
+#undef PEMAP_REAL
+#undef PEMAP_REALS
+
+#define PEMAP_BITS __host__ __device__ inline
+#ifdef __CUDA_ARCH__
+PEMAP_BITS int popcountll(unsigned long long x) { return __popcll(x); }
+PEMAP_BITS int clzll(unsigned long long x) { return __clzll(x); }
+PEMAP_BITS int ctzll(unsigned long long x) { return __ffsll(x) - 1; }
+#else
+PEMAP_BITS int popcountll(unsigned long long x) {
+  return __builtin_popcountll(x);
+}
+PEMAP_BITS int clzll(unsigned long long x) { return __builtin_clzll(x); }
+PEMAP_BITS int ctzll(unsigned long long x) { return __builtin_ctzll(x); }
+#endif
+PEMAP_BITS int popcountl(unsigned long x) { return popcountll(x); }
+PEMAP_BITS int popcount(unsigned x) { return popcountll(x); }
+PEMAP_BITS int clzl(unsigned long x) { return clzll(x); }
+PEMAP_BITS int clz(unsigned x) { return clzll(x) - 32; }
+PEMAP_BITS int ctzl(unsigned long x) { return ctzll(x); }
+PEMAP_BITS int ctz(unsigned x) { return ctzll(x); }
+PEMAP_BITS unsigned short bswap16(unsigned short x) {
+  return static_cast<unsigned short>(x << 8 | x >> 8);
+}
+PEMAP_BITS unsigned bswap32(unsigned x) {
+  return x << 24 | (x & 0xff00) << 8 | (x >> 8 & 0xff00) | x >> 24;
+}
+PEMAP_BITS unsigned long bswap64(unsigned long x) {
+  return static_cast<unsigned long>(bswap32(static_cast<unsigned>(x))) << 32 |
+         bswap32(static_cast<unsigned>(x >> 32));
+}
+PEMAP_BITS long expect(long value, long /*likely*/) { return value; }
+#undef PEMAP_BITS
+
+} // namespace builtin
+} // namespace pemap
+
+#endif // PEMAP_BUILTINS_H

@@ -1,0 +1,160 @@
+// What a thread collects over its iterations. Each collector starts as "nothing
+// happened", merges with another in any order, and is finally applied to the
+// user's variable, which it does not touch if nothing happened.
+#ifndef PEMAP_REDUCTIONS_H
+#define PEMAP_REDUCTIONS_H
+
+#include <pemap/work.h>
+
+#include <cuda_runtime.h>
+#include <math.h>
+#include <string.h>
+
+namespace pemap {
+namespace detail {
+
+template <class T> constexpr bool isReal = T(0.5) != T(0) && T(0.5) != T(1);
+
+template <class T> __host__ __device__ T greatestOf() {
+  if constexpr (isReal<T>)
+    return T(INFINITY);
+  else if constexpr (T(-1) > T(0))
+    return T(-1);
+  else
+    return T(((T(1) << (8 * sizeof(T) - 2)) - 1) * 2 + 1);
+}
+
+template <class T> __host__ __device__ T leastOf() {
+  if constexpr (isReal<T>)
+    return -T(INFINITY);
+  else
+    return T(~greatestOf<T>());
+}
+
+/// A partial total may overflow where the user's running one does not, so
+/// integers are combined as unsigned.
+template <class T> __host__ __device__ auto wrapping(T value) {
+  if constexpr (isReal<T>)
+    return value;
+  else if constexpr (sizeof(T) <= sizeof(long))
+    return static_cast<unsigned long>(value);
+  else
+    return static_cast<__uint128_t>(value);
+}
+
+} // namespace detail
+
+#define PEMAP_OPERATOR(Name, start, result)                                    \
+  struct Name {                                                                \
+    template <class T> __host__ __device__ static T identity() {               \
+      return T(start);                                                         \
+    }                                                                          \
+    template <class T> __host__ __device__ static T apply(T a, T b) {          \
+      return T(result);                                                        \
+    }                                                                          \
+  }
+
+// Adding -0 changes nothing; adding +0 would turn -0 into +0.
+PEMAP_OPERATOR(Sum, -0.0, detail::wrapping(a) + detail::wrapping(b));
+PEMAP_OPERATOR(Product, 1, detail::wrapping(a) * detail::wrapping(b));
+PEMAP_OPERATOR(And, -1, (a & b));
+PEMAP_OPERATOR(Or, 0, a | b);
+PEMAP_OPERATOR(Xor, 0, a ^ b);
+PEMAP_OPERATOR(Least, detail::greatestOf<T>(), b < a ? b : a);
+PEMAP_OPERATOR(Greatest, detail::leastOf<T>(), b > a ? b : a);
+PEMAP_OPERATOR(LeastNumber, NAN, fmin(a, b));
+PEMAP_OPERATOR(GreatestNumber, NAN, fmax(a, b));
+
+#undef PEMAP_OPERATOR
+
+template <class T, class Operator> struct Reduce {
+  T value = Operator::template identity<T>();
+
+  __host__ __device__ void merge(const Reduce &other) {
+    value = Operator::apply(value, other.value);
+  }
+
+  void applyTo(T *variable) const {
+    const T identity = Operator::template identity<T>();
+    if constexpr (detail::isReal<T>) {
+      const bool bothNaN = __builtin_isnan(value) && __builtin_isnan(identity);
+      if (bothNaN || (value == identity &&
+                      __builtin_signbit(value) == __builtin_signbit(identity)))
+        return;
+    } else if (value == identity) {
+      return;
+    }
+    *variable = Operator::apply(*variable, value);
+  }
+};
+
+enum Tie { EarlierWins, LaterWins };
+
+/// A real minimum or maximum by comparison. Since -0 equals +0, it keeps the
+/// iteration, and settles a tie as the user's order would.
+template <class T, class Operator, Tie Ties> struct Extreme {
+  T value = identity();
+  long iteration = -1;
+  bool sawNaN = false;
+
+  __host__ __device__ static T identity() {
+    return Operator::template identity<T>();
+  }
+
+  __host__ __device__ static bool beats(T a, T b) {
+    return detail::isSame<Operator, Least> ? a < b : a > b;
+  }
+
+  __host__ __device__ void add(T candidate, long own) {
+    if (__builtin_expect(beats(value, candidate), 1))
+      return;
+    if (beats(candidate, value) ||
+        (candidate == value &&
+         (Ties == LaterWins ? own > iteration : own < iteration))) {
+      value = candidate;
+      iteration = own;
+    }
+  }
+
+  __host__ __device__ T noteNaN(T assigned) {
+    sawNaN = sawNaN || assigned != assigned;
+    return assigned;
+  }
+
+  __host__ __device__ void merge(const Extreme &other) {
+    add(other.value, other.iteration);
+    sawNaN = sawNaN || other.sawNaN;
+  }
+
+  void applyTo(T *variable) const {
+    if (value != identity() &&
+        (beats(value, *variable) || (Ties == LaterWins && value == *variable)))
+      *variable = value;
+  }
+};
+
+/// The value from the latest iteration that left one.
+template <class T> struct Last {
+  T value = {};
+  long iteration = -1;
+
+  __host__ __device__ void set(T own, long at = 0) {
+    if (at > iteration) {
+      value = own;
+      iteration = at;
+    }
+  }
+
+  __host__ __device__ void merge(const Last &other) {
+    set(other.value, other.iteration);
+  }
+
+  void applyTo(T *variable) const {
+    if (iteration >= 0)
+      *variable = value;
+  }
+};
+
+} // namespace pemap
+
+#endif // PEMAP_REDUCTIONS_H

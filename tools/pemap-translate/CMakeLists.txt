@@ -1,0 +1,7 @@
+add_executable(pemap-translate main.cpp)
+target_link_libraries(pemap-translate PRIVATE PemapEmit)
+# Clang's driver finds its own headers from where its program would be.
+target_compile_definitions(pemap-translate PRIVATE
+                           PEMAP_CLANG="${LLVM_TOOLS_BINARY_DIR}/clang")
+set_target_properties(pemap-translate PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/pemap)

@@ -1,0 +1,128 @@
+// The part of pemap-cc that loads Clang: parse, analyse, plan, print.
+#include "pemap/Emit/Emit.h"
+#include "pemap/Frontend/Survey.h"
+#include "pemap/Frontend/TaggedModule.h"
+#include "pemap/Rewrite/SourceEdits.h"
+
+#include "clang/Driver/CreateInvocationFromArgs.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendAction.h"
+#include "clang/Lex/Preprocessor.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/VirtualFileSystem.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace clang;
+using namespace pemap;
+namespace cl = llvm::cl;
+
+namespace {
+
+cl::OptionCategory Options("pemap-translate options");
+cl::opt<std::string> InputFile(cl::Positional, cl::Required,
+                               cl::desc("INPUT -- CLANG_FLAGS..."),
+                               cl::cat(Options));
+cl::opt<std::string> HostOut("host-out", cl::desc("The edited input"),
+                             cl::cat(Options));
+cl::opt<std::string> DeviceOut("device-out",
+                               cl::desc("The kernels and launchers"),
+                               cl::cat(Options));
+cl::opt<std::string> CudaOut("cuda-out", cl::desc("Both as one CUDA file"),
+                             cl::cat(Options));
+cl::opt<std::string> CudaName("cuda-name",
+                              cl::desc("What that file will be called"),
+                              cl::init("out.cu"), cl::cat(Options));
+cl::opt<bool>
+    StrictFloatingPoint("fp-strict",
+                        cl::desc("Keep the order of floating-point operations"),
+                        cl::cat(Options));
+
+class Translation : public ASTConsumer {
+public:
+  explicit Translation(CompilerInstance &Compiler)
+      : Compiler(Compiler), Edits(Compiler.getPreprocessor()) {
+    recordDirectives(Compiler.getPreprocessor(), Found);
+  }
+
+  void HandleTranslationUnit(ASTContext &AST) override {
+    if (failed())
+      return;
+    Diagnostics Diags(Compiler.getDiagnostics(), Compiler.getCodeGenOpts());
+    const std::vector<Region> Regions = findRegions(AST, Found.Marks, Diags);
+    if (failed())
+      return;
+    Surveyor Surveys(AST);
+    const TaggedModule Tags(Compiler, Regions, Surveys);
+    const AnalysisContext Context{AST, Surveys, Tags, StrictFloatingPoint};
+    const Plan Planned =
+        planRegions({Context, Edits, Found.Pragmas,
+                     Compiler.getPreprocessor().isMacroDefined("_OPENMP")},
+                    Regions, Diags);
+    if (!CudaOut.empty()) {
+      write(CudaOut, emitCuda(Planned, Context, Edits, CudaName));
+      return;
+    }
+    const SplitProgram Program = Planned.Regions.empty()
+                                     ? SplitProgram()
+                                     : emitSplit(Planned, Context, Edits);
+    write(HostOut, Program.Host);
+    write(DeviceOut, Program.Device);
+  }
+
+private:
+  bool failed() const { return Compiler.getDiagnostics().hasErrorOccurred(); }
+
+  void write(StringRef Path, StringRef Text) {
+    if (failed())
+      return;
+    llvm::Error Failure = llvm::writeToOutput(Path, [&](raw_ostream &Out) {
+      Out << Text;
+      return llvm::Error::success();
+    });
+    if (Failure)
+      Diagnostics(Compiler.getDiagnostics(), Compiler.getCodeGenOpts())
+          .error({}, llvm::toString(std::move(Failure)));
+  }
+
+  CompilerInstance &Compiler;
+  SourceEdits Edits;
+  Directives Found;
+};
+
+class TranslateAction : public ASTFrontendAction {
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler,
+                                                 StringRef) override {
+    return std::make_unique<Translation>(Compiler);
+  }
+};
+
+} // namespace
+
+int main(int ArgumentCount, const char **Arguments) {
+  const llvm::InitLLVM Init(ArgumentCount, Arguments);
+  const char **End = Arguments + ArgumentCount;
+  const char **Separator = std::find(Arguments, End, StringRef("--"));
+  cl::HideUnrelatedOptions(Options);
+  cl::ParseCommandLineOptions(static_cast<int>(Separator - Arguments),
+                              Arguments);
+  if (CudaOut.empty() == (HostOut.empty() || DeviceOut.empty())) {
+    llvm::WithColor::error()
+        << "give --cuda-out, or both --host-out and --device-out\n";
+    return 1;
+  }
+
+  std::vector<const char *> Flags = {
+      PEMAP_CLANG, "-fsyntax-only", "-fparse-all-comments",
+      "-Wno-unknown-warning-option", "-Qunused-arguments"};
+  Flags.insert(Flags.end(), std::min(Separator + 1, End), End);
+  Flags.insert(Flags.end(), {"--", InputFile.c_str()});
+  std::shared_ptr<CompilerInvocation> Invocation = createInvocation(Flags);
+  if (!Invocation)
+    return 1;
+  CompilerInstance Compiler(std::move(Invocation));
+  Compiler.createVirtualFileSystem();
+  Compiler.createDiagnostics();
+  TranslateAction Action;
+  return Compiler.ExecuteAction(Action) ? 0 : 1;
+}
