@@ -26,10 +26,15 @@ endif()
 # The build tree has the layout of an installation: bin, libexec, lib, include.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+add_subdirectory(runtime)
+add_subdirectory(lib/Driver)
+add_subdirectory(lib/Frontend)
+add_subdirectory(lib/Rewrite)
+add_subdirectory(lib/Analysis)
+add_subdirectory(lib/Plan)
+add_subdirectory(lib/Emit)
+add_subdirectory(tools/pemap-cc)
+add_subdirectory(tools/pemap-translate)
+
 enable_testing()
-foreach(folder runtime lib/Driver lib/Rewrite lib/Frontend lib/Analysis lib/Plan
-               lib/Emit tools/pemap-cc tools/pemap-translate bench test)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(test)
