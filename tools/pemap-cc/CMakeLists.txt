@@ -15,3 +15,4 @@ add_executable(pemap-find-command pemap-find-command.cpp)
 target_link_libraries(pemap-find-command PRIVATE PemapClang)
 set_target_properties(pemap-find-command PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/pemap)
+add_dependencies(pemap-cc pemap-find-command)
