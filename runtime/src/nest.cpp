@@ -3,6 +3,7 @@
 
 #include "errno_guard.h"
 #include "host_memory.h"
+#include "nest_state.h"
 #include "region_run.h"
 #include "session.h"
 
@@ -11,18 +12,6 @@
 #include <pthread.h>
 
 namespace pemap::runtime {
-
-/// The nest that a thread is describing, in memory that the next one reuses.
-struct NestState {
-  Space space;
-  double repeats = 1;
-  Footprint footprint;
-  std::vector<long> distances;
-  std::vector<char> partials;
-  ByteSet readablePages;
-  Placer placer;
-};
-
 namespace {
 
 constexpr Index maxIterations = Index{1} << 62;

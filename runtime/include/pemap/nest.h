@@ -71,7 +71,17 @@ constexpr Extent along(Index count, Index stride, Index first = 0) {
   return {count, stride, true, first};
 }
 
+/// The least and the greatest of some integers; {0, -1} if there are none.
+struct Values {
+  Index low, high;
+};
+
 namespace detail {
+struct IntegerType {
+  size_t bytes;
+  bool isSigned;
+};
+
 template <int Rank, class Results, class OnGpu, class OnThreads>
 Work makeWork(Results &results, const OnGpu &onGpu,
               const OnThreads &onThreads) {
@@ -130,6 +140,29 @@ public:
               std::initializer_list<Extent> extents,
               Flags flags = NoFlags) noexcept;
 
+  /// Bounds the integers that start at the box's positions. It declares no
+  /// access. With Maybe, positions that cannot be read are skipped.
+  template <class T>
+  Values valuesOf(Array array, Index offset,
+                  std::initializer_list<Extent> extents,
+                  Flags flags = NoFlags) {
+    static_assert(sizeof(T) <= sizeof(long));
+    return scan({sizeof(T), static_cast<T>(-1) < static_cast<T>(1)}, array,
+                offset, extents, flags);
+  }
+
+  /// Names all the rows that are reached through one table of pointers. Rows at
+  /// different positions of the table must not overlap where one is written.
+  Array family(const char *name, size_t unit) noexcept;
+
+  /// Selects the rows whose pointers lie at the box's positions in the table.
+  /// A box in the selection applies to each row. With Maybe, entries may be
+  /// invalid. If endDistance is not 0, the pointer to a row's end lies that
+  /// many bytes after its entry, and boxes are clipped to the row.
+  Array rows(Array family, Array table, Index offset,
+             std::initializer_list<Extent> extents, Flags flags = NoFlags,
+             long endDistance = 0) noexcept;
+
   /// Two arrays that overlap make run() decline if one is written, unless they
   /// are named here and have the same base.
   void mayCoincide(Array first, Array second) noexcept;
@@ -168,6 +201,8 @@ private:
     return reinterpret_cast<T *>(reinterpret_cast<size_t>(pointer) + distance);
   }
 
+  Values scan(detail::IntegerType type, Array array, Index offset,
+              std::initializer_list<Extent> extents, Flags flags) noexcept;
   bool isMapped(const void *at, size_t bytes) const noexcept;
   long distanceToDevice(Array array) const noexcept;
   bool execute(const detail::Work &work) noexcept;
