@@ -246,6 +246,23 @@ void Coherence::hostWrites(const ByteSet &bytes) {
   noteLoss(bytes);
 }
 
+void Coherence::discard(const ByteSet &bytes) {
+  if (!valid.overlaps(bytes))
+    return;
+  valid -= bytes;
+  dirty -= bytes;
+  uncertain -= bytes;
+  noteLoss(bytes);
+}
+
+void Coherence::forget(const ByteSet &bytes) {
+  if (buffersIn(bytes.hull()).empty())
+    return;
+  discard(bytes);
+  dropHeldPointers(bytes);
+  noteMove();
+}
+
 void Coherence::clear() {
   hostReads(ByteSet(dirty));
   channel.finish();

@@ -52,6 +52,10 @@ public:
 
   void hostReads(const ByteSet &bytes);
   void hostWrites(const ByteSet &bytes);
+  /// Drops the device's values without fetching them.
+  void discard(const ByteSet &bytes);
+  /// The same for bytes that may be unmapped, and so cannot be sent again.
+  void forget(const ByteSet &bytes);
 
   /// Brings the host up to date and frees every buffer.
   void clear();

@@ -193,7 +193,8 @@ private:
 
   /// On false, the host is up to date and the nest has not run.
   bool tryGpu() {
-    const bool isLast = (flags & (LastInRegion | InHostLoop)) == LastInRegion;
+    const bool isLast = (flags & (LastInRegion | InHostLoop)) == LastInRegion &&
+                        !run.isFollowed;
     try {
       if (!run.session) {
         run.session = &Session::acquire();
@@ -262,7 +263,7 @@ bool Nest::iterates(std::initializer_list<Index> counts, double operations,
   }
   state = &threadState();
   state->space = *space;
-  state->repeats = atLeastOne(repeats);
+  state->repeats = atLeastOne(repeats * run.repeats);
   state->footprint.clear();
   state->distances.clear();
   return true;

@@ -7,13 +7,25 @@
 #include "statistics.h"
 
 #include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <dlfcn.h>
+#include <exception>
+#include <malloc.h>
 #include <pthread.h>
 #include <utility>
 
 namespace pemap::runtime {
 namespace {
 
-thread_local pemap_region *passedRegion = nullptr;
+/// What a caller leaves for the calls of one expression.
+struct Handover {
+  pemap_region *region = nullptr;
+  double repeats = 1;
+  int calls = 0;
+};
+thread_local Handover handover;
 
 long nanosecondsNow() {
   return std::chrono::nanoseconds(
@@ -32,11 +44,68 @@ template <class Action> void withSession(RegionRun &run, Action action) {
   if (!run.session)
     return;
   const ErrnoGuard guard;
+  // Waits and copies between regions are the latest region's cost.
+  RegionStatistics *owner =
+      run.isBetweenRegions ? statisticsOf(*run.site) : nullptr;
+  const long start = owner ? nanosecondsNow() : 0;
   try {
     action(*run.session);
   } catch (const DeviceError &error) {
     stop(run.describe(error.what()));
   }
+  if (owner)
+    owner->nanoseconds += nanosecondsNow() - start;
+}
+
+RegionRun &startRun(pemap_region &region) {
+  return *new (static_cast<void *>(region.pemap_private)) RegionRun;
+}
+
+void startRegion(pemap_region &region, pemap_site &site) {
+  RegionRun &run = RegionRun::of(region);
+  std::ranges::fill(region.pemap_skip, 0);
+  run.negligibleStreaks = {};
+  run.site = &site;
+  run.counted = Target::Serial;
+  run.isBetweenRegions = false;
+  if (RegionStatistics *statistics = statisticsOf(site)) {
+    ++statistics->runsOn(run.counted);
+    run.bookedUntil = nanosecondsNow();
+  }
+}
+
+void bookTime(RegionRun &run) {
+  if (run.isBetweenRegions)
+    return;
+  if (RegionStatistics *statistics = statisticsOf(*run.site)) {
+    const long now = nanosecondsNow();
+    statistics->nanoseconds += now - std::exchange(run.bookedUntil, now);
+  }
+}
+
+bool isResident(const pemap_region *region) {
+  return region && PEMAP_RESIDENT(region);
+}
+
+void hostOverwrites(pemap_region *region, const volatile void *at,
+                    size_t bytes) {
+  if (region)
+    withSession(RegionRun::of(*region), [&](Session &session) {
+      session.hostOverwrites(rangeOf(at, bytes));
+    });
+}
+
+/// A program may replace free and leave out malloc_usable_size.
+bool allocatorTellsSizes() {
+  static const bool tells = [] {
+    const ErrnoGuard guard;
+    Dl_info ofFree = {}, ofSize = {};
+    return dladdr(reinterpret_cast<void *>(&std::free), &ofFree) != 0 &&
+           dladdr(reinterpret_cast<void *>(&malloc_usable_size), &ofSize) !=
+               0 &&
+           ofFree.dli_fbase == ofSize.dli_fbase;
+  }();
+  return tells;
 }
 
 void *hostAccesses(pemap_region *region, const volatile void *at, size_t bytes,
@@ -90,25 +159,35 @@ void RegionRun::countAs(Target used) {
 }
 
 void RegionRun::watch(Range range) {
-  std::array<Range, std::tuple_size_v<decltype(watched)> + 1> all;
-  std::ranges::copy(watched, all.begin());
-  all.back() = range;
-  // An empty range has no gap to any other, and an overlap a negative one.
-  std::pair<size_t, size_t> nearest = {0, 1};
-  for (size_t second = 1; second < all.size(); ++second)
-    for (size_t first = 0; first < second; ++first)
-      if (all[first].gapTo(all[second]) <
-          all[nearest.first].gapTo(all[nearest.second]))
-        nearest = {first, second};
-  all[nearest.first] = all[nearest.first].hullWith(all[nearest.second]);
-  all[nearest.second] = all.back();
-  std::copy_n(all.begin(), watched.size(), watched.begin());
+  const std::span known = std::span(watched).first(watchCount);
+  // What is watched already was left to the host after the last kernel.
+  if (std::ranges::any_of(known,
+                          [&](Range old) { return old.contains(range); }))
+    return;
+  watched[watchCount++] = range;
+  if (watchCount == watched.size()) {
+    std::ranges::sort(watched, {}, &Range::begin);
+    size_t nearest = 0;
+    for (size_t at = 1; at + 1 < watched.size(); ++at)
+      if (watched[at].gapTo(watched[at + 1]) <
+          watched[nearest].gapTo(watched[nearest + 1]))
+        nearest = at;
+    watched[nearest] = watched[nearest].hullWith(watched[nearest + 1]);
+    watched[nearest + 1] = watched[--watchCount];
+  }
   yieldWatched();
+}
+
+void RegionRun::unwatch(Range range) {
+  watchCount -=
+      std::ranges::remove_if(std::span(watched).first(watchCount),
+                             [&](Range old) { return range.contains(old); })
+          .size();
 }
 
 void RegionRun::yieldWatched() {
   withSession(*this, [&](Session &current) {
-    for (const Range range : watched)
+    for (const Range range : std::span(watched).first(watchCount))
       current.hostWritesExactly(range);
   });
 }
@@ -125,13 +204,8 @@ using namespace pemap::runtime;
 void pemap_enter(pemap_region *region, pemap_site *site) {
   if (!region)
     return;
-  std::ranges::fill(region->pemap_skip, 0);
-  RegionRun &run = *new (static_cast<void *>(region->pemap_private)) RegionRun;
-  run.site = site;
-  if (RegionStatistics *statistics = statisticsOf(*site)) {
-    ++statistics->runsOn(run.counted);
-    run.bookedUntil = nanosecondsNow();
-  }
+  startRun(*region);
+  startRegion(*region, *site);
 }
 
 void pemap_sync(pemap_region *region) {
@@ -139,12 +213,10 @@ void pemap_sync(pemap_region *region) {
     return;
   RegionRun &run = RegionRun::of(*region);
   run.leaveDevice();
-  run.history.interrupt();
+  if (run.site)
+    run.history.interrupt();
   run.knowsReadablePages = false;
-  if (RegionStatistics *statistics = statisticsOf(*run.site)) {
-    const long now = nanosecondsNow();
-    statistics->nanoseconds += now - std::exchange(run.bookedUntil, now);
-  }
+  bookTime(run);
 }
 
 void *pemap_host_reads(pemap_region *region, const volatile void *at,
@@ -163,6 +235,120 @@ void *pemap_watch(pemap_region *region, const volatile void *at, size_t bytes) {
   return const_cast<void *>(at);
 }
 
-void pemap_pass(pemap_region *region) { passedRegion = region; }
+void pemap_pass(pemap_region *region) { handover = {region, 1, 1}; }
 
-pemap_region *pemap_take() { return std::exchange(passedRegion, nullptr); }
+pemap_region *pemap_take() { return std::exchange(handover, {}).region; }
+
+void pemap_forget(pemap_region *region, const volatile void *at, size_t bytes) {
+  if (region)
+    RegionRun::of(*region).unwatch(rangeOf(at, bytes));
+  hostOverwrites(region, at, bytes);
+}
+
+void pemap_storage_ends(pemap_storage *storage) {
+  pemap_forget(storage->pemap_run, storage->pemap_address,
+               storage->pemap_bytes);
+}
+
+void *pemap_memcpy(pemap_region *region, void *to, const void *from,
+                   size_t bytes) {
+  pemap_host_reads(region, from, bytes);
+  hostOverwrites(region, to, bytes);
+  return std::memmove(to, from, bytes);
+}
+
+void *pemap_memset(pemap_region *region, void *to, int value, size_t bytes) {
+  hostOverwrites(region, to, bytes);
+  return std::memset(to, value, bytes);
+}
+
+int pemap_memcmp(pemap_region *region, const void *first, const void *second,
+                 size_t bytes) {
+  pemap_host_reads(region, first, bytes);
+  pemap_host_reads(region, second, bytes);
+  return std::memcmp(first, second, bytes);
+}
+
+size_t pemap_fread(pemap_region *region, void *to, size_t size, size_t count,
+                   void *file) {
+  pemap_host_writes(region, to, size * count);
+  return std::fread(to, size, count, static_cast<FILE *>(file));
+}
+
+size_t pemap_fwrite(pemap_region *region, const void *from, size_t size,
+                    size_t count, void *file) {
+  pemap_host_reads(region, from, size * count);
+  return std::fwrite(from, size, count, static_cast<FILE *>(file));
+}
+
+void *pemap_calloc(pemap_region *region, size_t count, size_t size) {
+  void *block = std::calloc(count, size);
+  // A footprint that was too wide may have taken these bytes to the device.
+  if (block)
+    hostOverwrites(region, block, count * size);
+  return block;
+}
+
+void pemap_free(pemap_region *region, void *block) {
+  if (region)
+    RegionRun::of(*region).knowsReadablePages = false;
+  if (block && isResident(region)) {
+    if (allocatorTellsSizes())
+      withSession(RegionRun::of(*region), [&](Session &session) {
+        session.hostFrees(rangeOf(block, malloc_usable_size(block)));
+      });
+    else
+      pemap_sync(region);
+  }
+  std::free(block);
+}
+
+pemap_region *pemap_open(pemap_frame *frame) {
+  const Handover given = std::exchange(handover, {});
+  frame->pemap_run = given.region ? given.region : &frame->pemap_own;
+  frame->pemap_repeats = given.repeats;
+  frame->pemap_passes_left = given.calls - 1;
+  if (given.calls > 1)
+    frame->pemap_exceptions = std::uncaught_exceptions();
+  if (!given.region)
+    startRun(frame->pemap_own);
+  return frame->pemap_run;
+}
+
+void pemap_close(pemap_frame *frame) {
+  if (frame->pemap_run == &frame->pemap_own)
+    pemap_yield(frame->pemap_run);
+  else if (frame->pemap_passes_left > 0 &&
+           frame->pemap_exceptions == std::uncaught_exceptions())
+    handover = {frame->pemap_run, frame->pemap_repeats,
+                frame->pemap_passes_left};
+}
+
+void pemap_pass_on(pemap_frame *frame, double repeats) {
+  handover = {frame->pemap_run, frame->pemap_repeats * std::max(repeats, 1.0),
+              handover.calls + 1};
+}
+
+void pemap_join(pemap_frame *frame, pemap_site *site, double repeats,
+                int isFollowed) {
+  startRegion(*frame->pemap_run, *site);
+  RegionRun &run = RegionRun::of(*frame->pemap_run);
+  run.repeats = frame->pemap_repeats * std::max(repeats, 1.0);
+  run.isFollowed = isFollowed != 0 || frame->pemap_run != &frame->pemap_own;
+}
+
+void pemap_part(pemap_region *region) {
+  RegionRun &run = RegionRun::of(*region);
+  bookTime(run);
+  run.isBetweenRegions = true;
+}
+
+void pemap_yield(pemap_region *region) {
+  // A jump may have left the latest region.
+  RegionRun::of(*region).isBetweenRegions = true;
+  pemap_sync(region);
+}
+
+void pemap_fetch(pemap_region *region) {
+  pemap_host_reads(region, nullptr, addressLimit);
+}

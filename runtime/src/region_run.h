@@ -8,6 +8,7 @@
 #include <pemap/region.h>
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <new>
 #include <string>
@@ -16,8 +17,9 @@ namespace pemap::runtime {
 
 class Session;
 
-/// One run of a region. It lives inside the user's pemap_region, and is dropped
-/// without notice at any time after sync().
+/// One run of a region, or of several that share their data. It lives inside
+/// the user's pemap_region, and is dropped without notice at any time after
+/// sync().
 struct RegionRun {
   static RegionRun &of(pemap_region &region) {
     return *std::launder(reinterpret_cast<RegionRun *>(region.pemap_private));
@@ -30,19 +32,27 @@ struct RegionRun {
   void countAs(Target used);
 
   void watch(Range range);
+  void unwatch(Range range);
   /// Leaves the watched bytes to the host.
   void yieldWatched();
 
   /// Such as "region at file.c:12: " followed by the text.
   std::string describe(const char *text) const;
 
-  pemap_site *site = nullptr;
-  /// Null while nothing is on the device.
+  /// Null while nothing is on the device. PEMAP_RESIDENT expects it first.
   Session *session = nullptr;
+  /// The latest region; null before the first.
+  pemap_site *site = nullptr;
+  /// How often the code around the region is expected to run it.
+  double repeats = 1;
+  /// Whether another region may use the data that this one leaves.
+  bool isFollowed = false;
+  bool isBetweenRegions = true;
   long bookedUntil = 0;
   RunHistory history;
   /// More are merged, which costs copies but is never wrong.
-  std::array<Range, 4> watched;
+  std::array<Range, 32> watched;
+  unsigned watchCount = 0;
   /// How many offers in a row found each skip slot's nest negligible.
   std::array<std::uint8_t, PEMAP_SKIP_SLOTS> negligibleStreaks = {};
   Target counted = Target::Serial;
@@ -51,6 +61,7 @@ struct RegionRun {
   bool knowsReadablePages = false;
 };
 
+static_assert(offsetof(RegionRun, session) == 0);
 static_assert(sizeof(RegionRun) <= sizeof(pemap_region::pemap_private));
 
 } // namespace pemap::runtime

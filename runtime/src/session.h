@@ -49,6 +49,9 @@ public:
   /// Before the host uses a few bytes; neighbours follow if it keeps asking.
   void hostAccesses(Range range, bool writes);
   void hostWritesExactly(Range range);
+  /// These two fetch nothing. Freed bytes may also be unmapped.
+  void hostOverwrites(Range range) { table.discard(ByteSet(range)); }
+  void hostFrees(Range range) { table.forget(ByteSet(range)); }
 
 private:
   /// What some iterations ask of device memory.

@@ -17,10 +17,11 @@ struct pemap_site {
 
 #define PEMAP_SKIP_SLOTS 8
 
-/* One run of a region, on the stack of the thread that runs it. */
+/* One run of a region, or of several that share their data, on the stack of the
+   thread that runs it. */
 struct pemap_region {
   unsigned pemap_skip[PEMAP_SKIP_SLOTS];
-  void *pemap_private[16];
+  void *pemap_private[80];
 };
 
 /* Starts a run. */
@@ -47,9 +48,104 @@ void *pemap_watch(struct pemap_region *, const volatile void *, __SIZE_TYPE__);
 void pemap_pass(struct pemap_region *);
 struct pemap_region *pemap_take(void);
 
+/* A new object has these bytes, so device copies of them are void. */
+void pemap_forget(struct pemap_region *, const volatile void *, __SIZE_TYPE__);
+
+/* An automatic array that dies before the run ends. */
+struct pemap_storage {
+  struct pemap_region *pemap_run;
+  void *pemap_address;
+  __SIZE_TYPE__ pemap_bytes;
+};
+void pemap_storage_ends(struct pemap_storage *);
+
+/* The C library's functions, with notice of what they touch. */
+void *pemap_memcpy(struct pemap_region *, void *, const void *, __SIZE_TYPE__);
+void *pemap_memset(struct pemap_region *, void *, int, __SIZE_TYPE__);
+int pemap_memcmp(struct pemap_region *, const void *, const void *,
+                 __SIZE_TYPE__);
+__SIZE_TYPE__ pemap_fread(struct pemap_region *, void *, __SIZE_TYPE__,
+                          __SIZE_TYPE__, void *);
+__SIZE_TYPE__ pemap_fwrite(struct pemap_region *, const void *, __SIZE_TYPE__,
+                           __SIZE_TYPE__, void *);
+void *pemap_calloc(struct pemap_region *, __SIZE_TYPE__, __SIZE_TYPE__)
+    __attribute__((__malloc__));
+void pemap_free(struct pemap_region *, void *);
+
+/* One call of a function whose regions share a run with those around them: the
+   caller's run if it hands one on, or else the frame's own. */
+struct pemap_frame {
+  struct pemap_region *pemap_run;
+  double pemap_repeats;
+  int pemap_passes_left;
+  int pemap_exceptions;
+  struct pemap_region pemap_own;
+};
+struct pemap_region *pemap_open(struct pemap_frame *);
+void pemap_close(struct pemap_frame *);
+
+/* Precedes each call that is to open its frame in this run, and says about how
+   often the call will be made. One expression may have several. */
+void pemap_pass_on(struct pemap_frame *, double);
+
+/* A region starts, about so many times from now on, and another may follow it
+   or not. When it parts, its data stays where it is. */
+void pemap_join(struct pemap_frame *, struct pemap_site *, double, int);
+void pemap_part(struct pemap_region *);
+
+/* pemap_sync for code between regions. */
+void pemap_yield(struct pemap_region *);
+
+/* The host is about to read anything, and to write nothing. */
+void pemap_fetch(struct pemap_region *);
+
 #ifdef __cplusplus
 }
+
+/* nvcc ignores the cleanup attribute. */
+struct pemap_closing_frame : pemap_frame {
+  ~pemap_closing_frame() { pemap_close(this); }
+};
+struct pemap_ending_storage {
+  pemap_storage pemap_object;
+  ~pemap_ending_storage() { pemap_storage_ends(&pemap_object); }
+};
+#define PEMAP_FRAME_VARIABLE pemap_closing_frame pemap_this_frame
+#define PEMAP_STORAGE_VARIABLE(name, ...)                                      \
+  pemap_ending_storage name = {{__VA_ARGS__}}
+#else
+#define PEMAP_FRAME_VARIABLE                                                   \
+  struct pemap_frame pemap_this_frame __attribute__((__cleanup__(pemap_close)))
+#define PEMAP_STORAGE_VARIABLE(name, ...)                                      \
+  __extension__ struct pemap_storage name __attribute__((                      \
+      __cleanup__(pemap_storage_ends), __unused__)) = {__VA_ARGS__}
 #endif
+
+#define PEMAP_FRAME                                                            \
+  PEMAP_FRAME_VARIABLE;                                                        \
+  struct pemap_region *const pemap_current __attribute__((__unused__)) =       \
+      pemap_open(&pemap_this_frame)
+
+/* These follow the declaration of an automatic array: one that outlives the
+   run, and one that may not. */
+#define PEMAP_NEW_ARRAY(region, array)                                         \
+  pemap_forget(region, PEMAP_ADDRESS(&(array)), sizeof(array))
+#define PEMAP_SCOPED_ARRAY(region, array)                                      \
+  PEMAP_STORAGE_VARIABLE(pemap_storage_of_##array, region,                     \
+                         PEMAP_ADDRESS(&(array)), sizeof(array));              \
+  PEMAP_NEW_ARRAY(region, array)
+
+#define PEMAP_MEMCPY(...) pemap_memcpy(pemap_current, __VA_ARGS__)
+#define PEMAP_MEMMOVE(...) pemap_memcpy(pemap_current, __VA_ARGS__)
+#define PEMAP_MEMSET(...) pemap_memset(pemap_current, __VA_ARGS__)
+#define PEMAP_MEMCMP(...) pemap_memcmp(pemap_current, __VA_ARGS__)
+#define PEMAP_FREAD(...) pemap_fread(pemap_current, __VA_ARGS__)
+#define PEMAP_FWRITE(...) pemap_fwrite(pemap_current, __VA_ARGS__)
+#define PEMAP_CALLOC(...) pemap_calloc(pemap_current, __VA_ARGS__)
+#define PEMAP_FREE(...) pemap_free(pemap_current, __VA_ARGS__)
+
+/* Whether anything is on the device. */
+#define PEMAP_RESIDENT(region) ((region)->pemap_private[0] != 0)
 
 /* Whether to call a nest's launcher. A nest that proved too small, inside a
    host loop, is passed over for a while at the cost of one decrement. */

@@ -390,12 +390,12 @@ TEST_F(Coherence, ACapturedWriteOutdatesTheDeviceCopy) {
 
 TEST_F(Coherence, WatchesOutliveASyncAndOutnumberTheirSlots) {
   std::vector<int> values = countingFrom(0, 100);
-  for (int at = 0; at < 100; at += 11)
+  for (int at = 0; at < 100; at += 2)
     pemap_watch(&region, &values[at], sizeof(int));
   pemap_sync(&region);
   for (int step = 0; step < 3; ++step) {
     ASSERT_TRUE(increment(&region, values.data(), values.data(), 100));
-    for (int at = 0; at < 100; at += 11)
+    for (int at = 0; at < 100; at += 2)
       EXPECT_EQ(values[at]++, at + 2 * step + 1);
   }
 }
