@@ -244,7 +244,10 @@ Words usersCompiler(bool IsCxx, const Words &Arguments) {
   return Command;
 }
 
-Words ourIncludeFlags() { return {"-isystem", installedPath("include")}; }
+Words ourIncludeFlags() {
+  return {"-isystem", installedPath("include"), "-D__download__=",
+          "-D__readback__=", "-D__share__="};
+}
 
 std::string languageOf(const Argument &Source) {
   return Source.Kind == InputKind::C ? "c" : "c++";

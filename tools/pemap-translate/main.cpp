@@ -1,5 +1,6 @@
 // The part of pemap-cc that loads Clang: parse, analyse, plan, print.
 #include "pemap/Emit/Emit.h"
+#include "pemap/Frontend/Annotations.h"
 #include "pemap/Frontend/Survey.h"
 #include "pemap/Frontend/TaggedModule.h"
 #include "pemap/Rewrite/SourceEdits.h"
@@ -38,11 +39,21 @@ cl::opt<bool>
                         cl::desc("Keep the order of floating-point operations"),
                         cl::cat(Options));
 
+/// After the command line's macros, which make the annotations empty for other
+/// compilers, and before its -include files.
+std::string withAnnotationMacros(std::string Predefines) {
+  const size_t FirstInclude = Predefines.find("\n#include ");
+  return Predefines.insert(std::min(FirstInclude, Predefines.size()),
+                           "\n" + annotationMacros());
+}
+
 class Translation : public ASTConsumer {
 public:
   explicit Translation(CompilerInstance &Compiler)
       : Compiler(Compiler), Edits(Compiler.getPreprocessor()) {
-    recordDirectives(Compiler.getPreprocessor(), Found);
+    Preprocessor &PP = Compiler.getPreprocessor();
+    PP.setPredefines(withAnnotationMacros(PP.getPredefines()));
+    recordDirectives(PP, Found);
   }
 
   void HandleTranslationUnit(ASTContext &AST) override {

@@ -13,7 +13,7 @@ std::string installedPath(std::string_view Relative);
 /// The user's C or C++ compiler, from PEMAP_CC or PEMAP_CXX, with arguments.
 Words usersCompiler(bool IsCxx, const Words &Arguments);
 
-/// Makes <pemap.h> visible.
+/// Makes <pemap.h> visible, and the annotations of variables empty.
 Words ourIncludeFlags();
 
 /// The value of -x that compiles \p Source as the user's compiler would.
