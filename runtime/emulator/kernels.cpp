@@ -123,6 +123,8 @@ public:
     kernel = nullptr;
   }
 
+  bool isInKernel() { return runningKernel != nullptr; }
+
   Meeting meetBlock(bool vote) {
     barrierVotes += vote;
     atBarrier.push_back(current);

@@ -55,6 +55,11 @@ public:
   const char *damagedMargin(int device) const;
   unsigned char poison() const { return poisonByte; }
 
+  /// Sizes by address, of what lies in the program's own memory: ranges that it
+  /// pinned, and `__device__` or `__constant__` variables that it asked about.
+  using Extents = std::map<const char *, size_t, std::greater<>>;
+  Extents registered, symbols;
+
 private:
   std::map<const char *, Allocation, std::greater<>> byMapping;
   /// Freed mappings stay reserved for a while, so that a late use faults.

@@ -36,10 +36,30 @@ struct Copy {
   }
 };
 
+/// The last extent that shares a byte with the range; empty if none does.
+std::span<const char> overlapping(const Memory::Extents &extents,
+                                  const void *at, size_t bytes) {
+  const char *begin = static_cast<const char *>(at);
+  const auto last =
+      extents.upper_bound(begin + std::min<size_t>(bytes, Memory::capacity));
+  if (last == extents.end() || last->first + last->second <= begin)
+    return {};
+  return {last->first, last->second};
+}
+
+Space spaceOfUnallocated(const Memory &memory, const void *at, size_t bytes) {
+  for (const auto &[extents, space] :
+       {std::pair(&memory.registered, Space::Pinned),
+        std::pair(&memory.symbols, Space::Device)})
+    if (const auto found = overlapping(*extents, at, bytes); !found.empty())
+      return holds(found, at, bytes) ? space : Space::Invalid;
+  return Space::Pageable;
+}
+
 Space spaceOf(const Memory &memory, const void *at, size_t bytes) {
   const Allocation *found = memory.around(at);
   if (!found)
-    return at ? Space::Pageable : Space::Invalid;
+    return at ? spaceOfUnallocated(memory, at, bytes) : Space::Invalid;
   if (found->freed || !holds(found->bytes, at, bytes))
     return Space::Invalid;
   return found->device == pinnedHost ? Space::Pinned : Space::Device;
@@ -177,6 +197,33 @@ cudaError_t cudaHostAlloc(void **pointer, size_t bytes, unsigned flags) {
 
 cudaError_t cudaFree(void *pointer) { return release(pointer, false); }
 cudaError_t cudaFreeHost(void *pointer) { return release(pointer, true); }
+
+cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned flags) {
+  return apiCall([&](Machine &state) {
+    if (!pointer || bytes == 0 || flags != cudaHostRegisterDefault)
+      return cudaErrorInvalidValue;
+    if (spaceOf(state.memory, pointer, bytes) != Space::Pageable)
+      return cudaErrorHostMemoryAlreadyRegistered;
+    state.memory.registered.emplace(static_cast<char *>(pointer), bytes);
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaHostUnregister(void *pointer) {
+  return apiCall([&](Machine &state) {
+    return state.memory.registered.erase(static_cast<char *>(pointer))
+               ? cudaSuccess
+               : cudaErrorHostMemoryNotRegistered;
+  });
+}
+
+cudaError_t pemapDeclareSymbol(const volatile void *symbol, size_t bytes) {
+  return apiCall([&](Machine &state) {
+    state.memory.symbols.emplace(
+        static_cast<const char *>(const_cast<const void *>(symbol)), bytes);
+    return cudaSuccess;
+  });
+}
 
 cudaError_t cudaHostGetDevicePointer(void **onDevice, void *onHost,
                                      unsigned flags) {

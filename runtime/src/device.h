@@ -41,6 +41,10 @@ public:
   virtual void deallocate(Address memory) = 0;
   virtual Address allocatePinned(long bytes) = 0;
 
+  /// Pins memory of the program's own. False if the system will not.
+  virtual bool pin(Range host) = 0;
+  virtual void unpin(Range host) = 0;
+
   virtual Stream createStream() = 0;
   virtual Event createEvent() = 0;
   virtual void record(Event event, Stream stream) = 0;
@@ -52,6 +56,8 @@ public:
   /// Queues a copy. Its host side must be pinned.
   virtual void copy(Address to, long toPitch, const Rectangle &from,
                     Direction direction, Stream stream) = 0;
+
+  virtual void fillWithZeros(Range memory, Stream stream) = 0;
 
   /// May throw LaunchRefused.
   virtual void launch(const detail::Work &work,

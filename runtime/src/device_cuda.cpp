@@ -60,6 +60,18 @@ public:
     return addressOf(memory);
   }
 
+  bool pin(Range host) override {
+    if (cudaHostRegister(pointerTo(host.begin), host.size(),
+                         cudaHostRegisterDefault) == cudaSuccess)
+      return true;
+    cudaGetLastError();
+    return false;
+  }
+
+  void unpin(Range host) override {
+    check(cudaHostUnregister(pointerTo(host.begin)), "cudaHostUnregister");
+  }
+
   Stream createStream() override {
     cudaStream_t stream = nullptr;
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
@@ -105,6 +117,12 @@ public:
                             pointerTo(from.row(row).begin), from.width,
                             native(direction), native(stream)),
             "cudaMemcpyAsync");
+  }
+
+  void fillWithZeros(Range memory, Stream stream) override {
+    check(cudaMemsetAsync(pointerTo(memory.begin), 0, memory.size(),
+                          native(stream)),
+          "cudaMemsetAsync");
   }
 
   void launch(const detail::Work &work,

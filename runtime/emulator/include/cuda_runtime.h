@@ -61,7 +61,9 @@ struct dim3 {
   X(cudaErrorNoKernelImageForDevice, 209, "no kernel image for the device")    \
   X(cudaErrorInvalidResourceHandle, 400, "invalid resource handle")            \
   X(cudaErrorNotReady, 600, "device not ready")                                \
-  X(cudaErrorLaunchOutOfResources, 701, "too many resources for a launch")
+  X(cudaErrorLaunchOutOfResources, 701, "too many resources for a launch")     \
+  X(cudaErrorHostMemoryAlreadyRegistered, 712, "the range is already pinned")  \
+  X(cudaErrorHostMemoryNotRegistered, 713, "the range is not pinned")
 
 enum cudaError {
 #define PEMAP_ENUMERATOR(name, value, text) name = value,
@@ -126,6 +128,7 @@ constexpr unsigned cudaEventDefault = 0, cudaEventBlockingSync = 1,
                    cudaEventDisableTiming = 2;
 constexpr unsigned cudaHostAllocDefault = 0, cudaHostAllocPortable = 1,
                    cudaHostAllocMapped = 2, cudaHostAllocWriteCombined = 4;
+constexpr unsigned cudaHostRegisterDefault = 0;
 
 PEMAP_CUDA_CALL(cudaGetLastError())
 PEMAP_CUDA_CALL(cudaPeekAtLastError())
@@ -142,6 +145,9 @@ PEMAP_CUDA_CALL(cudaMalloc(void **pointer, size_t bytes))
 PEMAP_CUDA_CALL(cudaFree(void *pointer))
 PEMAP_CUDA_CALL(cudaHostAlloc(void **pointer, size_t bytes, unsigned flags))
 PEMAP_CUDA_CALL(cudaFreeHost(void *pointer))
+PEMAP_CUDA_CALL(cudaHostRegister(void *pointer, size_t bytes, unsigned flags))
+PEMAP_CUDA_CALL(cudaHostUnregister(void *pointer))
+PEMAP_CUDA_CALL(pemapDeclareSymbol(const volatile void *symbol, size_t bytes))
 PEMAP_CUDA_CALL(cudaHostGetDevicePointer(void **onDevice, void *onHost,
                                          unsigned flags))
 PEMAP_CUDA_CALL(cudaMemcpy(void *to, const void *from, size_t bytes,
@@ -191,6 +197,37 @@ cudaError_t cudaHostGetDevicePointer(T **onDevice, void *onHost,
                                      unsigned flags) {
   return cudaHostGetDevicePointer((void **)(void *)onDevice, onHost, flags);
 }
+template <class T>
+cudaError_t cudaGetSymbolAddress(void **at, const T &symbol) {
+  *at = (void *)&symbol;
+  return pemapDeclareSymbol(&symbol, sizeof symbol);
+}
+#define PEMAP_SYMBOL_COPIES(Async, ...)                                        \
+  template <class T>                                                           \
+  cudaError_t cudaMemcpyToSymbol##Async(                                       \
+      const T &symbol, const void *from, size_t bytes, size_t offset = 0,      \
+      cudaMemcpyKind kind = cudaMemcpyHostToDevice __VA_ARGS__) {              \
+    pemapDeclareSymbol(&symbol, sizeof symbol);                                \
+    return cudaMemcpy##Async((char *)&symbol + offset, from, bytes,            \
+                             kind PEMAP_STREAM##Async);                        \
+  }                                                                            \
+  template <class T>                                                           \
+  cudaError_t cudaMemcpyFromSymbol##Async(                                     \
+      void *to, const T &symbol, size_t bytes, size_t offset = 0,              \
+      cudaMemcpyKind kind = cudaMemcpyDeviceToHost __VA_ARGS__) {              \
+    pemapDeclareSymbol(&symbol, sizeof symbol);                                \
+    return cudaMemcpy##Async(to, (const char *)&symbol + offset, bytes,        \
+                             kind PEMAP_STREAM##Async);                        \
+  }
+#define PEMAP_STREAM
+#define PEMAP_STREAMAsync , stream
+PEMAP_SYMBOL_COPIES(, )
+PEMAP_SYMBOL_COPIES(Async, , cudaStream_t stream = nullptr)
+#undef PEMAP_STREAM
+#undef PEMAP_STREAMAsync
+#undef PEMAP_SYMBOL_COPIES
+// What was allocated stays so, unlike in CUDA.
+static inline cudaError_t cudaDeviceReset() { return cudaDeviceSynchronize(); }
 static inline cudaError_t cudaStreamCreate(cudaStream_t *stream) {
   return cudaStreamCreateWithFlags(stream, cudaStreamDefault);
 }
@@ -231,6 +268,8 @@ struct Meeting {
 PEMAP_EMULATOR_CALL(call.destroy(call.arguments),
                     void launch(KernelCall call, LaunchShape shape,
                                 cudaStream_t stream))
+/// Whether the caller is a kernel's thread.
+PEMAP_EMULATOR_CALL(return false, bool isInKernel())
 PEMAP_EMULATOR_CALL(__builtin_trap(), Meeting meetBlock(bool vote))
 /// A lane votes by offering a value other than zero.
 PEMAP_EMULATOR_CALL(__builtin_trap(),
