@@ -17,9 +17,12 @@ add_library(PemapRuntime OBJECT
   src/gpu.cpp
   src/host_memory.cpp
   src/launch_shape.cpp
+  src/layout.cpp
+  src/lookups.cpp
   src/memory_pool.cpp
   src/nest.cpp
   src/region_run.cpp
+  src/row_selection.cpp
   src/session.cpp
   src/settings.cpp
   src/statistics.cpp

@@ -48,6 +48,14 @@ void addTooth(std::vector<Rectangle> &rectangles, Range tooth, long period,
 
 } // namespace
 
+Rectangle Rectangle::rowsWithin(Range window) const {
+  const long step = std::max(pitch, 1L);
+  const long room = window.end - width - begin;
+  const long first = ceilDiv(std::max(window.begin - begin, 0L), step);
+  const long last = room < 0 ? 0 : std::min(rows, room / step + 1);
+  return {row(first).begin, width, pitch, std::max(last - first, 0L)};
+}
+
 Address ByteSet::Pattern::firstMemberFrom(Address address) const {
   const Address origin = roundDown(address, period);
   const auto tooth = toothAfter(address - origin);
@@ -75,7 +83,7 @@ long ByteSet::Pattern::membersBefore(Address address) const {
 ByteSet::ByteSet(Range range) { append(range); }
 
 ByteSet::ByteSet(const Rectangle &rectangle) {
-  const Range hull = {rectangle.begin, rectangle.row(rectangle.rows - 1).end};
+  const Range hull = rectangle.hull();
   if (rectangle.rows == 1) {
     append(hull);
     return;
@@ -128,6 +136,13 @@ ByteSet &ByteSet::operator|=(const ByteSet &other) {
   return *this;
 }
 
+ByteSet &ByteSet::operator|=(Range range) {
+  if (hull().end > range.begin)
+    return *this |= ByteSet(range);
+  append(range);
+  return *this;
+}
+
 ByteSet &ByteSet::operator-=(const ByteSet &other) {
   update(other, onlyLeft);
   return *this;
@@ -145,9 +160,10 @@ ByteSet ByteSet::operator&(const ByteSet &other) const {
   return combined(near(other.hull()), other.near(hull()), both);
 }
 
-ByteSet ByteSet::withSmallGapsFilled() const {
-  const auto appendFilling = [](ByteSet &set, Range range) {
-    if (!set.empty() && isSmallGap(range.begin - set.hull().end, range.size()))
+ByteSet ByteSet::withGapsFilled(long shorterThan) const {
+  const auto appendFilling = [=](ByteSet &set, Range range) {
+    const long gap = range.begin - set.hull().end;
+    if (!set.empty() && (gap < shorterThan || isSmallGap(gap, range.size())))
       range.begin = set.hull().end;
     set.append(range);
   };

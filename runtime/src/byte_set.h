@@ -49,6 +49,9 @@ struct Range {
   long gapTo(Range other) const {
     return hullWith(other).size() - size() - other.size();
   }
+  Range shifted(long distance) const {
+    return {begin + distance, end + distance};
+  }
   /// Widened to whole blocks.
   Range aligned(long block) const {
     return {roundDown(begin, block), roundUp(end, block)};
@@ -74,6 +77,9 @@ struct Rectangle {
   Range row(long index) const {
     return {begin + index * pitch, begin + index * pitch + width};
   }
+  Range hull() const { return {begin, row(rows - 1).end}; }
+  /// The rows that lie wholly inside the window, perhaps none.
+  Rectangle rowsWithin(Range window) const;
 };
 
 /// An exact set of addresses. Strided stretches are kept as repeating patterns,
@@ -94,6 +100,7 @@ public:
   bool overlaps(const ByteSet &other) const { return !(*this & other).empty(); }
 
   ByteSet &operator|=(const ByteSet &other);
+  ByteSet &operator|=(Range range);
   ByteSet &operator-=(const ByteSet &other);
   ByteSet operator|(const ByteSet &other) const;
   ByteSet operator-(const ByteSet &other) const;
@@ -101,7 +108,9 @@ public:
 
   /// Adds the gaps that are cheaper to copy than to skip. Each is shorter than
   /// a page, so it is readable if its neighbours are.
-  ByteSet withSmallGapsFilled() const;
+  ByteSet withSmallGapsFilled() const { return withGapsFilled(0); }
+  /// Adds those, and all that are shorter than this.
+  ByteSet withGapsFilled(long shorterThan) const;
 
   /// Disjoint rectangles that cover exactly the set.
   std::vector<Rectangle> rectangles() const;

@@ -5,9 +5,6 @@
 namespace pemap::runtime {
 namespace {
 
-/// Device addresses equal host addresses modulo this.
-constexpr long bufferAlignment = 256;
-
 constexpr long maxLosses = 128;
 
 /// As many bytes as could be sent in the time that a copy, or a row, costs.
@@ -15,6 +12,10 @@ constexpr long overheadOfCopy = 1 << 15;
 constexpr long overheadOfRow = 512;
 /// More than the chunks of one nest cause.
 constexpr long manyUploads = 32;
+/// Rows that lie scattered over the heap go with the gaps between them, where
+/// they would otherwise take many copies.
+constexpr long manyCopies = 64;
+constexpr long maxBridgedGap = overheadOfCopy / 4;
 
 /// A little room on each side takes in a halo that a later nest adds. A buffer
 /// that keeps growing gets enough to grow geometrically.
@@ -150,12 +151,25 @@ ByteSet Coherence::widenUpload(Buffer &buffer, const ByteSet &missing) {
   return missing.withSmallGapsFilled() - valid;
 }
 
+/// The gaps that go along here do not count as being on the device.
+std::vector<Rectangle> Coherence::rectanglesToSend(const ByteSet &bytes) const {
+  std::vector<Rectangle> exact = bytes.rectangles();
+  if (std::ssize(exact) <= manyCopies)
+    return exact;
+  const auto gaps = readablePart(bytes.withGapsFilled(maxBridgedGap) - bytes -
+                                 dirty - heldSlots);
+  if (!gaps)
+    return exact;
+  std::vector<Rectangle> bridged = (bytes | *gaps).rectangles();
+  return bridged.size() < exact.size() / 2 ? bridged : exact;
+}
+
 void Coherence::planUploads(const ByteSet &needed, std::vector<Copy> &copies) {
   dropHeldPointers(needed);
   forEachBufferPart(
       needed - valid, [&](Buffer &buffer, const ByteSet &missing) {
         const ByteSet sent = widenUpload(buffer, missing) - heldSlots;
-        for (const Rectangle &part : sent.rectangles()) {
+        for (const Rectangle &part : rectanglesToSend(sent)) {
           copies.push_back({Direction::ToDevice, part, buffer.distance()});
           buffer.uploadOverhead += overheadOfCopy + part.rows * overheadOfRow;
         }
@@ -170,7 +184,9 @@ void Coherence::planDownloads(const ByteSet &wanted,
     return;
   const auto plan = [&](const ByteSet &bytes, bool compares) {
     forEachBufferPart(bytes, [&](const Buffer &buffer, const ByteSet &exact) {
-      const ByteSet fetched = exact.withSmallGapsFilled();
+      ByteSet fetched = exact.withSmallGapsFilled();
+      if (std::ssize(fetched.rectangles()) > manyCopies)
+        fetched = exact.withGapsFilled(maxBridgedGap);
       const auto only = fetched.size() == exact.size()
                             ? nullptr
                             : std::make_shared<const ByteSet>(exact);
@@ -204,32 +220,51 @@ void Coherence::deviceWrote(const ByteSet &certainly, const ByteSet &maybe) {
   valid |= certainly;
 }
 
-void Coherence::holdPointer(Address slot, Address devicePointer) {
-  const auto held = heldPointers.find(slot);
-  if (held != heldPointers.end() && held->second == devicePointer)
+void Coherence::holdPointers(const std::vector<HeldPointer> &wanted) {
+  std::vector<HeldPointer> changed;
+  std::ranges::set_difference(wanted, heldPointers,
+                              std::back_inserter(changed));
+  if (changed.empty())
     return;
-  const ByteSet bytes(pointerSlotAt(slot));
-  hostWrites(bytes);
-  dropHeldPointers(bytes);
-  const Address source = addressOf(&devicePointer);
-  channel.queue({Direction::ToDevice,
-                 {source, sizeof(devicePointer)},
-                 slot + distanceOf(slot) - source});
-  heldPointers[slot] = devicePointer;
-  heldSlots |= bytes;
+  ByteSet slots;
+  std::vector<Address> values;
+  for (const auto &[slot, value] : changed) {
+    slots |= pointerSlotAt(slot);
+    values.push_back(value);
+  }
+  dropHeldPointers(slots);
+  hostWrites(slots);
+
+  // A set of solid ranges gives its rectangles in rising order.
+  const char *packed = pointerTo(addressOf(values.data()));
+  forEachBufferPart(slots, [&](const Buffer &buffer, const ByteSet &part) {
+    for (const Rectangle &rectangle : part.rectangles()) {
+      channel.queue({.direction = Direction::ToDevice,
+                     .host = rectangle,
+                     .distance = buffer.distance(),
+                     .packed = packed});
+      packed += rectangle.size();
+    }
+  });
+  std::vector<HeldPointer> all;
+  std::ranges::merge(heldPointers, changed, std::back_inserter(all));
+  heldPointers = std::move(all);
+  heldSlots |= slots;
 }
 
 void Coherence::dropHeldPointers(const ByteSet &bytes) {
   if (!heldSlots.overlaps(bytes))
     return;
-  std::erase_if(heldPointers, [&](const auto &held) {
-    const ByteSet slot(pointerSlotAt(held.first));
+  ByteSet dropped;
+  std::erase_if(heldPointers, [&](const HeldPointer &held) {
+    const Range slot = pointerSlotAt(held.slot);
     if (!bytes.overlaps(slot))
       return false;
-    heldSlots -= slot;
-    noteLoss(slot);
+    dropped |= slot;
     return true;
   });
+  heldSlots -= dropped;
+  noteLoss(dropped);
 }
 
 void Coherence::hostReads(const ByteSet &bytes) {
@@ -239,6 +274,8 @@ void Coherence::hostReads(const ByteSet &bytes) {
 }
 
 void Coherence::hostWrites(const ByteSet &bytes) {
+  if (heldSlots.overlaps(bytes))
+    noteLoss(heldSlots & bytes);
   if (!valid.overlaps(bytes))
     return;
   hostReads(bytes);
@@ -282,6 +319,25 @@ std::optional<ByteSet> Coherence::lostSince(long earlierVersion) const {
        std::span(losses).subspan(earlierVersion - forgottenLosses))
     lost |= loss;
   return lost;
+}
+
+void Coherence::vouchFor(Witness &witness) const {
+  if (heldSlots.contains(witness.bytes - valid) &&
+      !dirty.overlaps(witness.bytes)) {
+    witness.table = this;
+    witness.version = version();
+  }
+}
+
+/// What the device writes is dirty at first, and lost from there later.
+bool Coherence::isUnchanged(Witness &witness) const {
+  if (witness.table != this)
+    return false;
+  const std::optional<ByteSet> lost = lostSince(witness.version);
+  if (!lost || lost->overlaps(witness.bytes) || dirty.overlaps(witness.bytes))
+    return false;
+  witness.version = version();
+  return true;
 }
 
 void Coherence::noteLoss(const ByteSet &bytes) {

@@ -5,11 +5,29 @@
 #include "copies.h"
 #include "memory_pool.h"
 
-#include <map>
 #include <optional>
 #include <vector>
 
 namespace pemap::runtime {
+
+/// Device addresses equal host addresses modulo this.
+constexpr long bufferAlignment = 256;
+
+class Coherence;
+
+/// Lets a table tell later whether some bytes have changed.
+struct Witness {
+  ByteSet bytes;
+  const Coherence *table = nullptr;
+  long version = 0;
+};
+
+/// What the device is to see in a slot, in place of the host's pointer.
+struct HeldPointer {
+  Address slot;
+  Address value;
+  auto operator<=>(const HeldPointer &) const = default;
+};
 
 /// Which host bytes have a copy on one device, and which side is current. It
 /// knows nothing of regions or nests.
@@ -23,12 +41,21 @@ public:
   /// Only the device has the current value of these.
   const ByteSet &staleOnHost() const { return dirty; }
   bool isReserved(Range range) const;
+  /// Whether hostWrites() has to be told of a write in this range.
+  bool tracks(Range range) const {
+    return valid.overlaps(range) || heldSlots.overlaps(range);
+  }
 
   /// Counts the changes that can spoil what a kernel relied on.
   long version() const { return forgottenLosses + std::ssize(losses); }
-  /// The bytes that have left either set above, or stopped holding a pointer.
-  /// Nothing if that version is too old, or a buffer has moved since.
+  /// The bytes that have left either set above, and the slots of held pointers
+  /// that were dropped or that the host wrote. Nothing if that version is too
+  /// old, or a buffer has moved since.
   std::optional<ByteSet> lostSince(long earlierVersion) const;
+
+  /// Takes effect if the host's values are current, and all are tracked.
+  void vouchFor(Witness &witness) const;
+  bool isUnchanged(Witness &witness) const;
 
   /// Puts the range, which belongs to the array at `base`, into one buffer.
   /// That may move other ranges. False if memory is short.
@@ -46,9 +73,9 @@ public:
   /// After a kernel was queued.
   void deviceWrote(const ByteSet &certainly, const ByteSet &maybe);
 
-  /// Makes the device see this pointer in a reserved slot, until a kernel needs
-  /// the slot's host value or writes it.
-  void holdPointer(Address slot, Address devicePointer);
+  /// Makes the device see these pointers in reserved slots, until a kernel
+  /// needs a slot's host value or writes it. They are sorted.
+  void holdPointers(const std::vector<HeldPointer> &wanted);
 
   void hostReads(const ByteSet &bytes);
   void hostWrites(const ByteSet &bytes);
@@ -85,6 +112,7 @@ private:
   void release(const Buffer &buffer);
   bool replace(Range indices, Range used, Address base, bool withOriginals);
   ByteSet widenUpload(Buffer &buffer, const ByteSet &missing);
+  std::vector<Rectangle> rectanglesToSend(const ByteSet &bytes) const;
   void dropHeldPointers(const ByteSet &bytes);
   void noteLoss(const ByteSet &bytes);
   void noteMove();
@@ -96,8 +124,8 @@ private:
   ByteSet dirty;     // Within valid.
   ByteSet uncertain; // Within dirty: a kernel may have left them alone.
   ByteSet heldSlots; // Outside valid.
-  std::map<Address, Address> heldPointers;
-  std::vector<ByteSet> losses; // The latest, one for each version.
+  std::vector<HeldPointer> heldPointers; // Sorted.
+  std::vector<ByteSet> losses;           // The latest, one for each version.
   long forgottenLosses = 0;
 };
 

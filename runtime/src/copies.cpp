@@ -33,6 +33,8 @@ template <class Visit> void forEachPiece(const Copy &copy, Visit visit) {
                     std::min(width, whole.width - column), whole.pitch,
                     std::min(rows, whole.rows - row)};
       visit(piece);
+      if (piece.packed)
+        piece.packed += piece.host.size();
     }
   }
 }
@@ -125,7 +127,9 @@ void Lane::queue(const Copy &copy) {
     const Rectangle packed = {staged, host.width, host.width, host.rows};
     for (long row = 0; row < host.rows; ++row)
       std::memcpy(pointerTo(packed.row(row).begin),
-                  pointerTo(host.row(row).begin), host.width);
+                  copy.packed ? copy.packed + row * host.width
+                              : pointerTo(host.row(row).begin),
+                  host.width);
     device.copy(host.begin + copy.distance, host.pitch, packed,
                 Direction::ToDevice, stream());
     deviceStatistics().bytesToDevice += bytes;

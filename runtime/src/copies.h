@@ -24,6 +24,8 @@ struct Copy {
   /// To the host: if set, the distance to an earlier copy on the device.
   /// Bytes that still equal it are not stored.
   std::optional<long> distanceToOriginal = std::nullopt;
+  /// To the device: if set, the rows are taken from here, one after the other.
+  const char *packed = nullptr;
 };
 
 /// A stream with two pinned slots, one for the host to work on while the device

@@ -4,6 +4,9 @@ namespace pemap::runtime {
 namespace {
 
 constexpr long maxRectanglesPerBox = 1 << 20;
+constexpr long maxRunsOfPositions = 1 << 26;
+/// The base at which the boxes of a selection are kept, for all of its rows.
+constexpr Address anyRow = addressLimit / 2;
 
 struct Step {
   long count;
@@ -63,7 +66,67 @@ ByteSet repeated(Rectangle rectangle, std::span<const Step> steps, long count) {
   return bytes;
 }
 
+long countOf(const std::vector<Step> &steps) {
+  long count = 1;
+  for (const Step step : steps)
+    count = clamped(Index{count} * step.count);
+  return count;
+}
+
+/// The strides are positive.
+ByteSet bytesOfBox(Address origin, long width, std::vector<Step> steps) {
+  simplify(width, steps);
+  const Step rows = takeRows(steps);
+  if (countOf(steps) > maxRectanglesPerBox)
+    throw TooIntricate();
+  return repeated({origin, width, rows.stride, rows.count}, steps,
+                  steps.empty() ? 1 : steps.back().count);
+}
+
+/// Moves the bytes around anyRow to each of the rows.
+ByteSet inEachRow(const ByteSet &shape, const RowSelection &selection) {
+  ByteSet bytes;
+  const bool isSolid = shape.contains(shape.hull());
+  for (const RowSelection::Run &run : selection.runs()) {
+    const Range window = run.window.shifted(anyRow);
+    const long distance = run.first - anyRow;
+    if (isSolid && run.count == 1) {
+      bytes |= shape.hull().within(window).shifted(distance);
+      continue;
+    }
+    for (const Rectangle &part : (shape & ByteSet(window)).rectangles())
+      bytes |= bytesOfBox(part.begin + distance, part.width,
+                          {{part.rows, part.pitch}, {run.count, run.spacing}});
+  }
+  return bytes;
+}
+
+/// How far the rows seen so far reach, apart from any one of them.
+class Reach {
+public:
+  void add(Address slot, Address end) {
+    if (slot != furthestSlot)
+      runnerUp = std::max(runnerUp, std::min(end, furthest));
+    if (end > furthest) {
+      furthest = end;
+      furthestSlot = slot;
+    }
+  }
+  Address without(Address slot) const {
+    return slot == furthestSlot ? runnerUp : furthest;
+  }
+
+private:
+  Address furthestSlot = 0, furthest = 0, runnerUp = 0;
+};
+
 } // namespace
+
+/// The extents of an access, with positive strides.
+struct Footprint::Box {
+  long shift = 0;
+  std::vector<Step> steps;
+};
 
 void Footprint::clear() {
   arrayUses.clear();
@@ -76,67 +139,124 @@ void Footprint::clear() {
 }
 
 unsigned Footprint::addArray(Address base, size_t unit) {
-  arrayUses.push_back({base, clamped(unit), {}, {}, 0, 0});
+  const unsigned index = arrayUses.size();
+  arrayUses.push_back({base, clamped(unit), index});
+  return index;
+}
+
+unsigned Footprint::addSelection(unsigned family,
+                                 std::shared_ptr<const RowSelection> rows,
+                                 Flags flags) {
+  arrayUses.push_back(
+      {anyRow, arrayUses[family].unit, family, std::move(rows), flags});
   return arrayUses.size() - 1;
 }
 
 void Footprint::addAccess(unsigned array, std::initializer_list<Index> offsets,
                           std::initializer_list<Extent> extents, Flags flags,
                           bool writes) {
-  ArrayUse &use = arrayUses[array];
-  if (offsets.size() == 0 || use.unit == 0 ||
+  addBoxes({array, flags, writes, arrayUses[array].unit, {}, {}, {}, {}},
+           offsets, extents);
+}
+
+void Footprint::assignPositions(const ArrayUse &array, Index offset,
+                                std::initializer_list<Extent> extents,
+                                Flags flags, long width) {
+  clear();
+  arrayUses.push_back({array.base, array.unit, 0, array.rows, array.flags});
+  addBoxes({0, flags, false, width, {}, {}, {}, {}}, {offset}, extents);
+}
+
+void Footprint::repeatPositionsAt(long distance) {
+  if (accessList.empty())
+    return;
+  Access again = accessList.front();
+  again.hull = again.hull.shifted(distance);
+  again.offsets = again.offsets.shifted(distance);
+  again.origins = again.origins.shifted(1);
+  origins.push_back(origins.front() + distance);
+  accessList.push_back(again);
+  plausible = plausible && again.hull.begin >= 0;
+}
+
+void Footprint::addBoxes(Access access, std::initializer_list<Index> offsets,
+                         std::initializer_list<Extent> extents) {
+  const ArrayUse &array = arrayUses[access.array];
+  const RowSelection *rows = array.rows.get();
+  if (offsets.size() == 0 || array.unit == 0 ||
+      (rows && rows->runs().empty()) ||
       std::ranges::any_of(extents, [](auto &e) { return e.count <= 0; }))
     return;
 
-  const long firstDimension = std::ssize(dimensions);
+  // A box that its rows will clip may be given as endless.
+  long furthestStep = addressLimit;
+  if (rows && rows->endDistance() != 0 &&
+      std::ranges::none_of(extents, [](auto &e) { return e.stride < 0; }))
+    furthestStep = clamped(
+        max(0, rows->widestWindow().end -
+                   Index{clamped(std::ranges::min(offsets))} * array.unit));
+
+  access.dimensions.begin = std::ssize(dimensions);
   Index below = 0;
-  Index above = use.unit;
-  long boxBytes = use.unit;
+  Index above = access.width;
+  long boxBytes = access.width;
   for (const Extent &extent : extents) {
-    const long count = clamped(extent.count);
+    long count = clamped(extent.count);
     const long stride =
-        count == 1 ? 0 : clamped(Index{clamped(extent.stride)} * use.unit);
+        count == 1 ? 0 : clamped(Index{clamped(extent.stride)} * array.unit);
+    if (stride > 0 && furthestStep < addressLimit)
+      count = std::min(count, furthestStep / stride + 1);
     (stride < 0 ? below : above) += clamped(Index{count - 1} * stride);
     if (stride != 0)
       boxBytes = clamped(Index{boxBytes} * count);
-    dimensions.push_back({count, stride, extent.followsSlowestAxis,
+    dimensions.push_back({count, stride, extent.followsSlowestAxis && !rows,
                           clamped(extent.firstIteration)});
   }
+  access.dimensions.end = std::ssize(dimensions);
 
-  const long firstOrigin = std::ssize(origins);
-  Range hull;
+  access.origins.begin = std::ssize(origins);
   for (const Index offset : offsets) {
-    const Index origin = use.base + Index{clamped(offset)} * use.unit;
+    const Index origin = array.base + Index{clamped(offset)} * array.unit;
     if (origin + below < 0 || !isModest(origin + above) || !isModest(offset)) {
       plausible = false;
       return;
     }
     origins.push_back(static_cast<Address>(origin));
-    hull = hull.hullWith({static_cast<Address>(origin + below),
-                          static_cast<Address>(origin + above)});
+    access.hull = access.hull.hullWith({static_cast<Address>(origin + below),
+                                        static_cast<Address>(origin + above)});
   }
+  access.origins.end = std::ssize(origins);
+  access.offsets = access.hull.shifted(-array.base);
+  access.flags |= array.flags;
 
-  const Access access = {array,
-                         flags,
-                         writes,
-                         hull,
-                         {firstOrigin, std::ssize(origins)},
-                         {firstDimension, std::ssize(dimensions)}};
+  Index bytes = Index{boxBytes} * std::ssize(offsets);
+  if (rows) {
+    bytes = rows->bytesUpTo(clamped(min(bytes, access.offsets.size())));
+    access.hull = rows->hullOf(access.offsets);
+    plausible = plausible && access.hull.begin >= 0;
+    if (access.hull.empty() || !plausible)
+      return;
+  }
   accessList.push_back(access);
-  const Index bytes = Index{boxBytes} * std::ssize(offsets);
-  use.touched = use.touched.hullWith(hull);
+  ArrayUse &use = arrayUses[array.family];
+  use.touched = use.touched.hullWith(access.hull);
   if (access.needsValues())
     use.neededBytes = clamped(min(use.neededBytes + bytes, use.touched.size()));
-  if (writes) {
-    use.written = use.written.hullWith(hull);
+  if (access.writes) {
+    use.written = use.written.hullWith(access.hull);
     use.writtenBytes =
         clamped(min(use.writtenBytes + bytes, use.written.size()));
   }
 }
 
 void Footprint::allowCoincidence(unsigned first, unsigned second) {
-  if (arrayUses[first].base == arrayUses[second].base)
+  if (arrayUses[first].base == arrayUses[second].base && !arrayUses[first].rows)
     coinciding.emplace_back(std::minmax(first, second));
+}
+
+bool Footprint::hasRows() const {
+  return std::ranges::any_of(
+      arrayUses, [](const ArrayUse &use) { return use.rows != nullptr; });
 }
 
 double Footprint::sumOf(long ArrayUse::*bytes) const {
@@ -148,13 +268,13 @@ double Footprint::sumOf(long ArrayUse::*bytes) const {
 
 bool Footprint::mayCoincide(unsigned first, unsigned second) const {
   const std::pair<unsigned, unsigned> pair = std::minmax(first, second);
-  return first == second ||
+  return arrayUses[first].family == arrayUses[second].family ||
          std::ranges::find(coinciding, pair) != coinciding.end();
 }
 
-ByteSet Footprint::bytesOf(const Access &access, Range iterations) const {
-  long shift = 0;
-  std::vector<Step> steps;
+std::optional<Footprint::Box> Footprint::boxOf(const Access &access,
+                                               Range iterations) const {
+  Box box;
   for (long at = access.dimensions.begin; at < access.dimensions.end; ++at) {
     const Dimension &dimension = dimensions[at];
     Range taken = {0, dimension.count};
@@ -162,38 +282,115 @@ ByteSet Footprint::bytesOf(const Access &access, Range iterations) const {
       taken = taken.within({iterations.begin - dimension.firstIteration,
                             iterations.end - dimension.firstIteration});
     if (taken.empty())
-      return {};
-    shift +=
+      return std::nullopt;
+    box.shift +=
         (dimension.stride < 0 ? taken.end - 1 : taken.begin) * dimension.stride;
     if (taken.size() > 1 && dimension.stride != 0)
-      steps.push_back({taken.size(), std::abs(dimension.stride)});
+      box.steps.push_back({taken.size(), std::abs(dimension.stride)});
   }
+  return box;
+}
 
-  long width = arrayUses[access.array].unit;
-  simplify(width, steps);
-  const Step rows = takeRows(steps);
-  long rectangles = 1;
-  for (const Step step : steps)
-    rectangles = clamped(Index{rectangles} * step.count);
-  if (rectangles > maxRectanglesPerBox)
+ByteSet Footprint::bytesOf(const Access &access, Range iterations) const {
+  const std::optional<Box> box = boxOf(access, iterations);
+  ByteSet bytes;
+  for (long at = access.origins.begin; box && at < access.origins.end; ++at)
+    bytes |= bytesOfBox(origins[at] + box->shift, access.width, box->steps);
+  if (const auto &rows = arrayUses[access.array].rows)
+    return inEachRow(bytes, *rows);
+  return bytes;
+}
+
+std::vector<Rectangle> Footprint::positionsOf(const Access &access) const {
+  Box box = *boxOf(access, allIterations);
+  long noWidth = 0;
+  simplify(noWidth, box.steps);
+  const Step run = takeRows(box.steps);
+  const auto &rows = arrayUses[access.array].rows;
+  if (Index{countOf(box.steps)} * (rows ? rows->rows().size() : 1) >
+      maxRunsOfPositions)
     throw TooIntricate();
 
-  ByteSet bytes;
+  std::vector<Rectangle> runs;
   for (long at = access.origins.begin; at < access.origins.end; ++at)
-    bytes |= repeated({origins[at] + shift, width, rows.stride, rows.count},
-                      steps, steps.empty() ? 1 : steps.back().count);
-  return bytes;
+    runs.push_back(
+        {origins[at] + box.shift, access.width, run.stride, run.count});
+  for (const Step step : box.steps) {
+    const long inner = std::ssize(runs);
+    for (long at = 0; at < inner * (step.count - 1); ++at) {
+      runs.push_back(runs[at]);
+      runs.back().begin += step.stride;
+    }
+  }
+  if (!rows)
+    return runs;
+
+  std::vector<Rectangle> inRows;
+  for (const Row &row : rows->rows()) {
+    for (const Rectangle &whole : runs) {
+      Rectangle part = whole.rowsWithin(rows->windowOf(row).shifted(anyRow));
+      part.begin += row.begin - anyRow;
+      if (part.rows > 0)
+        inRows.push_back(part);
+    }
+  }
+  return inRows;
 }
 
 bool Footprint::hasConflict() const {
   for (const Access &write : accessList) {
     if (!write.writes)
       continue;
-    for (const Access &other : accessList)
-      if (write.hull.overlaps(other.hull) &&
-          !mayCoincide(write.array, other.array) &&
-          bytesOf(write).overlaps(bytesOf(other)))
+    std::optional<ByteSet> written;
+    for (const Access &other : accessList) {
+      if (!write.hull.overlaps(other.hull) ||
+          mayCoincide(write.array, other.array))
+        continue;
+      if (!written)
+        written = bytesOf(write);
+      if (written->overlaps(bytesOf(other)))
         return true;
+    }
+  }
+  if (!hasRows())
+    return false;
+  return std::ranges::any_of(arrayUses, [&](const ArrayUse &use) {
+    return !use.written.empty() && rowsConflict(use.family);
+  });
+}
+
+/// Compares hulls, as the rows of real tables do not interleave.
+bool Footprint::rowsConflict(unsigned family) const {
+  struct Stretch {
+    Range hull;
+    Address slot;
+    bool isWritten;
+  };
+  std::vector<Stretch> stretches;
+  for (unsigned array = 0; array < arrayUses.size(); ++array) {
+    const auto &rows = arrayUses[array].rows;
+    if (!rows || arrayUses[array].family != family)
+      continue;
+    for (const bool writes : {false, true}) {
+      Range offsets;
+      for (const Access &access : accessList)
+        if (access.array == array && access.writes == writes)
+          offsets = offsets.hullWith(access.offsets);
+      for (const Row &row : rows->rows())
+        if (const Range hull = rows->hullOf(row, offsets); !hull.empty())
+          stretches.push_back({hull, row.slot, writes});
+    }
+  }
+  std::ranges::sort(stretches, {},
+                    [](const Stretch &stretch) { return stretch.hull.begin; });
+  Reach used;
+  Reach written;
+  for (const auto &[hull, slot, isWritten] : stretches) {
+    if (hull.begin < (isWritten ? used : written).without(slot))
+      return true;
+    used.add(slot, hull.end);
+    if (isWritten)
+      written.add(slot, hull.end);
   }
   return false;
 }
@@ -204,6 +401,8 @@ bool Footprint::followsSlowestAxis() const {
 
 size_t Footprint::hash() const {
   size_t hash = 0;
+  for (const ArrayUse &use : arrayUses)
+    hash += addressOf(use.rows.get());
   for (const Access &access : accessList)
     hash = (hash * 31 + access.hull.begin) * 31 + access.hull.end +
            access.flags + (access.writes ? 1 : 0);

@@ -2,10 +2,12 @@
 #define PEMAP_RUNTIME_FOOTPRINT_H
 
 #include "byte_set.h"
+#include "row_selection.h"
 
 #include <pemap/nest.h>
 
 #include <exception>
+#include <optional>
 #include <vector>
 
 namespace pemap::runtime {
@@ -18,8 +20,10 @@ struct Access {
   unsigned array;
   Flags flags;
   bool writes;
+  long width; // Of what lies at each position.
   Range hull;
-  Range origins;    // Indices into the footprint's tables.
+  Range offsets; // The hull, counted from the base or from each row's pointer.
+  Range origins; // Indices into the footprint's tables.
   Range dimensions; // Likewise.
 
   bool has(Flags flag) const { return (flags & flag) != 0; }
@@ -35,8 +39,14 @@ public:
   struct ArrayUse {
     Address base;
     long unit;
-    Range touched, written;         // Hulls.
-    long neededBytes, writtenBytes; // Upper bounds.
+    /// The array that a selection of rows belongs to, and that has its totals.
+    /// Any other array's own index.
+    unsigned family;
+    std::shared_ptr<const RowSelection> rows = nullptr;
+    /// Added to those of each access.
+    Flags flags = NoFlags;
+    Range touched = {}, written = {};       // Hulls.
+    long neededBytes = 0, writtenBytes = 0; // Upper bounds.
     bool operator==(const ArrayUse &) const = default;
   };
 
@@ -50,11 +60,21 @@ public:
 
   void clear();
   unsigned addArray(Address base, size_t unit);
+  unsigned addSelection(unsigned family,
+                        std::shared_ptr<const RowSelection> rows, Flags flags);
   void addAccess(unsigned array, std::initializer_list<Index> offsets,
                  std::initializer_list<Extent> extents, Flags flags,
                  bool writes);
   void allowCoincidence(unsigned first, unsigned second);
   void addHeldPointer(HeldPointer pointer) { held.push_back(pointer); }
+
+  /// Becomes one read of `width` bytes at each position of a box, in an array
+  /// of another footprint.
+  void assignPositions(const ArrayUse &array, Index offset,
+                       std::initializer_list<Extent> extents, Flags flags,
+                       long width);
+  /// Adds that read again, this many bytes further on.
+  void repeatPositionsAt(long distance);
 
   /// False if some box lies outside the address space.
   bool isPlausible() const { return plausible; }
@@ -62,12 +82,17 @@ public:
   const std::vector<Access> &accesses() const { return accessList; }
   const std::vector<HeldPointer> &heldPointers() const { return held; }
 
+  bool hasRows() const;
+
   /// Upper bounds.
   double neededBytes() const { return sumOf(&ArrayUse::neededBytes); }
   double writtenBytes() const { return sumOf(&ArrayUse::writtenBytes); }
 
   /// What these iterations of the slowest axis may touch.
   ByteSet bytesOf(const Access &access, Range iterations = allIterations) const;
+
+  /// A row for each position. Unlike those of a set, they may overlap.
+  std::vector<Rectangle> positionsOf(const Access &access) const;
 
   template <class Filter>
   ByteSet bytesWhere(Filter filter, Range iterations = allIterations) const {
@@ -78,7 +103,7 @@ public:
     return bytes;
   }
 
-  /// Whether an array is written where another is used.
+  /// Whether an array or a row is written where another is used.
   bool hasConflict() const;
   bool followsSlowestAxis() const;
 
@@ -94,6 +119,12 @@ private:
     bool operator==(const Dimension &) const = default;
   };
 
+  struct Box;
+
+  void addBoxes(Access access, std::initializer_list<Index> offsets,
+                std::initializer_list<Extent> extents);
+  std::optional<Box> boxOf(const Access &access, Range iterations) const;
+  bool rowsConflict(unsigned family) const;
   double sumOf(long ArrayUse::*bytes) const;
   bool mayCoincide(unsigned first, unsigned second) const;
 

@@ -85,21 +85,23 @@ std::optional<ByteSet> listedPages(const ByteSet &bytes) {
 
 } // namespace
 
-std::optional<ByteSet> readablePart(const ByteSet &bytes) {
+std::optional<ByteSet> readablePagesOf(const ByteSet &bytes) {
   ByteSet pages;
   if (bytes.size() <= maxProbedBytes) {
-    for (const Rectangle &part : bytes.withSmallGapsFilled().rectangles()) {
-      const Range hull = part.row(0).hullWith(part.row(part.rows - 1));
-      pages |= ByteSet(hull.aligned(pageBytes));
-    }
+    for (const Rectangle &part : bytes.withSmallGapsFilled().rectangles())
+      pages |= part.hull().aligned(pageBytes);
     if (pages.size() <= maxProbedBytes) {
       ByteSet readable;
       pages.forEachRun(pages.hull(),
                        [&](Range run) { readable |= probedPages(run); });
-      return bytes & readable;
+      return readable;
     }
   }
-  const std::optional<ByteSet> readable = listedPages(bytes);
+  return listedPages(bytes);
+}
+
+std::optional<ByteSet> readablePart(const ByteSet &bytes) {
+  const std::optional<ByteSet> readable = readablePagesOf(bytes);
   return readable ? std::optional(bytes & *readable) : std::nullopt;
 }
 

@@ -10,6 +10,8 @@ namespace pemap::runtime {
 /// Asks the kernel which of these bytes can be read without a fault. Nothing if
 /// it cannot say, or if some belong to a device.
 std::optional<ByteSet> readablePart(const ByteSet &bytes);
+/// The same, widened to whole pages at least.
+std::optional<ByteSet> readablePagesOf(const ByteSet &bytes);
 
 } // namespace pemap::runtime
 

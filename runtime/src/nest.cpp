@@ -132,7 +132,7 @@ private:
              !readable.contains(footprint.bytesOf(access));
     };
     try {
-      return footprint.isPlausible() && !footprint.hasConflict() &&
+      return footprint.isPlausible() && !state.lookups.hasConflict(footprint) &&
              std::ranges::none_of(footprint.accesses(), mayFault);
     } catch (const TooIntricate &) {
       return false;
@@ -181,6 +181,7 @@ private:
     const bool isCrowded = run.session != nullptr;
     if (!tryGpu() && !(isCrowded && Gpu::mayBeUsable() && tryGpu()))
       return false;
+    state.lookups.entrustTo(*run.session, footprint);
     for (const Access &access : footprint.accesses())
       if (access.writes && !access.byKernel())
         run.session->hostWritesExactly(access.hull);
@@ -265,6 +266,7 @@ bool Nest::iterates(std::initializer_list<Index> counts, double operations,
   state->space = *space;
   state->repeats = atLeastOne(repeats * run.repeats);
   state->footprint.clear();
+  state->lookups.beginNest();
   state->distances.clear();
   return true;
 }

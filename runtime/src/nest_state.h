@@ -3,6 +3,7 @@
 
 #include "cost_model.h"
 #include "footprint.h"
+#include "lookups.h"
 #include "threads.h"
 
 #include <vector>
@@ -14,6 +15,7 @@ struct NestState {
   Space space;
   double repeats = 1;
   Footprint footprint;
+  Lookups lookups;
   std::vector<long> distances;
   std::vector<char> partials;
   ByteSet readablePages;

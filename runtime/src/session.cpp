@@ -110,16 +110,15 @@ Session::Resident *Session::recall(const Footprint &footprint) {
   return nullptr;
 }
 
-void Session::remember(const GpuJob &job, Demand demand) {
-  Resident resident = {job.footprint, job.distances, std::move(demand),
-                       table.version()};
-  if (Resident *outdated = recall(job.footprint)) {
+void Session::remember(Resident resident) {
+  if (Resident *outdated = recall(resident.footprint)) {
     *outdated = std::move(resident);
     return;
   }
   if (residents.size() >= maxResidents)
     residents.clear();
-  residents.emplace(job.footprint.hash(), std::move(resident));
+  const size_t hash = resident.footprint.hash();
+  residents.emplace(hash, std::move(resident));
 }
 
 bool Session::run(const GpuJob &job) {
@@ -154,7 +153,8 @@ bool Session::runResident(const GpuJob &job, Resident &resident,
     launch(job, all);
     return true;
   }
-  holdPointers(job);
+  if (lost.overlaps(resident.pointerSlots))
+    table.holdPointers(resident.pointers);
   runChunks(job, {{resident.demand.within(lost), {}, all}});
   resident.version = table.version();
   return true;
@@ -163,29 +163,36 @@ bool Session::runResident(const GpuJob &job, Resident &resident,
 bool Session::runWithCopies(const GpuJob &job) {
   const Footprint &footprint = job.footprint;
   const std::optional<ByteSet> unreadable = unreadablePart(footprint);
-  if (!unreadable)
+  const LoadedPointers pointers(footprint);
+  if (!unreadable || !pointers.isConsistent())
     return false;
-  ByteSet excluded = *unreadable;
-  for (const auto &[slot, target] : footprint.heldPointers())
-    excluded |= ByteSet(pointerSlotAt(slot));
+  const ByteSet excluded = *unreadable | pointers.slots();
   Demand demand = demandOf(footprint, excluded);
   const std::vector<Chunk> chunks = planChunks(job, demand, excluded);
-  if (!reserveArrays(job, *unreadable) || !reservePartials(job))
+  const Layout layout(footprint, *unreadable);
+  if (!layout.reserveIn(table) || !reservePartials(job))
     return false;
 
-  holdPointers(job);
+  std::vector<HeldPointer> held = bind(job, layout, pointers);
   runChunks(job, chunks);
   if (!job.isLast)
-    remember(job, std::move(demand));
+    remember({footprint, job.distances, std::move(demand), std::move(held),
+              pointers.slots(), table.version()});
   return true;
 }
 
-void Session::holdPointers(const GpuJob &job) {
-  for (const auto &[slot, target] : job.footprint.heldPointers()) {
-    const Address base = job.footprint.arrays()[target].base;
-    if (table.isReserved(pointerSlotAt(slot)))
-      table.holdPointer(slot, base == 0 ? 0 : base + job.distances[target]);
-  }
+/// Translates the pointers that the kernel is given, and those that it loads.
+std::vector<HeldPointer> Session::bind(const GpuJob &job, const Layout &layout,
+                                       const LoadedPointers &pointers) {
+  const auto distanceOf = [&](Address base) {
+    return layout.distanceOf(base, table).value_or(0);
+  };
+  job.distances.clear();
+  for (const Footprint::ArrayUse &array : job.footprint.arrays())
+    job.distances.push_back(distanceOf(array.base));
+  std::vector<HeldPointer> held = pointers.translated(table, distanceOf);
+  table.holdPointers(held);
+  return held;
 }
 
 std::optional<ByteSet>
@@ -196,39 +203,6 @@ Session::unreadablePart(const Footprint &footprint) const {
   }) - table.onDevice();
   const std::optional<ByteSet> readable = readablePart(doubtful);
   return readable ? std::optional(doubtful - *readable) : std::nullopt;
-}
-
-/// Arrays with one base get one distance, as the body may compare them or load
-/// them from the same slot.
-bool Session::reserveArrays(const GpuJob &job, const ByteSet &unreadable) {
-  struct Span {
-    Range hull;
-    bool maybeWritten = false;
-  };
-  const Footprint &footprint = job.footprint;
-  std::map<Address, Span> byBase;
-  for (const Access &access : footprint.accesses()) {
-    const Range hull = unreadable.overlaps(access.hull)
-                           ? (footprint.bytesOf(access) - unreadable).hull()
-                           : access.hull;
-    if (!access.byKernel() || hull.empty())
-      continue;
-    Span &span = byBase[footprint.arrays()[access.array].base];
-    span.hull = span.hull.hullWith(hull);
-    span.maybeWritten =
-        span.maybeWritten || (access.writes && access.has(Maybe));
-  }
-  for (const auto &[base, span] : byBase)
-    if (!table.reserve(span.hull, base, span.maybeWritten))
-      return false;
-
-  job.distances.clear();
-  for (const Footprint::ArrayUse &array : footprint.arrays()) {
-    const auto span = byBase.find(array.base);
-    job.distances.push_back(
-        span == byBase.end() ? 0 : table.distanceOf(span->second.hull.begin));
-  }
-  return true;
 }
 
 bool Session::reservePartials(const GpuJob &job) {
@@ -341,19 +315,18 @@ bool Session::yieldToHost(const Footprint &footprint) {
   const ByteSet fetched = footprint.bytesWhere([&](const Access &access) {
     return table.staleOnHost().overlaps(access.hull);
   }) & table.staleOnHost();
-  const ByteSet dropped = footprint.bytesWhere([&](const Access &access) {
-    return access.writes && table.onDevice().overlaps(access.hull);
-  }) & table.onDevice();
-  if (fetched.empty() && dropped.empty())
-    return false;
+  const ByteSet written = footprint.bytesWhere([&](const Access &access) {
+    return access.writes && table.tracks(access.hull);
+  });
+  const ByteSet dropped = written & table.onDevice();
   const bool isMuch = (fetched | dropped).size() > table.onDevice().size() / 8;
   table.hostReads(fetched);
-  table.hostWrites(dropped);
+  table.hostWrites(written);
   return isMuch;
 }
 
 void Session::hostAccesses(Range range, bool writes) {
-  if (!(writes ? table.onDevice() : table.staleOnHost()).overlaps(range))
+  if (!(writes ? table.tracks(range) : table.staleOnHost().overlaps(range)))
     return;
   // A probe costs only its bytes, and a host loop over an array few copies.
   constexpr int exactMisses = 8;
@@ -368,7 +341,7 @@ void Session::hostAccesses(Range range, bool writes) {
 }
 
 void Session::hostWritesExactly(Range range) {
-  if (table.onDevice().overlaps(range))
+  if (table.tracks(range))
     table.hostWrites(ByteSet(range));
 }
 

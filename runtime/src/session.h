@@ -5,6 +5,7 @@
 #include "cost_model.h"
 #include "footprint.h"
 #include "gpu.h"
+#include "layout.h"
 #include "threads.h"
 
 #include <unordered_map>
@@ -49,6 +50,12 @@ public:
   /// Before the host uses a few bytes; neighbours follow if it keeps asking.
   void hostAccesses(Range range, bool writes);
   void hostWritesExactly(Range range);
+  void hostReads(const ByteSet &bytes) { table.hostReads(bytes); }
+
+  void vouchFor(Witness &witness) const { table.vouchFor(witness); }
+  bool isUnchanged(Witness &witness) const {
+    return table.isUnchanged(witness);
+  }
   /// These two fetch nothing. Freed bytes may also be unmapped.
   void hostOverwrites(Range range) { table.discard(ByteSet(range)); }
   void hostFrees(Range range) { table.forget(ByteSet(range)); }
@@ -70,6 +77,8 @@ private:
     Footprint footprint;
     std::vector<long> distances;
     Demand demand;
+    std::vector<HeldPointer> pointers;
+    ByteSet pointerSlots;
     long version;
   };
 
@@ -85,16 +94,16 @@ private:
   static Demand demandOf(const Footprint &footprint, const ByteSet &excluded,
                          Range iterations = Footprint::allIterations);
   Resident *recall(const Footprint &footprint);
-  void remember(const GpuJob &job, Demand demand);
+  void remember(Resident resident);
   bool runResident(const GpuJob &job, Resident &resident, const ByteSet &lost);
   bool runWithCopies(const GpuJob &job);
   std::optional<ByteSet> unreadablePart(const Footprint &footprint) const;
-  bool reserveArrays(const GpuJob &job, const ByteSet &unreadable);
   bool reservePartials(const GpuJob &job);
   Range planLaunchesOf(const GpuJob &job, Range slowest);
   std::vector<Chunk> planChunks(const GpuJob &job, const Demand &whole,
                                 const ByteSet &excluded);
-  void holdPointers(const GpuJob &job);
+  std::vector<HeldPointer> bind(const GpuJob &job, const Layout &layout,
+                                const LoadedPointers &pointers);
   void runChunks(const GpuJob &job, const std::vector<Chunk> &chunks);
   void launch(const GpuJob &job, Range indices);
 

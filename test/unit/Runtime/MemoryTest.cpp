@@ -1,0 +1,288 @@
+// Footprints that depend on data, and devices that are too small.
+#include "Launchers.h"
+
+#include <algorithm>
+#include <array>
+#include <random>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace pemap::test {
+namespace {
+
+using Bounds = std::pair<Index, Index>;
+
+Bounds boundsOf(Values values) { return {values.low, values.high}; }
+
+class IndexRanges : public RuntimeTest {
+protected:
+  template <class T>
+  Bounds scan(const void *base, size_t unit, Index offset,
+              std::initializer_list<Extent> extents, Flags flags = NoFlags) {
+    Nest nest(&region, siteWith());
+    EXPECT_TRUE(nest.iterates({2}, 1, 1));
+    return boundsOf(nest.valuesOf<T>(nest.array("indices", base, unit), offset,
+                                     extents, flags));
+  }
+
+  template <class T> void expectRandomBoxesScanned() {
+    std::mt19937_64 random(sizeof(T));
+    std::vector<T> values(4000);
+    for (T &value : values)
+      value = static_cast<T>(random());
+    for (int trial = 0; trial < 50; ++trial) {
+      const long rows = 1 + random() % 9;
+      const long columns = 1 + random() % 70;
+      const long pitch = static_cast<long>(random() % 200) - 100;
+      const long stride = static_cast<long>(random() % 7) - 3;
+      Bounds expected = {values[2000], values[2000]};
+      for (long at = 0; at < rows * columns; ++at) {
+        const T value =
+            values[2000 + at / columns * pitch + at % columns * stride];
+        expected = {min(expected.first, value), max(expected.second, value)};
+      }
+      EXPECT_TRUE(scan<T>(values.data(), sizeof(T), 2000,
+                          {{rows, pitch}, {columns, stride}}) == expected);
+    }
+  }
+
+  /// out[i] = in[indices[i]]. Returns the bounds that the launcher was given.
+  Bounds gather(int *out, const int *in, const int *indices, long count) {
+    Nest nest(&region, siteWith());
+    EXPECT_TRUE(nest.iterates({count}, 2, 1));
+    const Array outArray = nest.array("out", out, sizeof(int));
+    const Array inArray = nest.array("in", in, sizeof(int));
+    const Array indexArray = nest.array("indices", indices, sizeof(int));
+    const Values range = nest.valuesOf<int>(indexArray, 0, {{count, 1}});
+    nest.reads(indexArray, {0}, {along(count, 1)});
+    nest.reads(inArray, {range.low}, {{range.high - range.low + 1, 1}}, Maybe);
+    nest.writes(outArray, {0}, {along(count, 1)});
+    EXPECT_TRUE(runMap<1>(nest, [&](auto at) {
+      return [out = at(outArray, out), in = at(inArray, in),
+              indices = at(indexArray, indices)](long i) {
+        out[i] = in[indices[i]];
+      };
+    }));
+    return boundsOf(range);
+  }
+};
+
+TEST_F(IndexRanges, AreExactForEveryTypeAndBox) {
+  expectRandomBoxesScanned<signed char>();
+  expectRandomBoxesScanned<unsigned char>();
+  expectRandomBoxesScanned<short>();
+  expectRandomBoxesScanned<unsigned short>();
+  expectRandomBoxesScanned<int>();
+  expectRandomBoxesScanned<unsigned>();
+  expectRandomBoxesScanned<long>();
+  expectRandomBoxesScanned<unsigned long>();
+
+  const std::vector<int> many = countingFrom(-7, 300001);
+  EXPECT_TRUE(scan<int>(many.data(), 4, 0, {{300001, 1}}) ==
+              Bounds(-7, 299993));
+  EXPECT_TRUE(scan<int>(many.data(), 1, 4, {{10, 12}}) == Bounds(-6, 21));
+  EXPECT_TRUE(scan<int>(many.data(), 4, 0, {{0, 1}}) == Bounds(0, -1));
+  EXPECT_TRUE(scan<short>(many.data(), 2, 0, {{Index{1} << 70, 1}}, Maybe) ==
+              Bounds(-32768, 32767));
+}
+
+TEST_F(IndexRanges, SkipWhatCannotBeRead) {
+  const long page = sysconf(_SC_PAGESIZE);
+  const long perPage = page / static_cast<long>(sizeof(int));
+  auto *values =
+      static_cast<int *>(mmap(nullptr, 3 * page, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  std::iota(values, values + 3 * perPage, 0);
+  ASSERT_EQ(mprotect(values, page, PROT_NONE), 0);
+  ASSERT_EQ(mprotect(values + 2 * perPage, page, PROT_NONE), 0);
+  EXPECT_TRUE(scan<int>(values, 4, 1, {{3 * perPage / 2, 2}}, Maybe) ==
+              Bounds(perPage + 1, 2 * perPage - 1));
+  munmap(values, 3 * page);
+}
+
+TEST_F(IndexRanges, AreScannedAgainOnlyAfterAChange) {
+  const std::vector<int> in = countingFrom(100, 50);
+  std::vector<int> indices = countingFrom(5, 20);
+  std::vector<int> out(20);
+  const auto run = [&] {
+    return gather(out.data(), in.data(), indices.data(), 20);
+  };
+  EXPECT_TRUE(run() == Bounds(5, 24));
+  indices[0] = 0; // Behind the runtime's back, to show that it does not look.
+  EXPECT_TRUE(run() == Bounds(5, 24));
+  PEMAP_WRITE(&region, indices[0]) = 2;
+  EXPECT_TRUE(run() == Bounds(2, 24));
+  for (int step = 1; step <= 3; ++step) {
+    ASSERT_TRUE(increment(&region, indices.data(), indices.data(), 20));
+    if (step == 3) {
+      EXPECT_EQ(PEMAP_READ(&region, indices[19]), 27);
+    }
+    EXPECT_TRUE(run() == Bounds(2 + step, 24 + step));
+  }
+  pemap_sync(&region);
+  EXPECT_EQ(out[19], 127);
+  indices[3] = 49;
+  EXPECT_TRUE(run() == Bounds(5, 49));
+  pemap_sync(&region);
+}
+
+class Tables : public RuntimeTest {
+protected:
+  /// to[i][j] = from[i][j] + from[i + 1][j], where both rows exist.
+  bool addRows(int **to, int **from, long rows, long columns,
+               Flags flags = NoFlags) {
+    Nest nest(&region, siteWith());
+    EXPECT_TRUE(nest.iterates({rows, columns}, 2, 1));
+    const Array toTable = nest.array("to", to, sizeof(int *));
+    const Array fromTable = nest.array("from", from, sizeof(int *));
+    const Array toRows = nest.family("to[]", sizeof(int));
+    const Array fromRows = nest.family("from[]", sizeof(int));
+    nest.reads(toTable, {0}, {{rows, 1}});
+    nest.reads(fromTable, {0, 1}, {{rows, 1}});
+    nest.writes(nest.rows(toRows, toTable, 0, {{rows, 1}}, flags), {0},
+                {{columns, 1}});
+    for (const int offset : {0, 1})
+      nest.reads(nest.rows(fromRows, fromTable, offset, {{rows, 1}}, flags),
+                 {0}, {{columns, 1}});
+    return runMap<2>(nest, [&](auto at) {
+      return
+          [to = at(toTable, to), from = at(fromTable, from)](long i, long j) {
+            if (addressOf(to[i]) > 8192 && from[i] && from[i + 1])
+              to[i][j] = from[i][j] + from[i + 1][j];
+          };
+    });
+  }
+
+  static size_t addressOf(const void *pointer) {
+    return reinterpret_cast<size_t>(pointer);
+  }
+};
+
+TEST_F(Tables, ScatteredRowsCostFewCopiesAndNoneInATimeLoop) {
+  constexpr long rows = 1500;
+  constexpr long columns = 20;
+  std::mt19937 random(1);
+  std::vector<int> heap = countingFrom(0, 2 * (rows + 1) * 200);
+  std::array<std::vector<int *>, 2> tables;
+  for (long at = 0; at < 2 * (rows + 1); ++at)
+    tables[at % 2].push_back(&heap[at * 200 + random() % 100]);
+  for (std::vector<int *> &table : tables)
+    std::ranges::shuffle(table, random);
+
+  std::vector<int> expected = heap;
+  const auto twin = [&](int *row) { return &expected[row - heap.data()]; };
+  long copies = 0;
+  for (int step = 0; step < 8; ++step) {
+    auto &[to, from] = tables;
+    if (step == 6)
+      std::swap(PEMAP_WRITE(&region, from[3]), PEMAP_WRITE(&region, from[900]));
+    ASSERT_TRUE(addRows(to.data(), from.data(), rows, columns));
+    for (long i = 0; i < rows; ++i)
+      for (long j = 0; j < columns; ++j)
+        twin(to[i])[j] = twin(from[i])[j] + twin(from[i + 1])[j];
+    to.swap(from);
+    if (step == 2)
+      copies = counted.copies;
+    if (step == 5) {
+      EXPECT_EQ(counted.copies, copies);
+    }
+  }
+  pemap_sync(&region);
+  EXPECT_TRUE(heap == expected);
+  const long fullSlots = (counted.bytesToDevice + counted.bytesToHost) / 256;
+  EXPECT_LT(counted.copies - fullSlots, 50);
+}
+
+TEST_F(Tables, EvenlySpacedRowsAreOneBox) {
+  std::vector<int> in = countingFrom(0, 11 * 100);
+  std::vector<int> out(10 * 100);
+  std::vector<int *> from(11);
+  std::vector<int *> to(10);
+  for (long row = 0; row < 11; ++row) {
+    from[row] = &in[row * 100];
+    to[row % 10] = &out[row % 10 * 100];
+  }
+  ASSERT_TRUE(addRows(to.data(), from.data(), 10, 2));
+  pemap_sync(&region);
+  EXPECT_EQ(out[901], 901 + 1001);
+  EXPECT_EQ(counted.copies, 5) << "two tables and a window up, a window down";
+}
+
+TEST_F(Tables, RowsThatOverlapAWrittenOneAreDeclined) {
+  std::vector<int> a = countingFrom(0, 100);
+  std::vector<int> b(100);
+  std::vector<int *> from = {&a[0], &a[0], &a[5], &a[20]};
+  std::vector<int *> to = {&b[0], &b[20], &b[10]};
+  for (const Target target : {Target::Gpu, Target::Threads}) {
+    runtime::settings().target = target;
+    for (int *row : {&b[10], &b[11], &b[0], &a[29], &a[30], &b[10]}) {
+      PEMAP_WRITE(&region, to[2]) = row;
+      EXPECT_EQ(addRows(to.data(), from.data(), 3, 10),
+                row == &b[10] || row == &a[30]);
+    }
+    pemap_sync(&region);
+    EXPECT_EQ(a[39], 14 + 29);
+  }
+}
+
+TEST_F(Tables, EntriesThatMayBeUnusedMayBeInvalid) {
+  std::vector<int> a = countingFrom(0, 100);
+  std::vector<int> b(100);
+  std::vector<int *> from = {&a[0], &a[10], nullptr, &a[30], &a[40]};
+  std::vector<int *> to = {&b[0], &b[10], reinterpret_cast<int *>(-8),
+                           reinterpret_cast<int *>(8192)};
+  ASSERT_TRUE(addRows(to.data(), from.data(), 4, 10, Maybe));
+  pemap_sync(&region);
+  EXPECT_EQ(counted.launches, 1);
+  EXPECT_EQ(b[9], 9 + 19);
+  EXPECT_EQ(b[10], 0);
+}
+
+TEST_F(Tables, NestAndAreClippedToTheEndsOfTheirRows) {
+  struct Span {
+    int *begin, *end;
+    long unused;
+  };
+  // Rows of 0 to 6 elements that touch each other, in 4 planes of 5.
+  std::vector<int> cells = countingFrom(0, 100);
+  std::array<std::array<Span, 5>, 4> spans = {};
+  std::array<Span *, 4> planes = {};
+  int *next = cells.data();
+  for (int at = 0; at < 20; ++at) {
+    planes[at / 5] = spans[3 - at / 5].data();
+    if (at % 7 != 0)
+      planes[at / 5][at % 5] = {next, next + at % 7, 0};
+    next += at % 7;
+  }
+  const int used = static_cast<int>(next - cells.data());
+
+  for (int step = 0; step < 3; ++step) {
+    Nest nest(&region, siteWith());
+    ASSERT_TRUE(nest.iterates({4, 5}, 10, 1));
+    const Array table = nest.array("planes", planes.data(), sizeof(Span *));
+    nest.reads(table, {0}, {{4, 1}});
+    const Array middle =
+        nest.rows(nest.family("planes[]", sizeof(int *)), table, 0, {{4, 1}});
+    nest.reads(middle, {0, 1}, {{5, 3}});
+    const Array rows = nest.rows(nest.family("planes[][]", sizeof(int)), middle,
+                                 0, {{5, 3}}, NoFlags, sizeof(int *));
+    const Extent endless = {Index{1} << 63, 1};
+    EXPECT_TRUE(boundsOf(nest.valuesOf<int>(rows, 0, {endless})) ==
+                Bounds(step, used - 1 + step));
+    nest.reads(rows, {0}, {endless});
+    nest.writes(rows, {0}, {endless});
+    ASSERT_TRUE(runMap<2>(nest, [&](auto at) {
+      return [planes = at(table, planes.data())](long i, long j) {
+        for (int *cell = planes[i][j].begin; cell != planes[i][j].end; ++cell)
+          ++*cell;
+      };
+    }));
+  }
+  pemap_sync(&region);
+  EXPECT_EQ(counted.launches, 3);
+  EXPECT_EQ(cells[used - 1], used + 2);
+  EXPECT_EQ(cells[used], used);
+}
+
+} // namespace
+} // namespace pemap::test
