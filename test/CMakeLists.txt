@@ -32,7 +32,11 @@ file(GLOB_RECURSE programs CONFIGURE_DEPENDS cases/*.c cases/*.cpp
                                              ${PROJECT_SOURCE_DIR}/examples/*.c)
 foreach(program IN LISTS programs)
   string(REGEX MATCH "[^/]+/[^/]+$" name ${program})
-  add_test(NAME emulated/${name} COMMAND ${check_case} ${program})
+  # With GCC's instrumentation the emulator checks every access of a kernel.
+  add_test(NAME emulated/${name}
+           COMMAND ${check_case} --flag=-fsanitize=kernel-address ${program})
+  set_tests_properties(emulated/${name} PROPERTIES
+    ENVIRONMENT "PEMAP_CC=gcc;PEMAP_CXX=g++")
   add_test(NAME translated/${name}
            COMMAND ${check_case} --translate --seeds=1 ${program})
   if(CUDAToolkit_FOUND)
