@@ -33,7 +33,8 @@ Generated generate(const Plan &Planned, const AnalysisContext &Context) {
   Definitions Defs(Context.AST);
   llvm::SetVector<const FunctionDecl *> Callees;
   for (const PlannedNest *Own : Nests)
-    Callees.insert_range(Context.Surveys.of(*Own->Facts.Statement).Callees);
+    if (!Own->FootprintOnly)
+      Callees.insert_range(Context.Surveys.of(*Own->Facts.Statement).Callees);
   std::string Functions;
   for (const FunctionDecl *Callee : Callees)
     Functions += printFunction(*Callee, Defs, Context.Surveys);
@@ -53,7 +54,10 @@ Generated generate(const Plan &Planned, const AnalysisContext &Context) {
     Functions +=
         llvm::formatv("{0}\n// The {1} at line {2}.\n", OwnLines,
                       Own->Facts.Loops.empty() ? "statement" : "loop", Line);
-    Functions += emitKernel(*Own, Names, Defs, Context.Surveys);
+    if (Own->FootprintOnly)
+      Names.Results.clear();
+    else
+      Functions += emitKernel(*Own, Names, Defs, Context.Surveys);
     Functions += emitLauncher(*Own, Names, SkipSlot, Defs);
     Result.Launchers[Own] = {Names.Launcher, SkipSlot};
   }

@@ -17,7 +17,12 @@ using llvm::formatv;
 namespace pemap {
 namespace {
 
-constexpr const char *Sync = "pemap_sync(pemap_current)";
+constexpr const char *SyncInRegion = "pemap_sync(pemap_current)";
+constexpr const char *SyncBetweenRegions = "pemap_yield(pemap_current)";
+
+std::string product(ArrayRef<std::string> Factors) {
+  return Factors.empty() ? "1" : llvm::join(Factors, " * ");
+}
 
 class HostEditor {
 public:
@@ -31,24 +36,40 @@ public:
         Context.getSourceManager().getPresumedLoc(R.Start.Range.getBegin());
     Prelude += formatv("static struct pemap_site {0} = {{{1}, {2}, 0};\n", Site,
                        quoted(Where.getFilename()), Where.getLine());
-    if (Opened.insert(R.Function).second)
+    std::string Start = "pemap_enter(pemap_current, &" + Site + ")";
+    std::string End = SyncInRegion;
+    if (const auto Own = Joins.find(R.Start.Range.getBegin());
+        Own != Joins.end()) {
+      Start = formatv("pemap_join(&pemap_this_frame, &{0}, {1}, {2})", Site,
+                      product(Own->second->Repeats),
+                      Own->second->IsFollowed ? 1 : 0);
+      End = "pemap_part(pemap_current)";
+    } else if (Framed.contains(R.Function)) {
+      Start = "pemap_join(&pemap_this_frame, &" + Site + ", 1, 0)";
+      if (Code.Nests.empty() && Code.Callees.empty())
+        End = "pemap_part(pemap_current)";
+    } else if (Opened.insert(R.Function).second) {
       Edits.wrap(R.Function->getBody()->getBeginLoc(), "",
                  " struct pemap_region pemap_current[1];");
-    std::string Start = "pemap_enter(pemap_current, &" + Site + ")";
+    }
     for (const std::string &Lvalue : Code.Watched)
       Start += ", " + watch(Lvalue);
     Edits.replace(R.Start.Range, Start + (R.Start.IsPragma ? ";" : ""));
-    Edits.replace(R.End.Range, Sync + std::string(R.End.IsPragma ? ";" : ""));
-    statements(Code);
+    Edits.replace(R.End.Range, End + (R.End.IsPragma ? ";" : ""));
+    statements(Code, SyncInRegion);
   }
 
   void callee(const FunctionDecl &Function, const HostCode &Code) {
-    std::string Start =
-        " struct pemap_region *const pemap_current = pemap_take();";
-    for (const std::string &Lvalue : Code.Watched)
-      Start += " " + watch(Lvalue) + ";";
-    Edits.wrap(Function.getBody()->getBeginLoc(), "", Start);
-    statements(Code);
+    open(Function, "struct pemap_region *const pemap_current = pemap_take();",
+         Code);
+    statements(Code, SyncInRegion);
+  }
+
+  /// Comes before the function's regions.
+  void frame(const FunctionDecl &Function, const HostCode &Code) {
+    Framed.insert(&Function);
+    statements(Code, SyncBetweenRegions);
+    open(Function, "PEMAP_FRAME;", Code);
   }
 
   std::string Prelude;
@@ -56,6 +77,13 @@ public:
 private:
   static std::string watch(const std::string &Lvalue) {
     return "PEMAP_WATCH_VARIABLE(pemap_current, " + Lvalue + ")";
+  }
+
+  void open(const FunctionDecl &Function, std::string Start,
+            const HostCode &Code) {
+    for (const std::string &Lvalue : Code.Watched)
+      Start += " " + watch(Lvalue) + ";";
+    Edits.wrap(Function.getBody()->getBeginLoc(), "", " " + Start);
   }
 
   /// Directives stay directly before their statement.
@@ -67,7 +95,7 @@ private:
     Edits.wrap(Text.Range, Before, After);
   }
 
-  void notice(const Notice &N) {
+  void notice(const Notice &N, StringRef Sync) {
     switch (N.What) {
     case Notice::SyncBeforeStatement:
       return wrap(N.Text, formatv("{{ {0}; ", Sync), " }");
@@ -81,8 +109,28 @@ private:
       return wrap(N.Text, "PEMAP_WRITE(pemap_current, ", ")");
     case Notice::Watch:
       return wrap(N.Text, "PEMAP_WATCH(pemap_current, ", ")");
-    case Notice::WatchAfterDeclaration:
-      return wrap(N.Text, "", " " + watch(N.Variable) + ";");
+    case Notice::WatchAfter:
+      return wrap(N.Text, "", " " + watch(N.Subject) + ";");
+    case Notice::NewArrayAfter:
+      return wrap(N.Text, "",
+                  " PEMAP_NEW_ARRAY(pemap_current, " + N.Subject + ");");
+    case Notice::ScopedArrayAfter:
+      return wrap(N.Text, "",
+                  " PEMAP_SCOPED_ARRAY(pemap_current, " + N.Subject + ");");
+    case Notice::StandIn:
+      return Edits.replace(N.Text.Range, "PEMAP_" + N.Subject);
+    case Notice::SyncAfter:
+      return wrap(N.Text, "", " " + Sync.str() + ";");
+    case Notice::FetchBeforeStatement:
+      return wrap(N.Text, "{ pemap_fetch(pemap_current); ", " }");
+    case Notice::PassToFrame:
+      return wrap(N.Text,
+                  "(pemap_pass_on(&pemap_this_frame, " + product(N.Repeats) +
+                      "), ",
+                  ")");
+    case Notice::Join:
+      Joins[N.Text.Range.getBegin()] = &N;
+      return;
     case Notice::PassToCallee:
       return wrap(N.Text, "(pemap_pass(pemap_current), ", ")");
     }
@@ -108,8 +156,7 @@ private:
   void nest(const PlannedNest &Planned) {
     const Nest &Facts = Planned.Facts;
     const Launcher &Own = Launchers.at(&Planned);
-    std::string Arguments =
-        Planned.Repeats.empty() ? "1" : llvm::join(Planned.Repeats, " * ");
+    std::string Arguments = product(Planned.Repeats);
     std::string Copies, Updates;
     for (const Capture &C : Facts.Captures) {
       const Passing How = passingOf(Facts, C);
@@ -146,7 +193,9 @@ private:
     }
 
     std::string Offer = Planned.InCallee ? "pemap_current && " : "";
-    if (Planned.InHostLoop)
+    if (Planned.FootprintOnly)
+      Offer = "PEMAP_RESIDENT(pemap_current) && ";
+    else if (Planned.InHostLoop)
       Offer += formatv("PEMAP_OFFER(pemap_current, {0}) && ", Own.SkipSlot);
     wrap(Planned.Text,
          formatv("{{ {0}if ({1}{2}(pemap_current, {3})) {{{4} } else ", Copies,
@@ -154,18 +203,23 @@ private:
          " }");
   }
 
-  void statements(const HostCode &Code) {
+  void statements(const HostCode &Code, StringRef Sync) {
     for (const PlannedNest &Planned : Code.Nests)
       nest(Planned);
-    for (const Notice &N : Code.Notices)
-      notice(N);
+    // Of two texts after one declaration, the earlier edit's comes last. A new
+    // array's bytes must be forgotten before any of them is watched.
+    for (const bool IsWatch : {true, false})
+      for (const Notice &N : Code.Notices)
+        if ((N.What == Notice::WatchAfter) == IsWatch)
+          notice(N, Sync);
   }
 
   const std::map<const PlannedNest *, Launcher> &Launchers;
   const ASTContext &Context;
   SourceEdits &Edits;
   unsigned Sites = 0;
-  llvm::SmallPtrSet<const FunctionDecl *, 8> Opened;
+  llvm::SmallPtrSet<const FunctionDecl *, 8> Opened, Framed;
+  std::map<SourceLocation, const Notice *> Joins;
   std::map<const VarDecl *, std::string> Finders;
 };
 
@@ -178,6 +232,8 @@ editHostCode(const Plan &Planned,
   HostEditor Editor(Launchers, Context, Edits);
   for (const auto &[Function, Code] : Planned.Callees)
     Editor.callee(*Function, Code);
+  for (const auto &[Function, Code] : Planned.Frames)
+    Editor.frame(*Function, Code);
   for (const auto &[R, Code] : Planned.Regions)
     Editor.region(R, Code);
   return Editor.Prelude;

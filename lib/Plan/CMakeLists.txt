@@ -1,4 +1,5 @@
 pemap_add_library(PemapPlan
-  SOURCES Effects.cpp HostPlanner.cpp NestFinder.cpp Plan.cpp Report.cpp
+  SOURCES Callers.cpp Effects.cpp Frames.cpp HostPlanner.cpp NestFinder.cpp
+    Plan.cpp Report.cpp
   DEPENDS PemapAnalysis PemapRewrite)
 target_precompile_headers(PemapPlan REUSE_FROM PemapFrontend)

@@ -3,6 +3,10 @@
 #include "pemap/Frontend/Library.h"
 #include "pemap/Frontend/Survey.h"
 
+#include "clang/AST/Attr.h"
+#include "clang/AST/ExprCXX.h"
+#include "llvm/ADT/StringExtras.h"
+
 using namespace clang;
 
 namespace pemap {
@@ -11,10 +15,72 @@ namespace {
 /// Helpers nested deeper than this count as touching anything.
 constexpr unsigned MaxCallDepth = 4;
 
+/// These touch only what their arguments point to, and call no user code.
+constexpr StringRef SelfContained =
+    "malloc aligned_alloc sprintf snprintf strlen strcmp atoi atol atof fopen "
+    "fclose";
+constexpr StringRef ReadingStandIns = "memcmp fwrite";
+constexpr StringRef WritingStandIns = "memcpy memmove memset fread calloc free";
+
+bool isListed(const FunctionDecl &Function, StringRef Names) {
+  const SourceManager &Sources = Function.getASTContext().getSourceManager();
+  const auto IsSystem = [&](const Decl *D) {
+    return Sources.isInSystemHeader(D->getLocation());
+  };
+  return Function.getIdentifier() && Function.isExternC() &&
+         llvm::is_contained(llvm::split(Names, ' '), Function.getName()) &&
+         llvm::any_of(Function.redecls(), IsSystem);
+}
+
+/// Whether \p Type is one of the standard classes that own a block of memory
+/// and leave it where it is when they are swapped.
+bool isStandardOwner(QualType Type) {
+  const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
+  if (!Class || !Class->isInStdNamespace() || !Class->getIdentifier())
+    return false;
+  const auto *Instance = dyn_cast<ClassTemplateSpecializationDecl>(Class);
+  if (!Instance ||
+      (Class->getName() != "vector" && Class->getName() != "unique_ptr"))
+    return false;
+  // The allocator or the deleter.
+  const TemplateArgumentList &Arguments = Instance->getTemplateArgs();
+  const CXXRecordDecl *Policy =
+      Arguments.size() == 2 && Arguments[1].getKind() == TemplateArgument::Type
+          ? Arguments[1].getAsType()->getAsCXXRecordDecl()
+          : nullptr;
+  return Policy && Policy->isInStdNamespace();
+}
+
+/// The objects whose own bytes are all that \p Call touches, if it is a swap or
+/// an accessor of the C++ library.
+SmallVector<const Expr *, 2> standardOperands(const CallExpr &Call) {
+  const FunctionDecl *Callee = Call.getDirectCallee();
+  if (!Callee || !Callee->getIdentifier())
+    return {};
+  SmallVector<const Expr *, 2> Operands(Call.arguments());
+  if (const auto *Member = dyn_cast<CXXMemberCallExpr>(&Call)) {
+    if (!isStandardOwner(Member->getObjectType()) ||
+        !llvm::is_contained({"swap", "size", "empty", "data", "get"},
+                            Callee->getName()))
+      return {};
+    Operands.push_back(Member->getImplicitObjectArgument());
+  } else if (!Callee->isInStdNamespace() || Callee->getName() != "swap") {
+    return {};
+  }
+  for (const Expr *&Operand : Operands) {
+    Operand = Operand->IgnoreParenImpCasts();
+    const QualType Type = Operand->getType();
+    if (!namedVariable(Operand) ||
+        !(Type->isScalarType() || isStandardOwner(Type)))
+      return {};
+  }
+  return Operands;
+}
+
 class EffectFinder {
 public:
-  EffectFinder(const FunctionDecl &Owner, unsigned Depth)
-      : Owner(Owner), Depth(Depth) {}
+  EffectFinder(const FunctionDecl &Owner, unsigned Depth, bool SkipsReads)
+      : Owner(Owner), Depth(Depth), SkipsReads(SkipsReads) {}
 
   Effects find(const Stmt &Root) {
     collect(Root);
@@ -26,23 +92,52 @@ private:
     walk(&Root, [&](const Stmt *S) { return visit(*S); });
   }
 
+  static bool isOpaque(const Stmt &S) {
+    if (const auto *Name = dyn_cast<DeclRefExpr>(&S);
+        Name && (Name->getDecl()->isLocalExternDecl() ||
+                 Name->refersToEnclosingVariableOrCapture()))
+      return true;
+    if (isa<DeclStmt>(S) && llvm::any_of(declaredIn(&S), [](const VarDecl *V) {
+          return isDestroyed(*V);
+        }))
+      return true;
+    if (isa<StmtExpr>(S) && contains(&S, [](const Stmt *Inner) {
+          const auto *Call = dyn_cast<CallExpr>(Inner);
+          return asLoop(Inner) || (Call && userCallee(*Call));
+        }))
+      return true;
+    // Either may be how the program hands its data to another thread.
+    if (const Expr *Accessed = accessedBy(&S);
+        Accessed && (Accessed->getType().isVolatileQualified() ||
+                     Accessed->getType()->isAtomicType()))
+      return true;
+    // A literal is storage that a nest may be given, and that has no name.
+    return !isPrintable(S) || isa<CompoundLiteralExpr>(S);
+  }
+
   bool visit(const Stmt &S) {
-    if (S.getStmtClass() == Stmt::CallExprClass) {
-      const auto &Call = cast<CallExpr>(S);
-      addCall(Call);
-      for (const Expr *Argument : Call.arguments())
+    if (const auto *Call = dyn_cast<CallExpr>(&S)) {
+      if (const auto Operands = standardOperands(*Call); !Operands.empty()) {
+        llvm::append_range(Found.Named, Operands);
+        return false;
+      }
+      Found.Opaque = Found.Opaque || S.getStmtClass() != Stmt::CallExprClass;
+      addCall(*Call);
+      for (const Expr *Argument : Call->arguments())
         collect(*Argument);
       return false;
     }
-    // A literal is storage that a nest may be given, and that has no name.
-    Found.Opaque =
-        Found.Opaque || !isPrintable(S) || isa<CompoundLiteralExpr>(S);
-    if (const Expr *Accessed = accessedBy(&S)) {
-      if (namedVariable(Accessed))
-        Found.Named.push_back(Accessed);
-      else
-        Found.Indirect.emplace_back(Accessed, assignedBy(&S) != nullptr);
-    }
+    Found.Opaque = Found.Opaque || isOpaque(S);
+    const Expr *Accessed = accessedBy(&S);
+    const bool Writes = assignedBy(&S) != nullptr;
+    if (!Accessed || (SkipsReads && !Writes))
+      return true;
+    if (namedVariable(Accessed) &&
+        (!holdsArray(Accessed->getType()) ||
+         namedVariable(Accessed)->getStorageClass() == SC_Register))
+      Found.Named.push_back(Accessed);
+    else
+      Found.Indirect.emplace_back(Accessed, Writes);
     return true;
   }
 
@@ -52,13 +147,21 @@ private:
     if (!E->getType()->isPointerType() && !E->getType()->isArrayType())
       return true;
     const auto *Address = dyn_cast<UnaryOperator>(E);
-    if (Address && Address->getOpcode() == UO_AddrOf &&
-        namedVariable(Address->getSubExpr())) {
-      Found.Named.push_back(Address->getSubExpr());
+    const bool IsText =
+        E->getType()->isConstantArrayType() &&
+        E->getType()->getPointeeOrArrayElementType()->isCharType();
+    const Expr *Object = Address && Address->getOpcode() == UO_AddrOf
+                             ? Address->getSubExpr()
+                         : IsText ? E
+                                  : nullptr;
+    if (Object && namedVariable(Object)) {
+      Found.Named.push_back(Object);
       return true;
     }
     const QualType File = Owner.getASTContext().getFILEType();
     return isa<StringLiteral, PredefinedExpr>(E) ||
+           Argument.isNullPointerConstant(Owner.getASTContext(),
+                                          Expr::NPC_ValueDependentIsNotNull) ||
            (!File.isNull() && E->getType()->isPointerType() &&
             ASTContext::hasSameType(E->getType()->getPointeeType(), File));
   }
@@ -66,13 +169,14 @@ private:
   /// Whether \p Callee is a plain computation on variables, which Owner can
   /// name where they are not the callee's own.
   bool isHarmlessCallee(const FunctionDecl &Callee) {
-    if (Depth == MaxCallDepth || contains(Callee.getBody(), [](const Stmt *S) {
+    if (Depth == MaxCallDepth ||
+        (!SkipsReads && contains(Callee.getBody(), [](const Stmt *S) {
           return asLoop(S).has_value();
-        }))
+        })))
       return false;
     const Effects Inner =
-        EffectFinder(Callee, Depth + 1).find(*Callee.getBody());
-    if (Inner.Opaque || !Inner.Indirect.empty() || !Inner.Calls.empty())
+        EffectFinder(Callee, Depth + 1, SkipsReads).find(*Callee.getBody());
+    if (!Inner.usesOnlyNames())
       return false;
     return llvm::all_of(Inner.Named, [&](const Expr *Name) {
       const VarDecl &Variable = *namedVariable(Name);
@@ -93,8 +197,13 @@ private:
     if (const FunctionDecl *Definition = userCallee(Call)) {
       if (!isHarmlessCallee(*Definition))
         Found.Calls.push_back(&Call);
-    } else if (const auto Known =
-                   Callee ? libraryFunction(*Callee) : std::nullopt) {
+    } else if (Callee && isListed(*Callee, ReadingStandIns)) {
+      if (!SkipsReads)
+        Found.Library.push_back(&Call);
+    } else if (Callee && isListed(*Callee, WritingStandIns)) {
+      Found.Library.push_back(&Call);
+    } else if (Callee &&
+               (libraryFunction(*Callee) || isListed(*Callee, SelfContained))) {
       for (const Expr *Argument : Call.arguments())
         Found.Opaque = !isHarmlessArgument(*Argument) || Found.Opaque;
     } else if (!foldsToConstant(Call, Owner.getASTContext())) {
@@ -104,13 +213,31 @@ private:
 
   const FunctionDecl &Owner;
   unsigned Depth;
+  bool SkipsReads;
   Effects Found;
 };
 
 } // namespace
 
 Effects effectsOf(const Stmt &S, const FunctionDecl &Owner) {
-  return EffectFinder(Owner, 0).find(S);
+  return EffectFinder(Owner, 0, false).find(S);
+}
+
+Effects writesOf(const Stmt &S, const FunctionDecl &Owner) {
+  return EffectFinder(Owner, 0, true).find(S);
+}
+
+bool holdsArray(QualType Type) {
+  const RecordDecl *Record = Type->getAsRecordDecl();
+  return Type->isArrayType() ||
+         (Record && llvm::any_of(Record->fields(), [](const FieldDecl *Field) {
+            return holdsArray(Field->getType());
+          }));
+}
+
+bool isDestroyed(const VarDecl &Variable) {
+  return Variable.hasAttr<CleanupAttr>() ||
+         Variable.getType().isDestructedType();
 }
 
 bool isVisibleIn(const VarDecl &Variable, const FunctionDecl &Function) {
@@ -133,6 +260,13 @@ const FunctionDecl *userCallee(const CallExpr &Call) {
           Callee->getLocation()))
     return nullptr;
   return Callee;
+}
+
+bool hasOtherCopies(const FunctionDecl &Function) {
+  return (Function.isInlined() || Function.isTemplateInstantiation()) &&
+         Function.isExternallyVisible() &&
+         !Function.getASTContext().getSourceManager().isInMainFile(
+             Function.getLocation());
 }
 
 } // namespace pemap

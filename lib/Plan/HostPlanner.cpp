@@ -3,7 +3,6 @@
 #include "pemap/Frontend/Survey.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
-#include "clang/AST/Attr.h"
 #include "clang/Basic/Builtins.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -48,28 +47,30 @@ bool HostPlanner::attempt(llvm::function_ref<bool()> Attempt) {
 }
 
 /// Whether the host code of \p S makes storage, or runs code at the end of a
-/// scope, that no notice could cover.
+/// scope, that no notice could cover. Inner blocks answer for themselves.
 bool HostPlanner::hasHiddenLifetime(const Stmt &S) const {
+  const auto Allocates = [](const Stmt *Inner) {
+    const auto *Call = dyn_cast<CallExpr>(Inner);
+    const unsigned Builtin = Call ? Call->getBuiltinCallee() : 0;
+    return Builtin == Builtin::BIalloca ||
+           Builtin == Builtin::BI__builtin_alloca;
+  };
   llvm::SmallPtrSet<const Stmt *, 4> Copied;
   bool Found = false;
   walk(&S, [&](const Stmt *Inner) {
     if (const Verdict *Loop = Finder.verdictOn(*Inner);
-        Loop && std::holds_alternative<Nest>(*Loop))
+        (Loop && std::holds_alternative<Nest>(*Loop)) ||
+        (Inner != &S && isa<CompoundStmt>(Inner)))
       return false;
     Copied.insert(accessedBy(Inner));
-    const auto *Call = dyn_cast<CallExpr>(Inner);
-    const unsigned Builtin = Call ? Call->getBuiltinCallee() : 0;
-    const auto IsDestroyed = [](const VarDecl *V) {
-      return V->hasAttr<CleanupAttr>() || V->getType().isDestructedType();
-    };
-    Found =
-        Found || Builtin == Builtin::BIalloca ||
-        Builtin == Builtin::BI__builtin_alloca ||
-        (isa<CompoundLiteralExpr>(Inner) && !Copied.contains(Inner)) ||
-        (isa<DeclStmt>(Inner) && llvm::any_of(declaredIn(Inner), IsDestroyed));
+    Found = Found ||
+            (isa<CompoundLiteralExpr>(Inner) && !Copied.contains(Inner)) ||
+            (isa<DeclStmt>(Inner) &&
+             llvm::any_of(declaredIn(Inner),
+                          [](const VarDecl *V) { return isDestroyed(*V); }));
     return !Found;
   });
-  return Found;
+  return Found || contains(&S, Allocates);
 }
 
 bool HostPlanner::needsWatch(const VarDecl &Variable) const {
@@ -82,15 +83,53 @@ bool HostPlanner::needsWatch(const VarDecl &Variable) const {
          takesAddress(Owner.getBody(), Variable);
 }
 
-void HostPlanner::watchNamed(const Effects &Touches) {
-  for (const Expr *Name : Touches.Named) {
+bool HostPlanner::addNotice(Notice::Kind What, SourceRange Range,
+                            std::string Subject) {
+  Code.Notices.push_back({What, {Range, {}}, std::move(Subject)});
+  return Context.Edits.canWrap(Range);
+}
+
+bool HostPlanner::isSkippedByJump(const DeclStmt &S) const {
+  bool IsSkipped = true;
+  walk(Owner.getBody(), [&](const Stmt *Block) {
+    const auto All = statementsOf(Block);
+    if (const auto *Own = llvm::find(All, &S);
+        Own != All.end() && isa<CompoundStmt>(Block))
+      IsSkipped = entryByJump(ArrayRef(Own, All.end()), Owner) != nullptr;
+    return !isa<Expr>(Block);
+  });
+  return IsSkipped;
+}
+
+bool HostPlanner::watchAfter(const DeclStmt &S, const std::string &Path) {
+  return llvm::any_of(Code.Notices,
+                      [&](const Notice &N) {
+                        return N.What == Notice::WatchAfter &&
+                               N.Text.Range == S.getSourceRange() &&
+                               N.Subject == Path;
+                      }) ||
+         (!isSkippedByJump(S) &&
+          addNotice(Notice::WatchAfter, S.getSourceRange(), Path));
+}
+
+bool HostPlanner::watchNamed(const Effects &Touches) {
+  return llvm::all_of(Touches.Named, [&](const Expr *Name) {
     const VarDecl &Variable = *namedVariable(Name);
-    if (llvm::is_contained(Declared, &Variable) || !needsWatch(Variable))
-      continue;
-    if (const std::string Path = pathOf(*Name);
-        !llvm::is_contained(Code.Watched, Path))
+    if (!needsWatch(Variable))
+      return true;
+    const std::string Path = pathOf(*Name);
+    if (const auto Own = Declarations.find(&Variable);
+        Own != Declarations.end())
+      return watchAfter(*Own->second, Path);
+    // No nest runs while it is in scope, but one may be given its address.
+    if (llvm::is_contained(Declared, &Variable))
+      return Variable.hasLocalStorage()
+                 ? !Variable.getType()->isReferenceType()
+                 : !takesAddress(Owner.getBody(), Variable);
+    if (!llvm::is_contained(Code.Watched, Path))
       Code.Watched.push_back(Path);
-  }
+    return true;
+  });
 }
 
 bool HostPlanner::leaves(const Stmt &S) const {
@@ -99,14 +138,18 @@ bool HostPlanner::leaves(const Stmt &S) const {
   });
 }
 
-bool HostPlanner::syncBefore(const Stmt &S) {
+bool HostPlanner::noticeBefore(Notice::Kind What, const Stmt &S) {
   const std::optional<StatementText> Text = Finder.textOf(S);
   if (!Text || entryByJump(&S, Owner))
     return false;
-  Code.Notices.push_back({isa<DeclStmt>(S) ? Notice::SyncBeforeDeclaration
-                                           : Notice::SyncBeforeStatement,
-                          *Text});
+  Code.Notices.push_back({What, *Text});
   return true;
+}
+
+bool HostPlanner::syncBefore(const Stmt &S) {
+  return noticeBefore(isa<DeclStmt>(S) ? Notice::SyncBeforeDeclaration
+                                       : Notice::SyncBeforeStatement,
+                      S);
 }
 
 bool HostPlanner::addNest(const Nest &Facts) {
@@ -121,79 +164,97 @@ bool HostPlanner::addNest(const Nest &Facts) {
   return true;
 }
 
-/// Whether \p S, which has no parallel loop, is better described as a whole, so
-/// that it can run where its data is.
-bool HostPlanner::onOneThread(const Stmt &S, const Effects &Touches) {
+bool HostPlanner::hasWork(const Stmt &S) { return Finder.hasNests(S, Owner); }
+
+/// A statement that is described as a whole can run where its data is.
+bool HostPlanner::asWhole(const Stmt &S, const Effects &Touches) {
   const bool IsBulky = asLoop(&S) || !Touches.Calls.empty();
-  const bool Repeats = InCallee || LoopDepth > 0;
+  const bool Repeats = InCallee || DataStays || LoopDepth > 0;
   const bool Writes =
       llvm::any_of(Touches.Indirect, [](const auto &A) { return A.second; });
   if (!(Repeats || NestFollows) || !(IsBulky || (Repeats && Writes)) ||
-      Finder.isUnderOpenMp(S))
+      Touches.Opaque)
     return false;
-  const Verdict Found = analyzeSerial(Context.Analysis, S, Owner);
-  const Nest *Facts = std::get_if<Nest>(&Found);
+  const Nest *Facts = Finder.asSerial(S, Owner);
   return Facts && (IsBulky || !Facts->HostOnly) && addNest(*Facts);
+}
+
+bool HostPlanner::passTo(ArrayRef<const CallExpr *> Calls) {
+  // One call at most, because the region reaches the callee through one slot.
+  const FunctionDecl &Callee = *userCallee(*Calls.front());
+  if (Calls.size() > 1 || hasOtherCopies(Callee) || !Finder.hasNests(Callee) ||
+      !planOf(Callee))
+    return false;
+  Code.Callees.push_back(&Callee);
+  return addNotice(Notice::PassToCallee, Calls.front()->getSourceRange());
 }
 
 bool HostPlanner::expression(const Stmt &S) {
   const Effects Touches = effectsOf(S, Owner);
-  if (Touches.Opaque || Touches.Calls.size() > 1)
+  if (Touches.Opaque || (!Touches.Calls.empty() &&
+                         (!Touches.Library.empty() || !passTo(Touches.Calls))))
     return false;
-  const auto Add = [&](Notice::Kind What, const Expr &E) {
-    Code.Notices.push_back({What, {E.getSourceRange(), {}}});
-    return Context.Edits.canWrap(E.getSourceRange());
-  };
-  // One call at most, because the region reaches the callee through one slot.
-  const CallExpr *Call =
-      Touches.Calls.empty() ? nullptr : Touches.Calls.front();
-  if (Call) {
-    const FunctionDecl &Callee = *userCallee(*Call);
-    if (!Finder.hasNests(Callee) || !planOf(Callee) ||
-        !Add(Notice::PassToCallee, *Call))
+  for (const CallExpr *Call : Touches.Library)
+    if (!addNotice(Notice::StandIn, Call->getCallee()->getSourceRange(),
+                   Call->getDirectCallee()->getName().upper()) ||
+        !isa<DeclRefExpr>(Call->getCallee()->IgnoreImpCasts()))
       return false;
-    Code.Callees.push_back(&Callee);
-  }
   for (const auto &[Accessed, Writes] : Touches.Indirect) {
     // Beside a call, the access may come before the callee's nests or after.
-    const bool IsOrdered =
-        !Call || contains(Call, [&](const Stmt *E) { return E == Accessed; });
+    const bool IsOrdered = llvm::all_of(Touches.Calls, [&](const Stmt *Call) {
+      return contains(Call, [&](const Stmt *E) { return E == Accessed; });
+    });
     if (Accessed->getObjectKind() != OK_Ordinary || !Accessed->isLValue() ||
         Accessed->getType()->isVariablyModifiedType() ||
-        !Add(!IsOrdered ? Notice::Watch
-             : Writes   ? Notice::Write
-                        : Notice::Read,
-             *Accessed))
+        !addNotice(!IsOrdered ? Notice::Watch
+                   : Writes   ? Notice::Write
+                              : Notice::Read,
+                   Accessed->getSourceRange()))
       return false;
   }
-  watchNamed(Touches);
-  return true;
+  return watchNamed(Touches);
 }
 
 bool HostPlanner::expressionOrSync(const Expr *E) {
   if (!E || attempt([&] { return expression(*E); }))
     return true;
-  Code.Notices.push_back(
-      {Notice::SyncBeforeExpression, {E->getSourceRange(), {}}});
-  return Context.Edits.canWrap(E->getSourceRange());
+  return addNotice(Notice::SyncBeforeExpression, E->getSourceRange());
+}
+
+void HostPlanner::noteDeclarations(const Stmt &S) {
+  if (const auto *Declaration = dyn_cast<DeclStmt>(&S))
+    for (const Decl *D : Declaration->decls())
+      if (const auto *Variable = dyn_cast<VarDecl>(D))
+        Declarations[Variable] = Declaration;
+}
+
+/// The device must not take what it knows of these bytes for the new variable's
+/// value, nor write to them when the variable is gone.
+bool HostPlanner::announceStorage(const VarDecl &Variable, const DeclStmt &S) {
+  if (!Variable.hasLocalStorage() || Variable.getType()->isReferenceType() ||
+      !needsWatch(Variable))
+    return true;
+  if (!holdsArray(Variable.getType()))
+    return watchAfter(S, Variable.getNameAsString());
+  return !isSkippedByJump(S) &&
+         addNotice(llvm::is_contained(TopLevel, &S) ? Notice::NewArrayAfter
+                                                    : Notice::ScopedArrayAfter,
+                   S.getSourceRange(), Variable.getNameAsString());
 }
 
 bool HostPlanner::declaration(const DeclStmt &S) {
-  if (!attempt([&] { return expression(S); }) && !syncBefore(S))
+  const auto Own = declaredIn(&S);
+  // Its variables are announced after it, too late for a use inside it.
+  const bool UsesOwn = contains(&S, [&](const Stmt *Inner) {
+    const VarDecl *Variable =
+        isa<DeclRefExpr>(Inner) ? namedVariable(cast<Expr>(Inner)) : nullptr;
+    return llvm::is_contained(Own, Variable) && needsWatch(*Variable);
+  });
+  if ((UsesOwn || !attempt([&] { return expression(S); })) && !syncBefore(S))
     return false;
-  // A variable of an inner scope dies during the region, so the device must not
-  // keep it. An array of the region's own block is announced access by access.
-  const bool Outlives = llvm::is_contained(TopLevel, &S);
+  noteDeclarations(S);
   return llvm::all_of(S.decls(), [&](const Decl *D) {
-    const auto *Variable = dyn_cast<VarDecl>(D);
-    if (!Variable || !needsWatch(*Variable) ||
-        (Outlives && Variable->getType()->isArrayType()) ||
-        Variable->getType()->isIncompleteType())
-      return true;
-    Code.Notices.push_back({Notice::WatchAfterDeclaration,
-                            {S.getSourceRange(), {}},
-                            Variable->getNameAsString()});
-    return Context.Edits.canWrap(S.getSourceRange());
+    return !isa<VarDecl>(D) || announceStorage(*cast<VarDecl>(D), S);
   });
 }
 
@@ -228,84 +289,101 @@ HostPlanner::remainingTrips(const LoopSyntax &Loop) const {
          (Test->getOpcode() == BO_LE ? " + 1)" : ")");
 }
 
-bool HostPlanner::control(const Stmt &S) {
-  const std::optional<LoopSyntax> Loop = asLoop(&S);
-  const size_t FirstNest = Code.Nests.size(), FirstNotice = Code.Notices.size();
-  if (Loop) {
-    if (const auto *Init = dyn_cast_if_present<DeclStmt>(Loop->Init)) {
-      if (llvm::any_of(declaredIn(Init),
-                       [&](const VarDecl *V) { return needsWatch(*V); }) ||
-          !(attempt([&] { return expression(*Init); }) ||
-            llvm::all_of(declaredIn(Init), [&](const VarDecl *V) {
-              return V->getType()->isScalarType() &&
-                     expressionOrSync(V->getInit());
-            })))
-        return false;
-    } else if (!expressionOrSync(cast_if_present<Expr>(Loop->Init))) {
+/// Whether one of the notices from \p FirstNotice on fetches everything in each
+/// run of \p S, and not just on some condition.
+bool HostPlanner::syncsAlways(const Stmt &S, size_t FirstNotice) const {
+  return llvm::any_of(statementsOf(&S), [&](const Stmt *Inner) {
+    return llvm::any_of(
+        llvm::drop_begin(Code.Notices, FirstNotice), [&](const Notice &N) {
+          return isSync(N) && N.Text.Range.getBegin() == Inner->getBeginLoc();
+        });
+  });
+}
+
+bool HostPlanner::block(ArrayRef<const Stmt *> Statements) {
+  return llvm::all_of(Statements,
+                      [&](const Stmt *Inner) { return statement(*Inner); });
+}
+
+bool HostPlanner::loop(const LoopSyntax &Loop) {
+  if (const auto *Init = dyn_cast_if_present<DeclStmt>(Loop.Init)) {
+    if (llvm::any_of(declaredIn(Init),
+                     [&](const VarDecl *V) { return needsWatch(*V); }) ||
+        !(attempt([&] { return expression(*Init); }) ||
+          llvm::all_of(declaredIn(Init), [&](const VarDecl *V) {
+            return V->getType()->isScalarType() &&
+                   expressionOrSync(V->getInit());
+          })))
       return false;
-    }
-    if (!expressionOrSync(Loop->Condition) ||
-        !expressionOrSync(Loop->Increment))
-      return false;
-  } else if (const auto *If = dyn_cast<IfStmt>(&S);
-             If && !expressionOrSync(If->getCond())) {
-    return false;
-  } else if (const auto *Switch = dyn_cast<SwitchStmt>(&S);
-             Switch && !expressionOrSync(Switch->getCond())) {
+  } else if (!expressionOrSync(cast_if_present<Expr>(Loop.Init))) {
     return false;
   }
-
-  const llvm::SaveAndRestore Depth(LoopDepth, LoopDepth + (Loop ? 1 : 0));
-  const llvm::SaveAndRestore Follows(NestFollows, true);
-  if (!llvm::all_of(subStatements(&S),
-                    [&](const Stmt *Inner) { return statement(*Inner); }))
+  const size_t FirstNest = Code.Nests.size(), FirstNotice = Code.Notices.size();
+  const llvm::SaveAndRestore Depth(LoopDepth, LoopDepth + 1);
+  if (!expressionOrSync(Loop.Condition) || !expressionOrSync(Loop.Increment) ||
+      !statement(*Loop.Body))
     return false;
   // Copies are only spread over the trips if they are not made again in each.
-  if (Loop &&
-      llvm::none_of(llvm::drop_begin(Code.Notices, FirstNotice), isSync))
-    if (const std::optional<std::string> Trips = remainingTrips(*Loop))
-      for (PlannedNest &Inner : llvm::drop_begin(Code.Nests, FirstNest))
-        Inner.Repeats.push_back(*Trips);
+  const std::optional<std::string> Trips = remainingTrips(Loop);
+  if (!Trips || syncsAlways(*Loop.Body, FirstNotice))
+    return true;
+  for (PlannedNest &Inner : llvm::drop_begin(Code.Nests, FirstNest))
+    Inner.Repeats.push_back(*Trips);
+  for (Notice &Inner : llvm::drop_begin(Code.Notices, FirstNotice))
+    Inner.Repeats.push_back(*Trips);
   return true;
 }
 
-bool HostPlanner::precisely(const Stmt &S) {
-  if (const Verdict *Found = Finder.verdictOn(S))
-    if (const Nest *Facts = std::get_if<Nest>(Found))
-      return addNest(*Facts);
-  if (!isPrintable(S) || Finder.isUnderOpenMp(S) ||
-      llvm::is_contained(Exits, &S))
+bool HostPlanner::control(const Stmt &S) {
+  if (hasHiddenLifetime(S))
     return false;
+  const llvm::SaveAndRestore Follows(NestFollows, true);
+  if (const std::optional<LoopSyntax> Loop = asLoop(&S))
+    return loop(*Loop);
+  const auto *If = dyn_cast<IfStmt>(&S);
+  const auto *Switch = dyn_cast<SwitchStmt>(&S);
+  return expressionOrSync(If       ? If->getCond()
+                          : Switch ? Switch->getCond()
+                                   : nullptr) &&
+         block(subStatements(&S));
+}
 
-  const bool IsControl = isa<CompoundStmt>(S) || !subStatements(&S).empty();
-  if (Finder.hasNests(S, Owner))
-    return IsControl ? !hasHiddenLifetime(S) && control(S) : expression(S);
-  const Effects Touches = effectsOf(S, Owner);
-  if (!Touches.Opaque && !leaves(S)) {
-    if (Touches.Indirect.empty() && Touches.Calls.empty()) {
-      watchNamed(Touches);
-      return true;
-    }
-    if (onOneThread(S, Touches))
-      return true;
-  }
-  // A notice for each element would slow a loop more than one copy does.
-  if (asLoop(&S) && !entryByJump(&S, Owner))
+bool HostPlanner::precisely(const Stmt &S) {
+  if (!isPrintable(S) && !isa<Expr>(S))
     return false;
-  return IsControl ? !hasHiddenLifetime(S) && control(S) : expression(S);
+  if (Finder.isUnderOpenMp(S) || llvm::is_contained(Exits, &S))
+    return false;
+  if (!hasWork(S)) {
+    const Effects Touches = effectsOf(S, Owner);
+    if (!leaves(S) && attempt([&] {
+          return Touches.usesOnlyNames() ? watchNamed(Touches)
+                                         : asWhole(S, Touches);
+        }))
+      return true;
+    // A notice for each element would slow a loop more than one copy does.
+    if (asLoop(&S) && !entryByJump(&S, Owner))
+      return false;
+  }
+  const bool IsControl = isa<CompoundStmt>(S) || !subStatements(&S).empty();
+  return IsControl ? control(S) : !leaves(S) && expression(S);
 }
 
 bool HostPlanner::statement(const Stmt &S) {
   if (const auto *Declaration = dyn_cast<DeclStmt>(&S))
     return declaration(*Declaration);
-  return attempt([&] { return precisely(S); }) || syncBefore(S);
+  const Verdict *Found = Finder.verdictOn(S);
+  const Nest *Facts = Found ? std::get_if<Nest>(Found) : nullptr;
+  return attempt([&] { return Facts ? addNest(*Facts) : precisely(S); }) ||
+         syncBefore(S);
 }
 
 std::optional<HostCode>
-HostPlanner::planRegion(ArrayRef<const Stmt *> Statements) {
+HostPlanner::planRegion(ArrayRef<const Stmt *> Statements, bool Stays) {
   if (entryByJump(Statements, Owner))
     return std::nullopt;
-  TopLevel = Statements;
+  DataStays = Stays;
+  if (!Stays)
+    TopLevel = Statements;
   Exits = jumpsOut(Statements);
   const bool HasLabels = llvm::any_of(Statements, [](const Stmt *S) {
     return contains(S, llvm::IsaPred<LabelStmt>);
@@ -313,35 +391,34 @@ HostPlanner::planRegion(ArrayRef<const Stmt *> Statements) {
   for (const Stmt *S : Statements)
     llvm::append_range(Declared, declaredIn(S));
   for (const auto [Position, S] : llvm::enumerate(Statements)) {
-    NestFollows =
-        HasLabels || llvm::any_of(Statements.drop_front(Position + 1),
-                                  [&](const Stmt *Later) {
-                                    return Finder.hasNests(*Later, Owner);
-                                  });
+    NestFollows = HasLabels || llvm::any_of(Statements.drop_front(Position + 1),
+                                            [&](const Stmt *Later) {
+                                              return hasWork(*Later);
+                                            });
     if (!statement(*S))
       return std::nullopt;
   }
   return std::move(Code);
 }
 
-std::optional<HostCode> HostPlanner::planCallee() {
+bool HostPlanner::body() {
   const Stmt &Body = *Owner.getBody();
-  InCallee = true;
   Declared = declaredIn(&Body);
   for (const ParmVarDecl *Parameter : Owner.parameters())
-    if (needsWatch(*Parameter))
+    if (!Parameter->getType()->isReferenceType() && needsWatch(*Parameter))
       Code.Watched.push_back(Parameter->getNameAsString());
-  if (!Context.Edits.canWrap(Body.getBeginLoc()) || hasHiddenLifetime(Body) ||
-      !control(Body))
-    return std::nullopt;
-  return std::move(Code);
+  return Context.Edits.canWrap(Body.getBeginLoc()) && control(Body);
 }
 
 const std::optional<HostCode> &HostPlanner::planOf(const FunctionDecl &Callee) {
   // A recursive call finds nothing here yet, and fetches everything.
   const auto [Entry, IsNew] = Callees.try_emplace(&Callee);
-  if (IsNew)
-    Entry->second = HostPlanner(Context, Finder, Callees, Callee).planCallee();
+  if (!IsNew)
+    return Entry->second;
+  HostPlanner Inner(Context, Finder, Callees, Callee);
+  Inner.InCallee = true;
+  if (Inner.body())
+    Entry->second = std::move(Inner.Code);
   return Entry->second;
 }
 

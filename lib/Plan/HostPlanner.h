@@ -20,27 +20,33 @@ public:
               CalleePlans &Callees, const clang::FunctionDecl &Owner)
       : Context(Context), Finder(Finder), Callees(Callees), Owner(Owner) {}
 
+  virtual ~HostPlanner() = default;
+
+  /// If \p Stays, the data is still on the device after the last statement.
   std::optional<HostCode>
-  planRegion(llvm::ArrayRef<const clang::Stmt *> Statements);
+  planRegion(llvm::ArrayRef<const clang::Stmt *> Statements, bool Stays);
 
-private:
-  std::optional<HostCode> planCallee();
-  const std::optional<HostCode> &planOf(const clang::FunctionDecl &Callee);
+protected:
+  /// Whether \p S may put data on the device.
+  virtual bool hasWork(const clang::Stmt &S);
+  virtual bool block(llvm::ArrayRef<const clang::Stmt *> Statements);
+  virtual bool loop(const LoopSyntax &Loop);
+  /// Hands the run to the callees of one expression.
+  virtual bool passTo(llvm::ArrayRef<const clang::CallExpr *> Calls);
+  /// Covers \p S, which has no work, with one announcement.
+  virtual bool asWhole(const clang::Stmt &S, const Effects &Touches);
 
+  /// Plans a whole function, whose variables die during the run.
+  bool body();
   bool statement(const clang::Stmt &S);
-  bool precisely(const clang::Stmt &S);
-  bool control(const clang::Stmt &S);
-  bool declaration(const clang::DeclStmt &S);
-  bool expression(const clang::Stmt &S);
-  bool expressionOrSync(const clang::Expr *E);
-  bool onOneThread(const clang::Stmt &S, const Effects &Touches);
   bool addNest(const Nest &Facts);
+  bool addNotice(Notice::Kind What, clang::SourceRange Range,
+                 std::string Subject = {});
+  bool noticeBefore(Notice::Kind What, const clang::Stmt &S);
   bool syncBefore(const clang::Stmt &S);
-  void watchNamed(const Effects &Touches);
-  bool needsWatch(const clang::VarDecl &Variable) const;
+  bool watchNamed(const Effects &Touches);
+  void noteDeclarations(const clang::Stmt &S);
   bool hasHiddenLifetime(const clang::Stmt &S) const;
-  bool leaves(const clang::Stmt &S) const;
-  std::optional<std::string> remainingTrips(const LoopSyntax &Loop) const;
 
   /// Runs \p Attempt, and takes back what it planned if it fails.
   bool attempt(llvm::function_ref<bool()> Attempt);
@@ -54,10 +60,32 @@ private:
   bool InCallee = false;
   unsigned LoopDepth = 0;
   bool NestFollows = true;
-  /// The region's own statements, the jumps that leave it, and its variables.
+  /// The statements whose variables outlive the run.
   llvm::ArrayRef<const clang::Stmt *> TopLevel;
+  /// The jumps that leave the planned statements, and their variables.
   llvm::SmallVector<const clang::Stmt *> Exits;
   llvm::SmallVector<const clang::VarDecl *> Declared;
+
+private:
+  const std::optional<HostCode> &planOf(const clang::FunctionDecl &Callee);
+
+  bool precisely(const clang::Stmt &S);
+  bool control(const clang::Stmt &S);
+  bool declaration(const clang::DeclStmt &S);
+  bool announceStorage(const clang::VarDecl &Variable,
+                       const clang::DeclStmt &S);
+  bool expression(const clang::Stmt &S);
+  bool expressionOrSync(const clang::Expr *E);
+  bool watchAfter(const clang::DeclStmt &S, const std::string &Path);
+  bool isSkippedByJump(const clang::DeclStmt &S) const;
+  bool needsWatch(const clang::VarDecl &Variable) const;
+  bool leaves(const clang::Stmt &S) const;
+  bool syncsAlways(const clang::Stmt &S, size_t FirstNotice) const;
+  std::optional<std::string> remainingTrips(const LoopSyntax &Loop) const;
+
+  bool DataStays = false;
+  /// Those between which and the end of their scope a nest may run.
+  std::map<const clang::VarDecl *, const clang::DeclStmt *> Declarations;
 };
 
 } // namespace pemap

@@ -168,6 +168,15 @@ bool NestFinder::hasNests(const FunctionDecl &Callee) {
   return Known->second;
 }
 
+const Nest *NestFinder::asSerial(const Stmt &S, const FunctionDecl &Owner) {
+  auto Known = SerialVerdicts.find(&S);
+  if (Known == SerialVerdicts.end())
+    Known =
+        SerialVerdicts.emplace(&S, analyzeSerial(Context.Analysis, S, Owner))
+            .first;
+  return std::get_if<Nest>(&Known->second);
+}
+
 const Verdict *NestFinder::verdictOn(const Stmt &S) const {
   const auto Found = Verdicts.find(&S);
   return Found == Verdicts.end() ? nullptr : &Found->second;

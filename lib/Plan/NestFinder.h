@@ -18,6 +18,9 @@ public:
   /// Null if \p S is no loop, or was not tried.
   const Verdict *verdictOn(const clang::Stmt &S) const;
 
+  /// Null if \p S cannot be described as the work of one thread.
+  const Nest *asSerial(const clang::Stmt &S, const clang::FunctionDecl &Owner);
+
   /// Nothing if text cannot go around \p S.
   std::optional<StatementText> textOf(const clang::Stmt &S) const;
 
@@ -34,7 +37,7 @@ private:
 
   const PlanningContext &Context;
   llvm::ArrayRef<Region> Regions;
-  std::map<const clang::Stmt *, Verdict> Verdicts;
+  std::map<const clang::Stmt *, Verdict> Verdicts, SerialVerdicts;
   std::map<const void *, bool> Searched;
 };
 

@@ -1,6 +1,6 @@
 #include "pemap/Plan/Plan.h"
 
-#include "HostPlanner.h"
+#include "Frames.h"
 #include "Report.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
@@ -17,6 +17,7 @@ std::vector<const PlannedNest *> Plan::nests() const {
   };
   Add(Callees);
   Add(Regions);
+  Add(Frames);
   return All;
 }
 
@@ -52,7 +53,7 @@ Plan planRegions(const PlanningContext &Context, ArrayRef<Region> Regions,
     std::optional<HostCode> Code;
     if (IsEditable && HasNests)
       Code = HostPlanner(Context, Finder, Callees, *R.Function)
-                 .planRegion(R.Statements);
+                 .planRegion(R.Statements, /*Stays=*/false);
 
     std::vector<const PlannedNest *> Reached;
     if (Code)
@@ -63,6 +64,7 @@ Plan planRegions(const PlanningContext &Context, ArrayRef<Region> Regions,
       Result.Regions.emplace_back(R, Reached.empty() ? HostCode()
                                                      : std::move(*Code));
   }
+  planFrames(Context, Finder, Callees, Result);
   return Result;
 }
 

@@ -64,7 +64,7 @@ public:
     if (failed())
       return;
     Surveyor Surveys(AST);
-    const TaggedModule Tags(Compiler, Regions, Surveys);
+    const TaggedModule Tags(Compiler, withSurroundings(AST, Regions), Surveys);
     const AnalysisContext Context{AST, Surveys, Tags, StrictFloatingPoint};
     const Plan Planned =
         planRegions({Context, Edits, Found.Pragmas,

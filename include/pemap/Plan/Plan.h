@@ -1,6 +1,7 @@
 // What becomes of each statement of each region. A region stays the user's own
 // control flow on the host; nests are offered to the runtime where they stand,
-// and the statements between them say what memory they touch.
+// and the statements between them say what memory they touch. So do those
+// between regions, in functions that have a frame.
 #ifndef PEMAP_PLAN_PLAN_H
 #define PEMAP_PLAN_PLAN_H
 
@@ -25,6 +26,8 @@ struct PlannedNest {
   bool InCallee;
   bool InHostLoop;
   bool LastInRegion = false;
+  /// Unmarked code, which stays on the host and has no kernel.
+  bool FootprintOnly = false;
   /// Host expressions whose product is how often it is about to run.
   std::vector<std::string> Repeats = {};
   /// Globals of its callees that cannot be named where it stands, each with a
@@ -41,14 +44,29 @@ struct Notice {
     Read,
     Write,
     Watch,
-    WatchAfterDeclaration,
+    WatchAfter,
+    NewArrayAfter,
+    ScopedArrayAfter,
+    /// The text is the name of a library function.
+    StandIn,
     PassToCallee,
+    // Only between regions:
+    SyncAfter,
+    FetchBeforeStatement,
+    PassToFrame,
+    /// The text is the start mark of a region that leaves its data in place.
+    Join,
   } What;
   StatementText Text;
-  std::string Variable = {};
+  /// An lvalue, or the name of a StandIn.
+  std::string Subject = {};
+  /// Of PassToFrame and Join, as for a nest.
+  std::vector<std::string> Repeats = {};
+  bool IsFollowed = true;
 };
 
-/// The statements of a region, or the body of a callee with nests.
+/// The statements of a region, the body of a callee with nests, or what
+/// surrounds the regions in a function with a frame.
 struct HostCode {
   std::vector<PlannedNest> Nests;
   std::vector<Notice> Notices;
@@ -60,6 +78,7 @@ struct HostCode {
 struct Plan {
   std::vector<std::pair<Region, HostCode>> Regions;
   std::vector<std::pair<const clang::FunctionDecl *, HostCode>> Callees;
+  std::vector<std::pair<const clang::FunctionDecl *, HostCode>> Frames;
 
   /// Each once, those of callees first.
   std::vector<const PlannedNest *> nests() const;
@@ -71,6 +90,11 @@ struct PlanningContext {
   llvm::ArrayRef<Pragma> Pragmas;
   bool UsesOpenMp;
 };
+
+/// \p Regions, and the unmarked code around them that planning may ask the
+/// analysis about.
+std::vector<Region> withSurroundings(clang::ASTContext &Context,
+                                     llvm::ArrayRef<Region> Regions);
 
 /// Also tells the user what became of each loop.
 Plan planRegions(const PlanningContext &Context, llvm::ArrayRef<Region> Regions,

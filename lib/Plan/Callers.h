@@ -1,0 +1,47 @@
+#ifndef PEMAP_LIB_PLAN_CALLERS_H
+#define PEMAP_LIB_PLAN_CALLERS_H
+
+#include "pemap/Frontend/Regions.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace pemap {
+
+/// The functions that have one of some regions, or reach one through calls by
+/// name.
+class Callers {
+public:
+  Callers(clang::ASTContext &Context, llvm::ArrayRef<const Region *> Regions);
+
+  const llvm::SetVector<const clang::FunctionDecl *> &functions() const {
+    return Functions;
+  }
+
+  /// The region whose first statement is \p S, or null.
+  const Region *regionAt(const clang::Stmt &S) const {
+    return ByFirstStatement.lookup(&S);
+  }
+
+  /// The functions() that \p S calls.
+  llvm::SmallVector<const clang::FunctionDecl *>
+  calledBy(const clang::Stmt &S) const;
+
+  /// Whether \p S has a region or one of those calls.
+  bool leadsToRegion(const clang::Stmt &S) const;
+
+  /// Whether it has several, or one in a loop.
+  bool repeats(llvm::ArrayRef<const clang::Stmt *> Statements) const;
+
+  /// Whether no branch of \p S goes without one.
+  bool alwaysLeadsToRegion(const clang::Stmt &S) const;
+
+private:
+  bool isStep(const clang::Stmt *S) const;
+
+  llvm::DenseMap<const clang::Stmt *, const Region *> ByFirstStatement;
+  llvm::SetVector<const clang::FunctionDecl *> Functions;
+};
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_PLAN_CALLERS_H
