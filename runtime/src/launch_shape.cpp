@@ -15,6 +15,9 @@ constexpr long maxIterationsPerThread = 4;
 /// and fewer if their results would be slow to fetch.
 constexpr long maxReducingBlocks = 2048;
 constexpr long maxPartialBytes = 1L << 19;
+/// A reducing block gets at least this many operations, which take it less time
+/// than its launch, so that a small sum has few results to fetch.
+constexpr double minReducingOperations = 1 << 12;
 
 using Axes = std::array<long, maxRank>;
 
@@ -25,11 +28,17 @@ long powerOfTwoFrom(long value) {
 /// Keeps to what forEachIteration assumes: whole warps, and a block that is
 /// narrower than its step has only as many columns as threads.
 void shape(detail::AnyLaunch &launch, int rank, long rows, long columns,
-           long resultBytes) {
+           long resultBytes, double operations) {
   constexpr long warp = warpThreads;
-  const long threads =
-      std::clamp<long>(powerOfTwoFrom(ceilDiv(rows * columns, fewBlocks)), warp,
-                       maxBlockThreads);
+  const long leastPerBlock =
+      resultBytes == 0
+          ? 1
+          : std::max(1L, static_cast<long>(minReducingOperations /
+                                           std::max(operations, 1.0)));
+  const long threads = std::clamp<long>(
+      powerOfTwoFrom(std::max(ceilDiv(rows * columns, fewBlocks),
+                              std::min(leastPerBlock, rows * columns))),
+      warp, maxBlockThreads);
   const long threadsX =
       rank <= 1 ? threads : std::min(powerOfTwoFrom(columns), warp);
   const long threadsY =
@@ -40,8 +49,9 @@ void shape(detail::AnyLaunch &launch, int rank, long rows, long columns,
   long perThread =
       std::clamp(rows * columns / manyThreads, 1L, maxIterationsPerThread);
   if (resultBytes != 0) {
-    const long blocks =
-        std::clamp(maxPartialBytes / resultBytes, fewBlocks, maxReducingBlocks);
+    const long blocks = std::min(
+        std::clamp(maxPartialBytes / resultBytes, fewBlocks, maxReducingBlocks),
+        ceilDiv(rows * columns, leastPerBlock));
     blocksY = std::min(blocksY, blocks);
     perThread = ceilDiv(ceilDiv(columns, threadsX), blocks / blocksY);
   }
@@ -54,7 +64,7 @@ void shape(detail::AnyLaunch &launch, int rank, long rows, long columns,
 }
 
 void addLaunches(int rank, Axes origin, Axes counts, long resultBytes,
-                 std::vector<detail::AnyLaunch> &launches) {
+                 double operations, std::vector<detail::AnyLaunch> &launches) {
   long iterations = 1;
   for (int axis = 0; axis < rank; ++axis)
     iterations *= counts[axis];
@@ -68,7 +78,7 @@ void addLaunches(int rank, Axes origin, Axes counts, long resultBytes,
     for (const long end = origin[axis] + counts[axis]; origin[axis] < end;
          origin[axis] += step) {
       counts[axis] = std::min(step, end - origin[axis]);
-      addLaunches(rank, origin, counts, resultBytes, launches);
+      addLaunches(rank, origin, counts, resultBytes, operations, launches);
     }
     return;
   }
@@ -79,7 +89,7 @@ void addLaunches(int rank, Axes origin, Axes counts, long resultBytes,
     launch.grid.counts[axis] = divisorOf(counts[axis]);
   }
   const long columns = rank == 0 ? 1 : counts[rank - 1];
-  shape(launch, rank, iterations / columns, columns, resultBytes);
+  shape(launch, rank, iterations / columns, columns, resultBytes, operations);
 }
 
 } // namespace
@@ -95,7 +105,8 @@ void planLaunches(const Space &space, Range slowest, size_t resultBytes,
   Axes counts = space.counts;
   counts[0] = slowest.size();
   addLaunches(space.rank, {slowest.begin}, counts,
-              static_cast<long>(resultBytes), launches);
+              static_cast<long>(resultBytes), space.operationsPerIteration,
+              launches);
 }
 
 } // namespace pemap::runtime
