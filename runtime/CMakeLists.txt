@@ -26,7 +26,12 @@ add_library(PemapRuntime OBJECT
   src/session.cpp
   src/settings.cpp
   src/statistics.cpp
-  src/threads.cpp)
+  src/threads.cpp
+  src/variables/host_access.cpp
+  src/variables/launch.cpp
+  src/variables/mirror.cpp
+  src/variables/queues.cpp
+  src/variables/registry.cpp)
 target_include_directories(PemapRuntime PRIVATE include ${stand_in})
 target_compile_definitions(PemapRuntime PRIVATE PEMAP_NO_DEVICE)
 set_target_properties(PemapRuntime PROPERTIES POSITION_INDEPENDENT_CODE ON)

@@ -123,8 +123,6 @@ public:
     kernel = nullptr;
   }
 
-  bool isInKernel() { return runningKernel != nullptr; }
-
   Meeting meetBlock(bool vote) {
     barrierVotes += vote;
     atBarrier.push_back(current);
@@ -327,6 +325,8 @@ void failInThread(const KernelCall &call, const char *problem) {
        blockIdx.x, blockIdx.y, blockIdx.z, threadIdx.x, threadIdx.y,
        threadIdx.z, problem);
 }
+
+bool isInKernel() { return runningKernel != nullptr; }
 
 Meeting meetBlock(bool vote) {
   return leaveKernelCodeFor([&] { return executor().meetBlock(vote); });

@@ -84,6 +84,16 @@ bool Coherence::reserve(Range range, Address base, bool forMaybeWrites) {
   return !forMaybeWrites || !buffer.originals.empty();
 }
 
+bool Coherence::reserveExactly(Range range) {
+  Buffer buffer;
+  buffer.used = buffer.room = range;
+  buffer.memory = pool.acquire(range.size());
+  if (buffer.memory.empty())
+    return false;
+  buffers.insert(buffers.begin() + buffersIn(range).begin, buffer);
+  return true;
+}
+
 bool Coherence::allocate(Buffer &buffer, bool withOriginals) {
   for (const long slack : {slackFor(buffer.used, buffer.growths), 0L}) {
     buffer.room = padded(buffer.used, slack);

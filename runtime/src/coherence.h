@@ -60,6 +60,9 @@ public:
   /// Puts the range, which belongs to the array at `base`, into one buffer.
   /// That may move other ranges. False if memory is short.
   bool reserve(Range range, Address base, bool forMaybeWrites);
+  /// For a range that overlaps no buffer and will never grow. Its start is as
+  /// aligned on the device as cudaMalloc's result.
+  bool reserveExactly(Range range);
   /// The device address of a reserved byte less its host address.
   long distanceOf(Address reserved) const;
 

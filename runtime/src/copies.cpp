@@ -105,6 +105,20 @@ Rectangle shifted(Rectangle rectangle, long distance) {
 
 } // namespace
 
+void copyPinned(Device &device, const Copy &copy, Stream stream) {
+  const Rectangle &host = copy.host;
+  ++deviceStatistics().copies;
+  if (copy.direction == Direction::ToDevice) {
+    device.copy(host.begin + copy.distance, host.pitch, host, copy.direction,
+                stream);
+    deviceStatistics().bytesToDevice += host.size();
+    return;
+  }
+  device.copy(host.begin, host.pitch, shifted(host, copy.distance),
+              copy.direction, stream);
+  deviceStatistics().bytesToHost += host.size();
+}
+
 Lane::Lane(Device &device) : device(device), ownStream(device.createStream()) {
   for (Slot &slot : slots) {
     slot.memory = device.allocatePinned(settings().slotBytes);

@@ -28,6 +28,9 @@ struct Copy {
   const char *packed = nullptr;
 };
 
+/// Queues a whole copy whose host memory is pinned, and so needs no slot.
+void copyPinned(Device &device, const Copy &copy, Stream stream);
+
 /// A stream with two pinned slots, one for the host to work on while the device
 /// works on the other.
 class Lane {

@@ -46,6 +46,11 @@ void MemoryPool::release(Range block) {
   idleBySize.emplace(block.size(), block.begin);
 }
 
+void MemoryPool::freeIdle() {
+  const std::scoped_lock lock(mutex);
+  shrinkIdleTo(0);
+}
+
 void MemoryPool::shrinkIdleTo(long bytes) {
   while (idleBytes > bytes) {
     const auto [size, memory] = *idleBySize.begin();

@@ -20,6 +20,9 @@ public:
   /// The device must have finished with the block, which may be empty.
   void release(Range block);
 
+  /// Gives the idle blocks back, so that the next ones fit exactly.
+  void freeIdle();
+
 private:
   void shrinkIdleTo(long bytes);
 

@@ -1,0 +1,41 @@
+// What Clang needs to parse a CUDA source against the emulator's header, in
+// place of the toolkit's.
+#ifndef PEMAP_EMULATOR_CUDA_FOR_CLANG_H
+#define PEMAP_EMULATOR_CUDA_FOR_CLANG_H
+
+// NOLINTBEGIN: the names are CUDA's.
+#pragma clang system_header
+
+// Kernels may call these, as under nvcc.
+#pragma clang force_cuda_host_device begin
+#include <assert.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cuda_runtime.h"
+#pragma clang force_cuda_host_device end
+
+#undef __host__
+#undef __device__
+#undef __global__
+#undef __constant__
+#undef __shared__
+#define __host__ __attribute__((host))
+#define __device__ __attribute__((device))
+#define __global__ __attribute__((global))
+#define __constant__ __attribute__((constant))
+#define __shared__ __attribute__((shared))
+
+// Which of these a launch calls depends on the toolkit's version, if any.
+extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);
+extern "C" int __cudaPushCallConfiguration(dim3, dim3, size_t = 0,
+                                           cudaStream_t = 0);
+extern "C" int cudaSetupArgument(const void *, size_t, size_t);
+extern "C" int cudaLaunch(const void *);
+extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, size_t,
+                                cudaStream_t);
+// NOLINTEND
+
+#endif // PEMAP_EMULATOR_CUDA_FOR_CLANG_H

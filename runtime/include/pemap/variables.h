@@ -1,0 +1,440 @@
+// What a translated CUDA source calls, so that its annotated variables are one
+// memory for the host and its kernels. Every function leaves errno alone.
+#ifndef PEMAP_VARIABLES_H
+#define PEMAP_VARIABLES_H
+
+#include <cuda_runtime.h>
+
+#include <initializer_list>
+#include <stddef.h>
+
+#ifdef __CUDACC__
+#define PEMAP_ON_DEVICE_IF_KERNEL(onDevice, onHost)                            \
+  PEMAP_FOR_THIS_PASS(onDevice, onHost)
+#ifdef __CUDA_ARCH__
+#define PEMAP_FOR_THIS_PASS(onDevice, onHost) onDevice
+#define PEMAP_ON_HOST(...)
+#else
+#define PEMAP_FOR_THIS_PASS(onDevice, onHost) onHost
+#define PEMAP_ON_HOST(...) __VA_ARGS__
+#endif
+#define PEMAP_START(kernel, shape)                                             \
+  kernel<<<shape.blocks, shape.threads, shape.sharedBytes, shape.stream>>>
+#else
+#define PEMAP_ON_DEVICE_IF_KERNEL(onDevice, onHost)                            \
+  (::pemap::emulator::isInKernel() ? onDevice : onHost)
+#define PEMAP_ON_HOST(...)                                                     \
+  if (!::pemap::emulator::isInKernel()) {                                      \
+    __VA_ARGS__                                                                \
+  }
+#define PEMAP_START(kernel, shape)                                             \
+  PEMAP_LAUNCH(kernel)                                                         \
+  (shape.blocks, shape.threads, shape.sharedBytes, shape.stream)
+#endif
+#define PEMAP_UNWRAP(...) __VA_ARGS__
+
+namespace pemap::host {
+
+using Pointer = const volatile void *;
+
+/// The least and the greatest value of an integer expression in a loop.
+struct Span {
+  Span(long value) : low(value), high(value) {}
+  /// Of a counter. Empty if its loop cannot run.
+  Span(Span first, Span last)
+      : low(first.low), high(last.high),
+        isEmpty(first.isEmpty || last.isEmpty || high < low) {}
+
+  long low, high;
+  bool isEmpty = false;
+};
+Span operator+(Span left, Span right);
+Span operator-(Span left, Span right);
+Span operator*(Span left, Span right);
+inline Span below(Span first, Span end) { return {first, end - 1}; }
+
+enum Intent : unsigned char {
+  Read,
+  /// Most of the bytes get new values, so the device's copy is dropped.
+  Write,
+  /// Few may. They are found by comparison before the next kernel.
+  Edit,
+  /// A CUDA call is about to copy from, or to, the memory.
+  CopyFrom,
+  CopyTo,
+  /// The memory passes to an owner that frees it without notice.
+  Disown,
+};
+
+/// The host is about to use these bytes.
+void touch(Intent intent, Pointer at, size_t bytes) noexcept;
+
+/// It is about to use any part of the object that this points into.
+void touchObject(Intent intent, Pointer into) noexcept;
+
+/// It is about to use `bytes` at each of these offsets from `base`.
+void touchSpan(Intent intent, Pointer base, Span offsets,
+               size_t bytes) noexcept;
+
+/// It is about to use whatever other code could know the address of.
+void touchEscaped() noexcept;
+void touchEverything() noexcept;
+
+/// Starts to send the object that this points into.
+void sendEarly(Pointer into) noexcept;
+
+// Before a loop. In a template, `base` may turn out not to be a pointer.
+template <class T> void expect(Intent intent, T *base) {
+  touchObject(intent, base);
+}
+template <class T>
+void expect(Intent intent, T *base, Span offsets, size_t bytes) {
+  touchSpan(intent, base, offsets, bytes);
+}
+template <class T> void expect(Intent, const T &, Span = 0, size_t = 0) {}
+/// `base` may be the end of the object, and another object's start.
+template <class T> void expectAround(Intent intent, T *base) {
+  touchObject(intent, base);
+  touchObject(intent, (Pointer)((size_t)base - 1));
+}
+template <class T> void expectAround(Intent, const T &) {}
+
+#define PEMAP_AT_RUN_TIME(...)                                                 \
+  if (!__builtin_is_constant_evaluated()) {                                    \
+    PEMAP_ON_HOST(__VA_ARGS__;)                                                \
+  }
+#define PEMAP_LVALUE(name, intent)                                             \
+  template <class T> __host__ __device__ constexpr T &&name(T &&lvalue) {      \
+    PEMAP_AT_RUN_TIME(touch(intent, __builtin_addressof(lvalue), sizeof(T)))   \
+    return static_cast<T &&>(lvalue);                                          \
+  }
+PEMAP_LVALUE(reads, Read)
+PEMAP_LVALUE(writes, Write)
+PEMAP_LVALUE(edits, Edit)
+#undef PEMAP_LVALUE
+
+/// A pointer through which a library function reaches any part of an object.
+template <class T>
+__host__ __device__ constexpr T &&passes(Intent intent, T &&pointer) {
+  PEMAP_AT_RUN_TIME(expect(intent, pointer))
+  (void)intent;
+  return static_cast<T &&>(pointer);
+}
+/// The same, where the length is known.
+template <class T>
+__host__ __device__ constexpr T &&passes(Intent intent, size_t bytes,
+                                         T &&pointer) {
+  PEMAP_AT_RUN_TIME(expect(intent, pointer, 0, bytes))
+  (void)intent, (void)bytes;
+  return static_cast<T &&>(pointer);
+}
+
+/// The range of a `for (x : range)`, with a check for each element.
+template <Intent Kind, class Range> struct Elements {
+  template <class Iterator> struct Cursor {
+    decltype(auto) operator*() {
+      auto &&element = *at;
+      touch(Kind, __builtin_addressof(element), sizeof element);
+      return element;
+    }
+    void operator++() { ++at; }
+    bool operator!=(const Cursor &other) const { return at != other.at; }
+    Iterator at;
+  };
+  template <class T, size_t N> static Cursor<T *> edge(T (&all)[N], bool last) {
+    return {all + (last ? N : 0)};
+  }
+  template <class T>
+  static auto edge(T &all, bool last) -> Cursor<decltype(all.begin())> {
+    return {last ? all.end() : all.begin()};
+  }
+  auto begin() { return edge(range, false); }
+  auto end() { return edge(range, true); }
+  Range range;
+};
+template <Intent Kind, class Range> Elements<Kind, Range> each(Range &&range) {
+  return {static_cast<Range &&>(range)};
+}
+
+/// Lives while a call runs that may reach code without these checks. `function`
+/// is the callee's symbol, if known: it may be in another translated file.
+class ForeignCall {
+public:
+  explicit ForeignCall(const char *function = nullptr) noexcept;
+  ForeignCall(const ForeignCall &) = delete;
+  ForeignCall &operator=(const ForeignCall &) = delete;
+  ~ForeignCall();
+
+private:
+  bool wasForeign;
+};
+
+/// Lives in a function that launches, and that such code may call.
+class Entry {
+public:
+  explicit Entry(bool isMain = false) noexcept;
+  Entry(const Entry &) = delete;
+  Entry &operator=(const Entry &) = delete;
+  ~Entry();
+
+private:
+  bool wasForeign;
+};
+
+/// Around an argument that launches: the checks for the call and its other
+/// arguments may have come first.
+void settle(bool forForeignCall) noexcept;
+template <class T> T &&settled(bool forForeignCall, T &&value) {
+  settle(forForeignCall);
+  return static_cast<T &&>(value);
+}
+
+/// Follows the declaration of an object whose destructor is in another file.
+struct Farewell {
+  ~Farewell();
+};
+
+/// Before the program's own CUDA calls that observe the default stream.
+void joinDefaultStream() noexcept;
+void beforeDeviceReset() noexcept;
+
+enum Property : unsigned {
+  Initialized = 0,
+  /// Until the host writes it, the object has no value worth sending.
+  Unset = 1,
+  Zero = 2,
+  /// No code without checks can know its address.
+  Private = 4,
+};
+
+/// Makes an object known. `name` is null for an allocation.
+void declare(const char *name, Pointer at, size_t bytes,
+             unsigned properties) noexcept;
+/// Before the object that starts here, if any, ends.
+void retire(Pointer at) noexcept;
+/// The file's functions with external linkage, by symbol.
+void declareFunctions(std::initializer_list<const char *> symbols) noexcept;
+
+/// Follows the declaration of an annotated variable on the stack.
+class Local {
+public:
+  Local(const char *name, Pointer at, size_t bytes, unsigned properties)
+      : at(at) {
+    declare(name, at, bytes, properties);
+  }
+  Local(const Local &) = delete;
+  Local &operator=(const Local &) = delete;
+  ~Local() { retire(at); }
+
+private:
+  Pointer at;
+};
+
+// The C library's functions, which also tell of the allocation.
+void *trackedMalloc(size_t bytes) noexcept;
+void *trackedCalloc(size_t count, size_t bytes) noexcept;
+void *trackedRealloc(void *old, size_t bytes) noexcept;
+void *trackedAlignedAlloc(size_t alignment, size_t bytes) noexcept;
+int trackedPosixMemalign(void **to, size_t alignment, size_t bytes) noexcept;
+
+/// `New{properties}(new T[New::count(n)])`
+class New {
+public:
+  explicit New(unsigned properties) : properties(properties) {}
+
+  template <class T> static T count(T elements) {
+    push(static_cast<size_t>(elements));
+    return elements;
+  }
+  template <class T> T *operator()(T *made) const {
+    return (*this)(made, pop());
+  }
+  template <class T> T *operator()(T *made, size_t elements) const {
+    declare(nullptr, made, elements * sizeof(T), properties);
+    return made;
+  }
+
+private:
+  static void push(size_t elements) noexcept;
+  static size_t pop() noexcept;
+  unsigned properties;
+};
+
+template <class T> __host__ __device__ constexpr T &&frees(T &&pointer) {
+  PEMAP_AT_RUN_TIME(retire(pointer))
+  return static_cast<T &&>(pointer);
+}
+#undef PEMAP_AT_RUN_TIME
+
+} // namespace pemap::host
+
+namespace pemap::device {
+
+enum Use : unsigned {
+  /// The kernel only compares the pointer.
+  Compares = 0,
+  Reads = 1,
+  Writes = 2,
+  /// It stores the pointer where that outlives the launch.
+  Keeps = 4,
+  /// It stores some pointer there.
+  StoresPointers = 8,
+  /// The pointer is an annotated variable, so its object must be known.
+  Annotated = 16,
+  /// The host is going to read the result.
+  Awaited = 32,
+  /// The pointer lies inside a struct.
+  Member = 64,
+};
+
+/// A pointer that a kernel gets. At depth 0 it lies at `offset` in an argument.
+/// Otherwise one lies at `offset` in every `stride` bytes of the object that
+/// the last link of the depth before leads to.
+struct Link {
+  int argument;
+  unsigned use;
+  const char *name = nullptr;
+  long offset = 0;
+  int depth = 0;
+  long stride = 0;
+};
+
+/// Constant memory, through which kernels know a variable by name. It has the
+/// variable's value or its address.
+template <size_t Bytes, size_t Alignment> struct Slot {
+  alignas(Alignment) unsigned char bytes[Bytes];
+};
+
+/// A variable that a kernel names. It is passed like one more argument.
+struct Named {
+  void *(*findSlot)();
+  host::Pointer variable;
+  /// Zero if the slot has the address.
+  size_t valueBytes;
+};
+
+enum Trait : unsigned {
+  Contained = 0,
+  /// It uses device memory of the program's own, so CUDA's order applies.
+  UsesOtherMemory = 1,
+  Prints = 2,
+};
+
+/// `parameters` has the uses of each one that is a plain pointer. The links'
+/// arguments are indices of `named`.
+void declareKernel(const char *name, unsigned traits,
+                   std::initializer_list<unsigned> parameters,
+                   std::initializer_list<Named> named,
+                   std::initializer_list<Link> links) noexcept;
+
+struct Site {
+  /// Empty for a launch through a pointer.
+  const char *kernel;
+  std::initializer_list<Link> links;
+  /// The variables of the launches that follow, soonest first, between blanks.
+  const char *upcoming = "";
+};
+
+struct Shape {
+  dim3 blocks, threads;
+  size_t sharedBytes;
+  cudaStream_t stream;
+};
+
+struct Argument {
+  void *value;
+  size_t bytes;
+  bool isPointer;
+  bool isStruct;
+};
+
+/// Brings the kernel's data to the device, turns host addresses in the
+/// arguments into device addresses, and calls `start` with a stream.
+void launch(const Site &site, std::initializer_list<Argument> arguments,
+            const cudaStream_t *usersStream, void *context,
+            void (*start)(void *context, cudaStream_t stream));
+
+template <class T> Argument argument(T *&value) {
+  return {(void *)&value, sizeof(void *), true, false};
+}
+template <class T> Argument argument(T &value) {
+  return {__builtin_addressof(value), sizeof value, false, __is_class(T)};
+}
+
+template <class Start> struct Launcher {
+  struct Configured {
+    template <class... Values> void operator()(Values... values) {
+      auto run = [&](cudaStream_t stream) {
+        start(Shape{shape.blocks, shape.threads, shape.sharedBytes, stream},
+              values...);
+      };
+      launch(site, {argument(values)...}, hasStream ? &shape.stream : nullptr,
+             &run, [](void *self, cudaStream_t stream) {
+               (*static_cast<decltype(run) *>(self))(stream);
+             });
+    }
+    Start start;
+    const Site &site;
+    Shape shape;
+    bool hasStream;
+  };
+
+  Configured operator()(const Site &site, dim3 blocks, dim3 threads,
+                        size_t sharedBytes = 0) const {
+    return {start, site, {blocks, threads, sharedBytes, nullptr}, false};
+  }
+  Configured operator()(const Site &site, dim3 blocks, dim3 threads,
+                        size_t sharedBytes, cudaStream_t stream) const {
+    return {start, site, {blocks, threads, sharedBytes, stream}, true};
+  }
+  Start start;
+};
+template <class Start> Launcher<Start> launcher(Start start) { return {start}; }
+
+/// A load of memory that no kernel writes, through the read-only data cache.
+template <class T> __device__ __forceinline__ T readOnly(const T &value) {
+  return __ldg(&value);
+}
+
+template <class T, class Bytes>
+__device__ __forceinline__ T &valueIn(Bytes &slot) {
+  return *(T *)slot.bytes;
+}
+template <class T, class Bytes>
+__device__ __forceinline__ T &objectOf(Bytes &slot) {
+  T *object = *(T **)slot.bytes;
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal((const void *)object));
+#endif
+  return *object;
+}
+
+} // namespace pemap::device
+
+/// `kernel<<<shape>>>(arguments)` is `PEMAP_RUN(kernel)(site,
+/// shape)(arguments)`.
+#define PEMAP_RUN(...)                                                         \
+  ::pemap::device::launcher([&](const ::pemap::device::Shape &pemap_shape,     \
+                                auto &...pemap_arguments) {                    \
+    PEMAP_START(PEMAP_UNWRAP(__VA_ARGS__), pemap_shape)(pemap_arguments...);   \
+  })
+
+#define PEMAP_SLOT(slot, bytes, alignment)                                     \
+  static __constant__ ::pemap::device::Slot<bytes, alignment> slot
+#define PEMAP_FIND(slot)                                                       \
+  [] {                                                                         \
+    void *address = nullptr;                                                   \
+    cudaGetSymbolAddress(&address, slot);                                      \
+    return address;                                                            \
+  }
+
+/// A variable in device code, when its slot has its value or its address.
+#define PEMAP_VALUE(slot, ...)                                                 \
+  (::pemap::device::valueIn<decltype(__VA_ARGS__)>(slot))
+#define PEMAP_OBJECT(slot, ...)                                                \
+  (::pemap::device::objectOf<decltype(__VA_ARGS__)>(slot))
+/// The same in a __host__ __device__ function.
+#define PEMAP_EITHER(form, slot, ...)                                          \
+  PEMAP_ON_DEVICE_IF_KERNEL(form(slot, __VA_ARGS__), (__VA_ARGS__))
+
+#endif // PEMAP_VARIABLES_H

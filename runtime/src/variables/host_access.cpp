@@ -1,0 +1,207 @@
+// The checks before host code uses memory that a kernel may have.
+#include "registry.h"
+
+#include <array>
+#include <utility>
+
+namespace pemap::host {
+
+using namespace runtime;
+
+namespace {
+
+/// Ranges that this thread found to need no check, for reading and writing.
+struct FreeRanges {
+  long epoch = 0;
+  std::array<Range, 8> ranges;
+  unsigned added = 0;
+};
+constinit thread_local std::array<FreeRanges, 2> freeRanges;
+
+/// Whether the thread was last in code without checks. A new thread was.
+constinit thread_local bool inForeignCode = true;
+
+__attribute__((noinline)) void touchSlowly(Intent intent, Range bytes,
+                                           FreeRanges &known) {
+  Registry::with([&](Registry &registry) {
+    Range free = registry.gapAround(bytes.begin);
+    for (Object *object : registry.overlapping(bytes)) {
+      const Range part = bytes.within(object->range);
+      if (intent != Read)
+        object->contents = Contents::Any;
+      if (object->mirror)
+        object->mirror->hostTouchesElement(intent, part);
+      free = object->mirror ? object->mirror->freeAround(part, intent != Read)
+                            : object->range;
+    }
+    if (known.epoch != Registry::epoch)
+      known = {Registry::epoch, {}, 0};
+    known.ranges[known.added++ % known.ranges.size()] = free;
+  });
+}
+
+void touchAll(bool privateOnesToo) {
+  constinit thread_local std::array<long, 2> doneInEpoch = {};
+  long &done = doneInEpoch[privateOnesToo ? 1 : 0];
+  if (done == Registry::epoch)
+    return;
+  Registry::with([&](Registry &registry) {
+    done = Registry::epoch;
+    std::erase_if(registry.watched, [&](const auto &entry) {
+      Object &object = *entry.second;
+      if (object.isPrivate && !privateOnesToo)
+        return false;
+      registry.hostTouches(object, Edit, object.range);
+      // It may be freed without notice.
+      if (object.mirror && object.isAllocation && !privateOnesToo)
+        object.mirror->unpin();
+      return !object.mirror;
+    });
+  });
+}
+
+/// Saturates far enough from overflow to be added to an address.
+long clamped(__int128_t value) {
+  return static_cast<long>(
+      std::clamp<__int128_t>(value, -addressLimit, addressLimit));
+}
+
+template <class Operation> Span combine(Span left, Span right, Operation op) {
+  const auto [low, high] = std::minmax(
+      {clamped(op(left.low, right.low)), clamped(op(left.low, right.high)),
+       clamped(op(left.high, right.low)), clamped(op(left.high, right.high))});
+  Span result(low, high);
+  result.isEmpty = left.isEmpty || right.isEmpty;
+  return result;
+}
+
+} // namespace
+
+Span operator+(Span left, Span right) {
+  return combine(left, right, std::plus<__int128_t>());
+}
+
+Span operator-(Span left, Span right) {
+  return combine(left, right, std::minus<__int128_t>());
+}
+
+Span operator*(Span left, Span right) {
+  return combine(left, right, std::multiplies<__int128_t>());
+}
+
+void touch(Intent intent, Pointer at, size_t bytes) noexcept {
+  const Range range = {addressOf(at), addressOf(at) + static_cast<long>(bytes)};
+  FreeRanges &known = freeRanges[intent == Read ? 0 : 1];
+  if (known.epoch == Registry::epoch.load(std::memory_order_acquire))
+    for (const Range free : known.ranges)
+      if (free.contains(range))
+        return;
+  touchSlowly(intent, range, known);
+}
+
+void touchObject(Intent intent, Pointer into) noexcept {
+  Registry::with([&](Registry &registry) {
+    Object *object = registry.containing(addressOf(into));
+    if (!object && intent != Disown)
+      object = registry.containing(addressOf(into) - 1);
+    if (object)
+      registry.hostTouches(*object, intent, object->range);
+  });
+}
+
+void touchSpan(Intent intent, Pointer base, Span offsets,
+               size_t bytes) noexcept {
+  if (offsets.isEmpty || bytes == 0)
+    return;
+  const Address origin = addressOf(base);
+  const Range range = {origin + clamped(offsets.low),
+                       origin + clamped(offsets.high) + clamped(bytes)};
+  FreeRanges &known = freeRanges[intent == Read ? 0 : 1];
+  if (intent <= Edit && known.epoch == Registry::epoch)
+    for (const Range free : known.ranges)
+      if (free.contains(range.hullWith({origin, origin + 1})))
+        return;
+
+  Range used = range;
+  Registry::with([&](Registry &registry) {
+    const Object *home = registry.containing(origin);
+    // If the pointer is not an object's end, the subscripts are guarded or wrap
+    // around.
+    if (home && !home->range.contains(range) &&
+        (origin != home->range.begin || range.end > origin)) {
+      used = home->range;
+      intent = intent == Write ? Edit : intent;
+    }
+    if (intent > Edit)
+      for (Object *object : registry.overlapping(used))
+        registry.hostTouches(*object, intent, used);
+  });
+  if (intent <= Edit)
+    touchSlowly(intent, used, known);
+}
+
+void touchEscaped() noexcept { touchAll(false); }
+
+void touchEverything() noexcept { touchAll(true); }
+
+void sendEarly(Pointer into) noexcept {
+  Registry::with([&](Registry &registry) {
+    Object *object = registry.containing(addressOf(into));
+    // A small object gains less than a stream's wait costs.
+    if (!object || object->range.size() < settings().slotBytes / 256)
+      return;
+    Mirror &mirror = registry.mirrorOf(*object);
+    if (!mirror.reserve())
+      return;
+    mirror.send(registry.queues().idlest().channel,
+                std::exchange(object->contents, Contents::Any));
+    ++Registry::epoch;
+  });
+}
+
+ForeignCall::ForeignCall(const char *function) noexcept
+    : wasForeign(inForeignCode) {
+  bool isTranslated = false;
+  if (function)
+    Registry::with([&](Registry &registry) {
+      isTranslated =
+          registry.translatedFunctions.contains(std::string_view(function));
+    });
+  if (!isTranslated)
+    touchEscaped();
+  inForeignCode = !isTranslated;
+}
+
+ForeignCall::~ForeignCall() { inForeignCode = wasForeign; }
+
+Entry::Entry(bool isMain) noexcept
+    : wasForeign(std::exchange(inForeignCode, false) && !isMain) {
+  if (wasForeign)
+    touchEscaped();
+}
+
+Entry::~Entry() {
+  if (wasForeign)
+    touchEscaped();
+  inForeignCode = wasForeign;
+}
+
+void settle(bool forForeignCall) noexcept {
+  touchEverything();
+  inForeignCode = inForeignCode || forForeignCall;
+}
+
+Farewell::~Farewell() { touchEscaped(); }
+
+void joinDefaultStream() noexcept {
+  Registry::with([](Registry &registry) {
+    if (Queues *queues = registry.queuesIfStarted())
+      queues->joinDefaultStream();
+  });
+}
+
+void beforeDeviceReset() noexcept {
+  Registry::with([](Registry &registry) { registry.close(); });
+}
+
+} // namespace pemap::host

@@ -1,0 +1,94 @@
+#ifndef PEMAP_RUNTIME_VARIABLES_MIRROR_H
+#define PEMAP_RUNTIME_VARIABLES_MIRROR_H
+
+#include "../coherence.h"
+#include "queues.h"
+
+#include <pemap/variables.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace pemap::runtime {
+
+/// What an object holds, as far as is known without looking.
+enum class Contents : std::uint8_t { Any, Unset, Zero };
+
+/// Sorted.
+using HeldPointers = std::vector<HeldPointer>;
+
+/// The device's copy of one object. Coherence knows which side has which bytes;
+/// this moves them without holding up the host or other streams.
+class Mirror {
+public:
+  Mirror(Queues &queues, Range range)
+      : queues(queues), range(range),
+        table(queues.gpu().pool, queues.express()) {}
+
+  /// False if memory is short.
+  bool reserve();
+  bool isResident() const { return table.isReserved(range); }
+  long distance() const { return table.distanceOf(range.begin); }
+
+  void hold(const HeldPointers &pointers);
+  /// Queues what the device lacks.
+  void send(Channel &channel, Contents contents);
+  void deviceWrote();
+  /// Queues what the host lacks, if it can arrive without the host's help.
+  void fetchEarly(Channel &channel);
+
+  void hostTouches(host::Intent intent, Range bytes);
+  /// The bytes around `inside`, itself included, that the host can read, or
+  /// write, with nothing more to do. Empty if it cannot.
+  Range freeAround(Range inside, bool writes) const;
+  /// Widens the host's access if it keeps missing.
+  void hostTouchesElement(host::Intent intent, Range bytes);
+
+  /// Frees the device memory, after bringing the host up to date or not.
+  void evict();
+  void discard();
+  void unpin();
+
+  Hazards hazards;
+
+private:
+  struct Snapshot {
+    Address begin;
+    std::vector<char> bytes;
+  };
+
+  bool isWorthPinning(long bytesToMove) const;
+  void pin();
+  /// Returns those of the copies that need the pinned slots.
+  std::vector<Copy> queueDirectly(const std::vector<Copy> &copies,
+                                  Stream stream);
+  void fetch(Range bytes);
+  void awaitArrival();
+  void takeSnapshots(Range bytes);
+  void findEdits();
+
+  Queues &queues;
+  Range range;
+  Coherence table;
+  HeldPointers held;
+  ByteSet heldSlots;
+
+  /// Copies that read, or write, the object's own memory.
+  Mark departure, arrival;
+  Channel *stagedArrival = nullptr;
+  bool isPinned = false;
+  bool mayBePinned = true;
+  long bytesMoved = 0;
+  int misses = 0; // Since the last kernel.
+
+  /// What the device has of the bytes that the host may have edited.
+  std::vector<Snapshot> snapshots;
+  ByteSet suspect;
+  /// For so many launches an edit counts as a write, since the last one was.
+  int comparisonsToSkip = 0;
+};
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_VARIABLES_MIRROR_H

@@ -1,0 +1,198 @@
+#include "registry.h"
+
+#include <pemap/region.h>
+
+#include <cstdlib>
+
+namespace pemap::runtime {
+
+/// Links the process's start and end, which read the settings and write the
+/// statistics.
+__attribute__((used)) static const auto startOfProcess = &pemap_enter;
+
+constinit std::atomic<long> Registry::epoch = 1;
+
+Registry &Registry::get() {
+  static Registry &instance = *new Registry;
+  return instance;
+}
+
+void Registry::add(const char *name, Range range, unsigned properties) {
+  for (Object *earlier : overlapping(range)) {
+    // Each file that defines an inline variable declares it.
+    if (name && !earlier->isAllocation && earlier->range == range &&
+        earlier->name == std::string_view(name))
+      return;
+    remove(*earlier);
+  }
+  Contents contents =
+      properties & host::Unset ? Contents::Unset : Contents::Any;
+  if (properties & host::Zero)
+    contents = Contents::Zero;
+  Object &object = objects[range.begin] = {range,
+                                           name,
+                                           contents,
+                                           name == nullptr,
+                                           (properties & host::Private) != 0,
+                                           ++serials};
+  if (contents != Contents::Any)
+    watched[range.begin] = &object;
+  ++epoch;
+}
+
+void Registry::remove(Object &object) {
+  // A forked child has its parent's mirrors, but no device.
+  if (object.mirror && Gpu::mayBeUsable()) {
+    object.mirror->discard();
+    object.mirror->unpin();
+  }
+  const Address begin = object.range.begin;
+  watched.erase(begin);
+  objects.erase(begin);
+}
+
+Object *Registry::containing(Address address) {
+  const auto above = objects.upper_bound(address);
+  if (above == objects.begin() || std::prev(above)->second.range.end <= address)
+    return nullptr;
+  return &std::prev(above)->second;
+}
+
+std::vector<Object *> Registry::overlapping(Range range) {
+  std::vector<Object *> found;
+  if (Object *first = containing(range.begin))
+    found.push_back(first);
+  for (auto next = objects.upper_bound(range.begin);
+       next != objects.end() && next->first < range.end; ++next)
+    found.push_back(&next->second);
+  return found;
+}
+
+Range Registry::gapAround(Address address) {
+  const auto above = watched.upper_bound(address);
+  return {above == watched.begin() ? 0 : std::prev(above)->second->range.end,
+          above == watched.end() ? addressLimit : above->first};
+}
+
+Queues &Registry::queues() {
+  if (closed)
+    stop("annotated variables cannot be used in a kernel after "
+         "cudaDeviceReset");
+  if (!started)
+    started.emplace();
+  return *started;
+}
+
+Mirror &Registry::mirrorOf(Object &object) {
+  if (!object.mirror) {
+    object.mirror = std::make_unique<Mirror>(queues(), object.range);
+    watched[object.range.begin] = &object;
+  }
+  return *object.mirror;
+}
+
+void Registry::close() {
+  for (const auto &[begin, object] : watched) {
+    if (!object->mirror)
+      continue;
+    object->mirror->evict();
+    object->mirror->unpin();
+    object->mirror = nullptr;
+  }
+  closed = started.has_value();
+}
+
+void Registry::hostTouches(Object &object, host::Intent intent, Range bytes) {
+  if (intent != host::Read && intent != host::CopyFrom)
+    object.contents = Contents::Any;
+  if (object.mirror)
+    object.mirror->hostTouches(intent, bytes.within(object.range));
+  if (intent == host::Disown && object.isAllocation)
+    remove(object);
+}
+
+} // namespace pemap::runtime
+
+namespace pemap::host {
+
+using namespace runtime;
+
+void declare(const char *name, Pointer at, size_t bytes,
+             unsigned properties) noexcept {
+  const Address begin = addressOf(at);
+  if (at && bytes > 0)
+    Registry::with([&](Registry &registry) {
+      registry.add(name, {begin, begin + static_cast<long>(bytes)}, properties);
+    });
+}
+
+void retire(Pointer at) noexcept {
+  Registry::with([&](Registry &registry) {
+    if (Object *object = registry.containing(addressOf(at)))
+      registry.remove(*object);
+  });
+}
+
+void declareFunctions(std::initializer_list<const char *> symbols) noexcept {
+  Registry::with([&](Registry &registry) {
+    registry.translatedFunctions.insert(symbols.begin(), symbols.end());
+  });
+}
+
+static void *tracked(void *made, size_t bytes, unsigned properties) {
+  // Only the address is used, which GCC must be told of unset memory.
+  declare(nullptr, PEMAP_ADDRESS(made), bytes, properties);
+  return made;
+}
+
+void *trackedMalloc(size_t bytes) noexcept {
+  return tracked(std::malloc(bytes), bytes, Unset);
+}
+
+void *trackedCalloc(size_t count, size_t bytes) noexcept {
+  return tracked(std::calloc(count, bytes), count * bytes, Zero);
+}
+
+void *trackedRealloc(void *old, size_t bytes) noexcept {
+  size_t oldBytes = 0;
+  Registry::with([&](Registry &registry) {
+    if (Object *object = registry.containing(addressOf(old))) {
+      oldBytes = object->range.size();
+      registry.hostTouches(*object, Read, object->range);
+      registry.remove(*object);
+    }
+  });
+  void *made = std::realloc(old, bytes);
+  if (!made && bytes > 0)
+    tracked(old, oldBytes, Initialized);
+  return tracked(made, bytes, Initialized);
+}
+
+void *trackedAlignedAlloc(size_t alignment, size_t bytes) noexcept {
+  return tracked(std::aligned_alloc(alignment, bytes), bytes, Unset);
+}
+
+int trackedPosixMemalign(void **to, size_t alignment, size_t bytes) noexcept {
+  const int error = posix_memalign(to, alignment, bytes);
+  if (error == 0)
+    tracked(*to, bytes, Unset);
+  return error;
+}
+
+/// A stack, since the elements' constructors may allocate too.
+static std::vector<size_t> &pendingCounts() {
+  thread_local std::vector<size_t> counts;
+  return counts;
+}
+
+void New::push(size_t elements) noexcept {
+  pendingCounts().push_back(elements);
+}
+
+size_t New::pop() noexcept {
+  const size_t elements = pendingCounts().back();
+  pendingCounts().pop_back();
+  return elements;
+}
+
+} // namespace pemap::host

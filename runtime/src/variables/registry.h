@@ -1,0 +1,82 @@
+// The objects that hand-written kernels may be given: annotated variables, and
+// allocations that an annotated pointer may point to.
+#ifndef PEMAP_RUNTIME_VARIABLES_REGISTRY_H
+#define PEMAP_RUNTIME_VARIABLES_REGISTRY_H
+
+#include "../errno_guard.h"
+#include "../settings.h"
+#include "mirror.h"
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <set>
+
+namespace pemap::runtime {
+
+struct Object {
+  Range range;
+  /// For an allocation, the pointer through which a kernel last got it.
+  const char *name;
+  Contents contents;
+  bool isAllocation;
+  bool isPrivate;
+  /// Tells it from earlier objects at its address.
+  long serial;
+  long lastLaunch = 0;
+  std::unique_ptr<Mirror> mirror = nullptr;
+
+  bool isResident() const { return mirror && mirror->isResident(); }
+};
+
+class Registry {
+public:
+  /// Runs the action under the registry's lock. A device's failure is final.
+  template <class Action> static void with(Action action) {
+    const ErrnoGuard guard;
+    Registry &registry = get();
+    const std::scoped_lock lock(registry.mutex);
+    try {
+      action(registry);
+    } catch (const DeviceError &error) {
+      stop(std::string("annotated variables need the GPU: ") + error.what());
+    }
+  }
+
+  /// Changes whenever bytes that the host could use freely may need a check.
+  static std::atomic<long> epoch;
+
+  void add(const char *name, Range range, unsigned properties);
+  void remove(Object &object);
+
+  Object *containing(Address address);
+  std::vector<Object *> overlapping(Range range);
+  /// The range between the watched objects on either side of the address.
+  Range gapAround(Address address);
+
+  /// Starts the device on first use.
+  Queues &queues();
+  Queues *queuesIfStarted() { return started ? &*started : nullptr; }
+  Mirror &mirrorOf(Object &object);
+  /// Brings the host up to date, and ends all use of the device.
+  void close();
+
+  void hostTouches(Object &object, host::Intent intent, Range bytes);
+
+  /// Those with a mirror, or whose contents are known, by address.
+  std::map<Address, Object *> watched;
+  std::set<std::string, std::less<>> translatedFunctions;
+
+private:
+  static Registry &get();
+
+  std::mutex mutex;
+  std::map<Address, Object> objects;
+  std::optional<Queues> started;
+  long serials = 0;
+  bool closed = false;
+};
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_VARIABLES_REGISTRY_H
