@@ -9,11 +9,13 @@ set(stand_in ${CMAKE_CURRENT_SOURCE_DIR}/emulator/include)
 # Sees a CUDA header only through <pemap/nest.h> and uses none of it, so one
 # build serves all three.
 add_library(PemapRuntime OBJECT
+  src/buffers.cpp
   src/byte_set.cpp
   src/coherence.cpp
   src/copies.cpp
   src/cost_model.cpp
   src/footprint.cpp
+  src/forecast.cpp
   src/gpu.cpp
   src/host_memory.cpp
   src/launch_shape.cpp
@@ -23,8 +25,10 @@ add_library(PemapRuntime OBJECT
   src/nest.cpp
   src/region_run.cpp
   src/row_selection.cpp
+  src/scarcity.cpp
   src/session.cpp
   src/settings.cpp
+  src/sharing.cpp
   src/statistics.cpp
   src/threads.cpp
   src/variables/host_access.cpp

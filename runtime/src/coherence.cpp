@@ -17,136 +17,58 @@ constexpr long manyUploads = 32;
 constexpr long manyCopies = 64;
 constexpr long maxBridgedGap = overheadOfCopy / 4;
 
-/// A little room on each side takes in a halo that a later nest adds. A buffer
-/// that keeps growing gets enough to grow geometrically.
-long slackFor(Range used, int growths) {
-  return used.size() / (growths < 3 ? 64 : 2);
-}
-
-Range padded(Range range, long slack) {
-  return {roundDown(std::max(range.begin - slack, 0L), bufferAlignment),
-          range.end + slack};
+/// One range around the bytes, or two if they lie at its far ends, as the first
+/// and last rows of a matrix do.
+std::array<Range, 2> rangesAround(const ByteSet &bytes) {
+  const Range hull = bytes.hull();
+  const Range low = (bytes & ByteSet(hull.part(0, 2))).hull();
+  const Range high = (bytes & ByteSet(hull.part(1, 2))).hull();
+  if (low.gapTo(high) > std::max(hull.size() / 2, pageBytes))
+    return {low, high};
+  return {hull, {}};
 }
 
 } // namespace
 
-Range Coherence::buffersIn(Range range) const {
-  const auto first = std::ranges::partition_point(
-      buffers, [&](const Buffer &b) { return b.used.end <= range.begin; });
-  const auto last =
-      std::partition_point(first, buffers.end(), [&](const Buffer &b) {
-        return b.used.begin < range.end;
-      });
-  return {first - buffers.begin(), last - buffers.begin()};
+std::vector<Range> Coherence::reservedRanges() const {
+  std::vector<Range> ranges;
+  for (const Buffer &buffer : data.list())
+    ranges.push_back(buffer.used);
+  return ranges;
 }
 
-template <class Visit>
-void Coherence::forEachBufferPart(const ByteSet &bytes, Visit visit) {
-  const Range indices = buffersIn(bytes.hull());
-  for (long index = indices.begin; index < indices.end; ++index) {
-    const ByteSet part = bytes & ByteSet(buffers[index].used);
-    if (!part.empty())
-      visit(buffers[index], part);
-  }
-}
-
-bool Coherence::isReserved(Range range) const {
-  const Range indices = buffersIn(range);
-  return !indices.empty() && buffers[indices.begin].used.contains(range);
-}
-
-long Coherence::distanceOf(Address reserved) const {
-  return buffers[buffersIn({reserved, reserved + 1}).begin].distance();
-}
-
-bool Coherence::reserve(Range range, Address base, bool forMaybeWrites) {
-  Range indices = buffersIn(range);
-  if (indices.empty()) {
-    // A sweep through an array extends one buffer, not makes one for each row.
-    for (const long index : {indices.begin - 1, indices.begin}) {
-      if (index < 0 || index >= std::ssize(buffers))
-        continue;
-      const Buffer &neighbour = buffers[index];
-      if (neighbour.base == base &&
-          neighbour.used.gapTo(range) <= neighbour.used.size())
-        indices = {index, index + 1};
-    }
-  }
-  for (long index = indices.begin; index < indices.end; ++index)
-    range = range.hullWith(buffers[index].used);
-  if (indices.size() != 1 || !buffers[indices.begin].room.contains(range))
-    return replace(indices, range, base, forMaybeWrites);
-
-  Buffer &buffer = buffers[indices.begin];
-  buffer.used = range;
-  if (forMaybeWrites && buffer.originals.empty())
-    buffer.originals = pool.acquire(buffer.room.size());
-  return !forMaybeWrites || !buffer.originals.empty();
-}
-
-bool Coherence::reserveExactly(Range range) {
-  Buffer buffer;
-  buffer.used = buffer.room = range;
-  buffer.memory = pool.acquire(range.size());
-  if (buffer.memory.empty())
-    return false;
-  buffers.insert(buffers.begin() + buffersIn(range).begin, buffer);
-  return true;
-}
-
-bool Coherence::allocate(Buffer &buffer, bool withOriginals) {
-  for (const long slack : {slackFor(buffer.used, buffer.growths), 0L}) {
-    buffer.room = padded(buffer.used, slack);
-    buffer.memory = pool.acquire(buffer.room.size());
-    if (buffer.memory.empty())
-      continue;
-    if (withOriginals)
-      buffer.originals = pool.acquire(buffer.room.size());
-    if (!withOriginals || !buffer.originals.empty())
-      return true;
-    release(buffer);
-  }
-  return false;
-}
-
-void Coherence::release(const Buffer &buffer) {
-  pool.release(buffer.memory);
-  pool.release(buffer.originals);
-}
-
-/// Puts one new buffer in the place of some old ones, with their contents.
-bool Coherence::replace(Range indices, Range used, Address base,
-                        bool withOriginals) {
-  const std::span old =
-      std::span(buffers).subspan(indices.begin, indices.size());
-  Buffer merged;
-  merged.used = used;
-  merged.base = base;
-  for (const Buffer &buffer : old) {
-    merged.growths = std::max(merged.growths, buffer.growths + 1);
-    merged.uploads += buffer.uploads;
-    merged.uploadOverhead += buffer.uploadOverhead;
-    withOriginals = withOriginals || !buffer.originals.empty();
-  }
-  if (!allocate(merged, withOriginals))
-    return false;
-
-  if (!old.empty()) {
-    for (const Buffer &buffer : old) {
-      const ByteSet contents(buffer.used);
-      channel.copyWithinDevice(contents, buffer.distance(), merged.distance());
-      if (!buffer.originals.empty())
-        channel.copyWithinDevice(contents, buffer.distanceToOriginals(),
-                                 merged.distanceToOriginals());
-    }
-    channel.finish();
-    for (const Buffer &buffer : old)
-      release(buffer);
+bool Coherence::reserve(Range range, Address base) {
+  const long moves = data.moves();
+  const bool fits = data.reserve(range, base);
+  if (data.moves() != moves)
     noteMove();
-  }
-  const auto first = buffers.begin() + indices.begin;
-  buffers.insert(buffers.erase(first, first + indices.size()), merged);
-  return true;
+  return fits;
+}
+
+bool Coherence::reserveOriginals(const ByteSet &maybeWritten) {
+  bool fits = true;
+  data.forEachPart(maybeWritten - dirty, [&](const Buffer &buffer,
+                                             const ByteSet &fresh) {
+    for (const Range range : rangesAround(fresh))
+      fits = fits && (range.empty() || originals.reserve(range, buffer.base));
+  });
+  return fits;
+}
+
+void Coherence::allowSlack(bool allowed) {
+  data.allowSlack(allowed);
+  originals.allowSlack(allowed);
+}
+
+/// Calls visit(part, distance, distance to the originals).
+template <class Visit>
+void Coherence::forEachSavedPart(const ByteSet &bytes, Visit visit) {
+  data.forEachPart(bytes, [&](const Buffer &current, const ByteSet &inBuffer) {
+    originals.forEachPart(inBuffer,
+                          [&](const Buffer &saved, const ByteSet &part) {
+                            visit(part, current.distance(), saved.distance());
+                          });
+  });
 }
 
 /// A sweep that asks for a matrix column by column gets the rest at once, when
@@ -176,15 +98,14 @@ std::vector<Rectangle> Coherence::rectanglesToSend(const ByteSet &bytes) const {
 
 void Coherence::planUploads(const ByteSet &needed, std::vector<Copy> &copies) {
   dropHeldPointers(needed);
-  forEachBufferPart(
-      needed - valid, [&](Buffer &buffer, const ByteSet &missing) {
-        const ByteSet sent = widenUpload(buffer, missing) - heldSlots;
-        for (const Rectangle &part : rectanglesToSend(sent)) {
-          copies.push_back({Direction::ToDevice, part, buffer.distance()});
-          buffer.uploadOverhead += overheadOfCopy + part.rows * overheadOfRow;
-        }
-        valid |= sent;
-      });
+  data.forEachPart(needed - valid, [&](Buffer &buffer, const ByteSet &missing) {
+    const ByteSet sent = widenUpload(buffer, missing) - heldSlots;
+    for (const Rectangle &part : rectanglesToSend(sent)) {
+      copies.push_back({Direction::ToDevice, part, buffer.distance()});
+      buffer.uploadOverhead += overheadOfCopy + part.rows * overheadOfRow;
+    }
+    valid |= sent;
+  });
 }
 
 void Coherence::planDownloads(const ByteSet &wanted,
@@ -192,32 +113,33 @@ void Coherence::planDownloads(const ByteSet &wanted,
   const ByteSet stale = wanted & dirty;
   if (stale.empty())
     return;
-  const auto plan = [&](const ByteSet &bytes, bool compares) {
-    forEachBufferPart(bytes, [&](const Buffer &buffer, const ByteSet &exact) {
-      ByteSet fetched = exact.withSmallGapsFilled();
-      if (std::ssize(fetched.rectangles()) > manyCopies)
-        fetched = exact.withGapsFilled(maxBridgedGap);
-      const auto only = fetched.size() == exact.size()
-                            ? nullptr
-                            : std::make_shared<const ByteSet>(exact);
-      for (const Rectangle &part : fetched.rectangles())
-        copies.push_back({Direction::ToHost, part, buffer.distance(), only,
-                          compares ? std::optional(buffer.distanceToOriginals())
-                                   : std::nullopt});
-    });
+  const auto plan = [&](const ByteSet &exact, long distance,
+                        std::optional<long> distanceToOriginal) {
+    ByteSet fetched = exact.withSmallGapsFilled();
+    if (std::ssize(fetched.rectangles()) > manyCopies)
+      fetched = exact.withGapsFilled(maxBridgedGap);
+    const auto only = fetched.size() == exact.size()
+                          ? nullptr
+                          : std::make_shared<const ByteSet>(exact);
+    for (const Rectangle &part : fetched.rectangles())
+      copies.push_back(
+          {Direction::ToHost, part, distance, only, distanceToOriginal});
   };
-  plan(stale - uncertain, false);
-  plan(stale & uncertain, true);
+  data.forEachPart(stale - uncertain,
+                   [&](const Buffer &buffer, const ByteSet &part) {
+                     plan(part, buffer.distance(), std::nullopt);
+                   });
+  forEachSavedPart(stale & uncertain, plan);
   dirty -= stale;
   uncertain -= stale;
   noteLoss(stale);
 }
 
 void Coherence::saveOriginals(const ByteSet &maybeWritten) {
-  forEachBufferPart(maybeWritten - dirty, [&](const Buffer &buffer,
-                                              const ByteSet &fresh) {
-    channel.copyWithinDevice(fresh.withSmallGapsFilled() - uncertain,
-                             buffer.distance(), buffer.distanceToOriginals());
+  forEachSavedPart(maybeWritten - dirty, [&](const ByteSet &fresh, long from,
+                                             long to) {
+    channel.copyWithinDevice(fresh.withGapsFilled(maxBridgedGap) - uncertain,
+                             from, to);
   });
 }
 
@@ -247,7 +169,7 @@ void Coherence::holdPointers(const std::vector<HeldPointer> &wanted) {
 
   // A set of solid ranges gives its rectangles in rising order.
   const char *packed = pointerTo(addressOf(values.data()));
-  forEachBufferPart(slots, [&](const Buffer &buffer, const ByteSet &part) {
+  data.forEachPart(slots, [&](const Buffer &buffer, const ByteSet &part) {
     for (const Rectangle &rectangle : part.rectangles()) {
       channel.queue({.direction = Direction::ToDevice,
                      .host = rectangle,
@@ -303,20 +225,38 @@ void Coherence::discard(const ByteSet &bytes) {
 }
 
 void Coherence::forget(const ByteSet &bytes) {
-  if (buffersIn(bytes.hull()).empty())
+  if (!data.overlaps(bytes.hull()))
     return;
   discard(bytes);
   dropHeldPointers(bytes);
   noteMove();
 }
 
+void Coherence::evict(Range range) {
+  ByteSet leaving;
+  for (const Buffer &buffer : data.list())
+    if (buffer.used.overlaps(range))
+      leaving |= buffer.used;
+  if (leaving.empty())
+    return;
+  dropHeldPointers(leaving);
+  hostWrites(leaving);
+  channel.finish();
+  data.releaseIf([&](Range used) { return used.overlaps(range); });
+  originals.releaseIf([&](Range used) { return !uncertain.overlaps(used); });
+  noteMove();
+}
+
 void Coherence::clear() {
   hostReads(ByteSet(dirty));
   channel.finish();
-  for (const Buffer &buffer : buffers)
-    release(buffer);
-  buffers.clear();
-  valid = heldSlots = {};
+  releaseBuffers();
+}
+
+void Coherence::releaseBuffers() {
+  for (Buffers *buffers : {&data, &originals})
+    buffers->releaseIf([](Range) { return true; });
+  valid = dirty = uncertain = heldSlots = {};
   heldPointers.clear();
   noteMove();
 }

@@ -1,17 +1,14 @@
 #ifndef PEMAP_RUNTIME_COHERENCE_H
 #define PEMAP_RUNTIME_COHERENCE_H
 
+#include "buffers.h"
 #include "byte_set.h"
 #include "copies.h"
-#include "memory_pool.h"
 
 #include <optional>
 #include <vector>
 
 namespace pemap::runtime {
-
-/// Device addresses equal host addresses modulo this.
-constexpr long bufferAlignment = 256;
 
 class Coherence;
 
@@ -33,14 +30,20 @@ struct HeldPointer {
 /// knows nothing of regions or nests.
 class Coherence {
 public:
-  Coherence(MemoryPool &pool, Channel &channel)
-      : pool(pool), channel(channel) {}
+  Coherence(Allocator &allocator, Channel &channel)
+      : channel(channel), data(allocator, channel),
+        originals(allocator, channel) {}
 
   /// The device has the current value of these.
   const ByteSet &onDevice() const { return valid; }
   /// Only the device has the current value of these.
   const ByteSet &staleOnHost() const { return dirty; }
-  bool isReserved(Range range) const;
+  bool isReserved(Range range) const { return data.isReserved(range); }
+  /// One for each buffer.
+  std::vector<Range> reservedRanges() const;
+  long deviceBytes() const {
+    return data.deviceBytes() + originals.deviceBytes();
+  }
   /// Whether hostWrites() has to be told of a write in this range.
   bool tracks(Range range) const {
     return valid.overlaps(range) || heldSlots.overlaps(range);
@@ -59,12 +62,14 @@ public:
 
   /// Puts the range, which belongs to the array at `base`, into one buffer.
   /// That may move other ranges. False if memory is short.
-  bool reserve(Range range, Address base, bool forMaybeWrites);
-  /// For a range that overlaps no buffer and will never grow. Its start is as
-  /// aligned on the device as cudaMalloc's result.
-  bool reserveExactly(Range range);
+  bool reserve(Range range, Address base);
+  bool reserveExactly(Range range) { return data.reserveExactly(range); }
+  /// Makes room for saveOriginals() of these reserved bytes, likewise.
+  bool reserveOriginals(const ByteSet &maybeWritten);
+  /// Whether new buffers get room to grow.
+  void allowSlack(bool allowed);
   /// The device address of a reserved byte less its host address.
-  long distanceOf(Address reserved) const;
+  long distanceOf(Address reserved) const { return data.distanceOf(reserved); }
 
   /// These two add copies, which the caller must run, to bring one side up to
   /// date.
@@ -87,42 +92,28 @@ public:
   /// The same for bytes that may be unmapped, and so cannot be sent again.
   void forget(const ByteSet &bytes);
 
+  /// Writes back and frees the buffers that overlap the range.
+  void evict(Range range);
   /// Brings the host up to date and frees every buffer.
   void clear();
+  /// Frees every buffer at once, whatever it holds or is being used for.
+  void releaseBuffers();
 
 private:
-  struct Buffer {
-    Range used; // Host addresses; no two buffers share any.
-    Range room; // Host addresses that the device memory could mirror.
-    Address base = 0;
-    int growths = 0;
-    /// Uploads since it was last filled, and their overhead in bytes' worth.
-    long uploads = 0;
-    long uploadOverhead = 0;
-    Range memory;
-    /// What `uncertain` bytes held before kernels may have written them.
-    Range originals;
+  using Buffer = Buffers::Buffer;
 
-    long distance() const { return memory.begin - room.begin; }
-    long distanceToOriginals() const { return originals.begin - room.begin; }
-  };
-
-  /// Indices of the buffers that overlap the range.
-  Range buffersIn(Range range) const;
   template <class Visit>
-  void forEachBufferPart(const ByteSet &bytes, Visit visit);
-  bool allocate(Buffer &buffer, bool withOriginals);
-  void release(const Buffer &buffer);
-  bool replace(Range indices, Range used, Address base, bool withOriginals);
+  void forEachSavedPart(const ByteSet &bytes, Visit visit);
   ByteSet widenUpload(Buffer &buffer, const ByteSet &missing);
   std::vector<Rectangle> rectanglesToSend(const ByteSet &bytes) const;
   void dropHeldPointers(const ByteSet &bytes);
   void noteLoss(const ByteSet &bytes);
   void noteMove();
 
-  MemoryPool &pool;
   Channel &channel;
-  std::vector<Buffer> buffers; // Sorted.
+  Buffers data;
+  /// What `uncertain` bytes held before kernels may have written them.
+  Buffers originals;
   ByteSet valid;
   ByteSet dirty;     // Within valid.
   ByteSet uncertain; // Within dirty: a kernel may have left them alone.

@@ -243,7 +243,7 @@ void Channel::transfer(const std::vector<Copy> &copies) {
 
 void Channel::transferAfterCheckpoint(const std::vector<Copy> &copies) {
   if (needsCrew(copies)) {
-    crew.run(copies, reached, stream());
+    transferBesideKernels(copies);
     return;
   }
   bool arrives = false;
@@ -253,6 +253,11 @@ void Channel::transferAfterCheckpoint(const std::vector<Copy> &copies) {
   }
   if (arrives)
     finish();
+}
+
+void Channel::transferBesideKernels(const std::vector<Copy> &copies) {
+  if (!copies.empty())
+    crew.run(copies, reached, stream());
 }
 
 void Channel::checkpoint() { device.record(reached, stream()); }

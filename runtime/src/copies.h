@@ -99,6 +99,8 @@ public:
 
   /// Like transfer(), but may overlap what was queued since the checkpoint.
   void transferAfterCheckpoint(const std::vector<Copy> &copies);
+  /// The same, but on other streams even if the copies are small.
+  void transferBesideKernels(const std::vector<Copy> &copies);
   void checkpoint();
 
   /// Queues a copy that is complete after finish().

@@ -39,6 +39,7 @@ public:
   /// Aligned to 256 bytes; 0 if the device is full.
   virtual Address allocate(long bytes) = 0;
   virtual void deallocate(Address memory) = 0;
+  virtual long freeBytes() = 0;
   virtual Address allocatePinned(long bytes) = 0;
 
   /// Pins memory of the program's own. False if the system will not.

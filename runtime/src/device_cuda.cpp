@@ -54,6 +54,13 @@ public:
     check(cudaFree(pointerTo(memory)), "cudaFree");
   }
 
+  long freeBytes() override {
+    size_t available = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&available, &total), "cudaMemGetInfo");
+    return static_cast<long>(available);
+  }
+
   Address allocatePinned(long bytes) override {
     void *memory = nullptr;
     check(cudaMallocHost(&memory, bytes), "cudaMallocHost");

@@ -301,6 +301,22 @@ ByteSet Footprint::bytesOf(const Access &access, Range iterations) const {
   return bytes;
 }
 
+ByteSet Footprint::enclosedPartOf(const Access &access) const {
+  const Box box = *boxOf(access, allIterations);
+  if (box.steps.empty() || arrayUses[access.array].rows)
+    return {};
+  const Step rows = std::ranges::max(box.steps, {}, &Step::stride);
+  ByteSet bytes;
+  for (long at = access.origins.begin; at < access.origins.end; ++at) {
+    const ByteSet whole =
+        bytesOfBox(origins[at] + box.shift, access.width, box.steps);
+    const long lastRow = (rows.count - 1) * rows.stride;
+    bytes |= whole & ByteSet(Range{whole.hull().end - lastRow,
+                                   whole.hull().begin + lastRow});
+  }
+  return bytes;
+}
+
 std::vector<Rectangle> Footprint::positionsOf(const Access &access) const {
   Box box = *boxOf(access, allIterations);
   long noWidth = 0;
@@ -397,6 +413,12 @@ bool Footprint::rowsConflict(unsigned family) const {
 
 bool Footprint::followsSlowestAxis() const {
   return std::ranges::any_of(dimensions, &Dimension::followsSlowestAxis);
+}
+
+bool Footprint::followsSlowestAxis(const Access &access) const {
+  return std::any_of(dimensions.begin() + access.dimensions.begin,
+                     dimensions.begin() + access.dimensions.end,
+                     [](const Dimension &d) { return d.followsSlowestAxis; });
 }
 
 size_t Footprint::hash() const {

@@ -91,6 +91,10 @@ public:
   /// What these iterations of the slowest axis may touch.
   ByteSet bytesOf(const Access &access, Range iterations = allIterations) const;
 
+  /// For a Tight access: what lies between a position in its first row and one
+  /// in its last, and so belongs to the array.
+  ByteSet enclosedPartOf(const Access &access) const;
+
   /// A row for each position. Unlike those of a set, they may overlap.
   std::vector<Rectangle> positionsOf(const Access &access) const;
 
@@ -106,6 +110,7 @@ public:
   /// Whether an array or a row is written where another is used.
   bool hasConflict() const;
   bool followsSlowestAxis() const;
+  bool followsSlowestAxis(const Access &access) const;
 
   size_t hash() const;
   bool operator==(const Footprint &) const = default;

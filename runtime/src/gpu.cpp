@@ -16,6 +16,7 @@ Gpu &Gpu::get() {
   static Gpu &instance = []() -> Gpu & {
     touched = true;
     Gpu &gpu = *new Gpu;
+    gpu.driverThreads.noteStarted();
     deviceStatistics().devices = 1;
     return gpu;
   }();

@@ -4,6 +4,7 @@
 #include "copies.h"
 #include "device.h"
 #include "memory_pool.h"
+#include "sharing.h"
 
 #include <memory>
 
@@ -23,6 +24,7 @@ struct Gpu {
   /// Call in a forked child, which cannot use its parent's context.
   static void abandonIfInherited();
 
+  DriverThreads driverThreads;
   std::unique_ptr<Device> device = Device::open();
   MemoryPool pool{*device};
   CopyCrew crew{*device};

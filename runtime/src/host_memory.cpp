@@ -53,7 +53,9 @@ bool isDeviceMapping(std::string_view path) {
           !path.starts_with("/dev/shm/"));
 }
 
-std::optional<ByteSet> listedPages(const ByteSet &bytes) {
+/// isWanted takes permissions such as "rw-p".
+std::optional<ByteSet> listedPages(const ByteSet &bytes,
+                                   bool (*isWanted)(const char *)) {
   std::FILE *maps = std::fopen("/proc/self/maps", "re");
   if (!maps)
     return std::nullopt;
@@ -67,8 +69,7 @@ std::optional<ByteSet> listedPages(const ByteSet &bytes) {
     const auto begin = static_cast<Address>(std::strtoumax(line, &rest, 16));
     const auto end = static_cast<Address>(std::strtoumax(rest + 1, &rest, 16));
     const Range mapping = pages.within({begin, end});
-    if (mapping.empty() || (rest[1] != 'r' && rest[2] != 'w') ||
-        !bytes.overlaps(mapping))
+    if (mapping.empty() || !isWanted(rest + 1) || !bytes.overlaps(mapping))
       continue;
     std::string_view path = rest;
     path.remove_prefix(std::min(path.find_first_of("/["), path.size()));
@@ -97,12 +98,21 @@ std::optional<ByteSet> readablePagesOf(const ByteSet &bytes) {
       return readable;
     }
   }
-  return listedPages(bytes);
+  return listedPages(bytes, [](const char *permissions) {
+    return permissions[0] == 'r' || permissions[1] == 'w';
+  });
 }
 
 std::optional<ByteSet> readablePart(const ByteSet &bytes) {
   const std::optional<ByteSet> readable = readablePagesOf(bytes);
   return readable ? std::optional(bytes & *readable) : std::nullopt;
+}
+
+ByteSet privatelyWritablePart(const ByteSet &bytes) {
+  const auto pages = listedPages(bytes, [](const char *permissions) {
+    return permissions[1] == 'w' && permissions[3] == 'p';
+  });
+  return bytes & pages.value_or(ByteSet());
 }
 
 } // namespace pemap::runtime

@@ -13,6 +13,9 @@ std::optional<ByteSet> readablePart(const ByteSet &bytes);
 /// The same, widened to whole pages at least.
 std::optional<ByteSet> readablePagesOf(const ByteSet &bytes);
 
+/// Those that can be written, and that no other process or file shares.
+ByteSet privatelyWritablePart(const ByteSet &bytes);
+
 } // namespace pemap::runtime
 
 #endif // PEMAP_RUNTIME_HOST_MEMORY_H

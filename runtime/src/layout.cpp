@@ -8,6 +8,10 @@ constexpr long maxGapBetweenRows = 1L << 16;
 
 using Span = Layout::Span;
 
+long deviceBytesOf(const Span &span) {
+  return span.hull.aligned(bufferAlignment).size();
+}
+
 /// Merges each span into the one before it, where they belong together.
 template <class Predicate>
 std::vector<Span> joined(const std::vector<Span> &spans, Predicate belong) {
@@ -76,26 +80,40 @@ Layout::Layout(const Footprint &footprint, const ByteSet &unreadable,
   });
 }
 
+bool Layout::overlaps(Range range) const {
+  const auto next = std::ranges::partition_point(
+      pieces, [&](const Span &span) { return span.hull.end <= range.begin; });
+  return next != pieces.end() && next->hull.overlaps(range);
+}
+
+Range Layout::hullOf(Address base) const {
+  const auto span = std::ranges::lower_bound(byBase, base, {}, &Span::base);
+  return span != byBase.end() && span->base == base ? span->hull : Range{};
+}
+
 long Layout::bytes() const {
   long total = 0;
   for (const Span &span : pieces)
-    total +=
-        span.hull.aligned(bufferAlignment).size() * (span.maybeWritten ? 2 : 1);
+    total += deviceBytesOf(span);
+  return total;
+}
+
+long Layout::bytesWithOriginals() const {
+  long total = bytes();
+  for (const Span &span : pieces)
+    total += span.maybeWritten ? deviceBytesOf(span) : 0;
   return total;
 }
 
 bool Layout::reserveIn(Coherence &table) const {
   return std::ranges::all_of(pieces, [&](const Span &span) {
-    return table.reserve(span.hull, span.base, span.maybeWritten);
+    return table.reserve(span.hull, span.base);
   });
 }
 
-std::optional<long> Layout::distanceOf(Address base,
-                                       const Coherence &table) const {
-  const auto span = std::ranges::lower_bound(byBase, base, {}, &Span::base);
-  if (span == byBase.end() || span->base != base)
-    return std::nullopt;
-  return table.distanceOf(span->hull.begin);
+long Layout::distanceOf(Address base, const Coherence &table) const {
+  const Range hull = hullOf(base);
+  return hull.empty() ? 0 : table.distanceOf(hull.begin);
 }
 
 LoadedPointers::LoadedPointers(const Footprint &footprint) {
@@ -119,6 +137,16 @@ LoadedPointers::LoadedPointers(const Footprint &footprint) {
                    pointers, [](const Pointer &a, const Pointer &b) {
                      return b.slot < pointerSlotAt(a.slot).end;
                    }) == pointers.end();
+}
+
+std::vector<HeldPointer>
+LoadedPointers::translated(const Coherence &table,
+                           const Distances &distanceOf) const {
+  std::vector<HeldPointer> held;
+  for (const auto &[slot, base, value] : pointers)
+    if (table.isReserved(pointerSlotAt(slot)))
+      held.push_back({slot, base == 0 ? value : value + distanceOf(base)});
+  return held;
 }
 
 ByteSet LoadedPointers::slots() const {

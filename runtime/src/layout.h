@@ -4,6 +4,7 @@
 #include "coherence.h"
 #include "footprint.h"
 
+#include <functional>
 #include <vector>
 
 namespace pemap::runtime {
@@ -28,19 +29,27 @@ public:
 
   /// Sorted and disjoint.
   const std::vector<Span> &spans() const { return pieces; }
-  /// Device memory that is enough for all of them.
+  bool overlaps(Range range) const;
+  /// What is reached from this base.
+  Range hullOf(Address base) const;
+  /// Device memory that is enough for the spans; and for the earlier values of
+  /// what may be written too.
   long bytes() const;
+  long bytesWithOriginals() const;
 
   /// False if memory is short.
   bool reserveIn(Coherence &table) const;
-  /// Once reserved: the device address of this base less its host address.
-  /// Nothing if no byte is reached from it.
-  std::optional<long> distanceOf(Address base, const Coherence &table) const;
+  /// Once reserved: the device address of this base less its host address, or 0
+  /// if nothing is reached from it.
+  long distanceOf(Address base, const Coherence &table) const;
 
 private:
   std::vector<Span> byBase;
   std::vector<Span> pieces;
 };
+
+/// Gives the device address of a base less its host address.
+using Distances = std::function<long(Address)>;
 
 /// The pointers that a kernel loads from memory, and has to find translated.
 class LoadedPointers {
@@ -51,16 +60,9 @@ public:
   bool isConsistent() const { return consistent; }
   ByteSet slots() const;
 
-  /// Those in slots that the table has. distanceOf takes a base.
-  template <class DistanceOf>
+  /// Those in slots that the table has.
   std::vector<HeldPointer> translated(const Coherence &table,
-                                      DistanceOf distanceOf) const {
-    std::vector<HeldPointer> held;
-    for (const auto &[slot, base, value] : pointers)
-      if (table.isReserved(pointerSlotAt(slot)))
-        held.push_back({slot, base == 0 ? value : value + distanceOf(base)});
-    return held;
-  }
+                                      const Distances &distanceOf) const;
 
 private:
   struct Pointer {

@@ -51,6 +51,12 @@ void MemoryPool::freeIdle() {
   shrinkIdleTo(0);
 }
 
+long MemoryPool::available() {
+  const std::scoped_lock lock(mutex);
+  return std::min(settings().deviceMemory - lentBytes,
+                  device.freeBytes() + idleBytes);
+}
+
 void MemoryPool::shrinkIdleTo(long bytes) {
   while (idleBytes > bytes) {
     const auto [size, memory] = *idleBySize.begin();

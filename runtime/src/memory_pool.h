@@ -8,17 +8,32 @@
 
 namespace pemap::runtime {
 
+/// Device addresses equal host addresses modulo this.
+constexpr long bufferAlignment = 256;
+
+class Allocator {
+public:
+  virtual ~Allocator() = default;
+
+  /// At least this many bytes, or an empty range if there is no room.
+  virtual Range acquire(long bytes) = 0;
+
+  /// The device must have finished with the block.
+  virtual void release(Range block) = 0;
+};
+
 /// Device memory, kept for reuse within the limit that PEMAP_DEVICE_MEMORY
 /// sets.
-class MemoryPool {
+class MemoryPool final : public Allocator {
 public:
   explicit MemoryPool(Device &device) : device(device) {}
 
-  /// At least this many bytes, or an empty range if there is no room.
-  Range acquire(long bytes);
+  Range acquire(long bytes) override;
+  /// The block may be empty.
+  void release(Range block) override;
 
-  /// The device must have finished with the block, which may be empty.
-  void release(Range block);
+  /// At most this much more can be acquired.
+  long available();
 
   /// Gives the idle blocks back, so that the next ones fit exactly.
   void freeIdle();

@@ -140,8 +140,10 @@ private:
   }
 
   Traffic traffic() const {
-    if (run.session)
-      return run.session->trafficFor(footprint);
+    return run.session ? run.session->trafficFor(footprint) : wholeTraffic();
+  }
+
+  Traffic wholeTraffic() const {
     return {.toDevice = footprint.neededBytes(),
             .backToHost = footprint.writtenBytes(),
             .allocates = true};
@@ -157,6 +159,20 @@ private:
     if (target == Target::Gpu && state.space.rank > 0)
       return true;
     return state.placer.choosesGpu(machine, size, traffic(), run.history);
+  }
+
+  /// Data that passes through the device in chunks has to move for every run.
+  bool mayStream() const {
+    if ((flags & YieldsPointers) != 0)
+      return false;
+    if (settings().target == Target::Gpu)
+      return true;
+    NestSize once = size;
+    once.repeats = 1;
+    RunHistory none;
+    Placer started;
+    started.noteGpuStarted();
+    return started.choosesGpu(machine, once, wholeTraffic(), none);
   }
 
   bool choosesThreads() {
@@ -177,9 +193,7 @@ private:
   }
 
   bool runOnGpu() {
-    // What earlier nests left on the device may be all that is in the way.
-    const bool isCrowded = run.session != nullptr;
-    if (!tryGpu() && !(isCrowded && Gpu::mayBeUsable() && tryGpu()))
+    if (!tryGpu())
       return false;
     state.lookups.entrustTo(*run.session, footprint);
     for (const Access &access : footprint.accesses())
@@ -202,8 +216,9 @@ private:
         // A nest that is passed over would miss what the device writes.
         std::ranges::fill(region.pemap_skip, 0);
       }
-      if (run.session->run(
-              {footprint, state.space, work, isLast, state.distances}))
+      if (run.session->run({footprint, state.space, work, isLast,
+                            state.distances, (flags & InHostLoop) != 0,
+                            mayStream()}))
         return true;
     } catch (const LaunchRefused &error) {
       recover(error, !run.session->hasLaunched());

@@ -24,10 +24,6 @@ IdleSessions &idle() {
   return instance;
 }
 
-Range slowestAxisOf(const Space &space) {
-  return {0, space.rank == 0 ? 1 : space.counts[0]};
-}
-
 long partialBytesOf(const detail::AnyLaunch &launch, const detail::Work &work) {
   return static_cast<long>(work.resultBytes * launch.blocksX * launch.blocksY);
 }
@@ -43,6 +39,16 @@ long chunkCount(const GpuJob &job, long bytesToMove) {
 }
 
 } // namespace
+
+Range slowestAxisOf(const Space &space) {
+  return {0, space.rank == 0 ? 1 : space.counts[0]};
+}
+
+Range iterationsOfChunk(Range slowest, long index, long count) {
+  const Range part = slowest.part(index, count);
+  return {index == 0 ? Footprint::allIterations.begin : part.begin,
+          index == count - 1 ? Footprint::allIterations.end : part.end};
+}
 
 Session::Session(Gpu &gpu)
     : gpu(gpu), channel(*gpu.device, gpu.crew), table(gpu.pool, channel) {}
@@ -60,6 +66,9 @@ Session &Session::acquire() {
 void Session::release() {
   table.clear();
   residents.clear();
+  forecast.clear();
+  isShortOfMemory = false;
+  streamingBudget = LONG_MAX;
   gpu.pool.release(devicePartials);
   devicePartials = {};
   const std::scoped_lock lock(idle().mutex);
@@ -124,11 +133,11 @@ void Session::remember(Resident resident) {
 bool Session::run(const GpuJob &job) {
   intact = table.staleOnHost().empty();
   launched = false;
-  launches.clear();
+  forecast.noteNest(job.footprint, job.inHostLoop);
   Resident *resident = recall(job.footprint);
   const auto lost =
       resident ? table.lostSince(resident->version) : std::nullopt;
-  if (!(lost ? runResident(job, *resident, *lost) : runWithCopies(job)))
+  if (!(lost && runResident(job, *resident, *lost)) && !runWithCopies(job))
     return false;
   hostMisses = 0;
 
@@ -145,6 +154,7 @@ bool Session::run(const GpuJob &job) {
 
 bool Session::runResident(const GpuJob &job, Resident &resident,
                           const ByteSet &lost) {
+  launches.clear();
   const Range all = planLaunchesOf(job, slowestAxisOf(job.space));
   if (!reservePartials(job))
     return false;
@@ -153,9 +163,13 @@ bool Session::runResident(const GpuJob &job, Resident &resident,
     launch(job, all);
     return true;
   }
+  Demand demand = resident.demand.within(lost);
+  demand.assumeWritten(unsharedPartOf(job, demand));
+  if (!table.reserveOriginals(demand.maybeWritten))
+    return false;
   if (lost.overlaps(resident.pointerSlots))
     table.holdPointers(resident.pointers);
-  runChunks(job, {{resident.demand.within(lost), {}, all}});
+  runChunks(job, {{std::move(demand), {}, all}});
   resident.version = table.version();
   return true;
 }
@@ -163,30 +177,46 @@ bool Session::runResident(const GpuJob &job, Resident &resident,
 bool Session::runWithCopies(const GpuJob &job) {
   const Footprint &footprint = job.footprint;
   const std::optional<ByteSet> unreadable = unreadablePart(footprint);
-  const LoadedPointers pointers(footprint);
+  LoadedPointers pointers(footprint);
   if (!unreadable || !pointers.isConsistent())
     return false;
-  const ByteSet excluded = *unreadable | pointers.slots();
-  Demand demand = demandOf(footprint, excluded);
-  const std::vector<Chunk> chunks = planChunks(job, demand, excluded);
-  const Layout layout(footprint, *unreadable);
-  if (!layout.reserveIn(table) || !reservePartials(job))
-    return false;
+  ByteSet slots = pointers.slots();
+  const Placement whole = {*unreadable, *unreadable | slots,
+                           std::move(pointers), Layout(footprint, *unreadable)};
+  forecast.noteLayout(whole.layout);
+  Demand demand = demandOf(footprint, whole.excluded);
+  launches.clear();
+  std::vector<Chunk> chunks = planChunks(job, demand, whole.excluded);
+  const ByteSet unshared = unsharedPartOf(job, demand);
+  for (Chunk &chunk : chunks)
+    chunk.demand.assumeWritten(unshared);
+  const auto reserve = [&] {
+    return whole.layout.reserveIn(table) &&
+           table.reserveOriginals(demand.maybeWritten - unshared) &&
+           reservePartials(job);
+  };
+  if (!makeRoom(whole.layout, reserve))
+    return job.mayStream && runStreamed(job, whole);
 
-  std::vector<HeldPointer> held = bind(job, layout, pointers);
+  std::vector<HeldPointer> held = bind(job, whole.pointers, [&](Address base) {
+    return whole.layout.distanceOf(base, table);
+  });
   runChunks(job, chunks);
   if (!job.isLast)
     remember({footprint, job.distances, std::move(demand), std::move(held),
-              pointers.slots(), table.version()});
+              std::move(slots), table.version()});
   return true;
 }
 
+ByteSet Session::unsharedPartOf(const GpuJob &job, const Demand &demand) const {
+  return unsharedPart(demand.maybeWritten - table.staleOnHost(), job.footprint,
+                      gpu.driverThreads);
+}
+
 /// Translates the pointers that the kernel is given, and those that it loads.
-std::vector<HeldPointer> Session::bind(const GpuJob &job, const Layout &layout,
-                                       const LoadedPointers &pointers) {
-  const auto distanceOf = [&](Address base) {
-    return layout.distanceOf(base, table).value_or(0);
-  };
+std::vector<HeldPointer> Session::bind(const GpuJob &job,
+                                       const LoadedPointers &pointers,
+                                       const Distances &distanceOf) {
   job.distances.clear();
   for (const Footprint::ArrayUse &array : job.footprint.arrays())
     job.distances.push_back(distanceOf(array.base));
@@ -240,16 +270,11 @@ std::vector<Session::Chunk> Session::planChunks(const GpuJob &job,
     return {{whole, {}, planLaunchesOf(job, slowest)}};
 
   std::vector<Chunk> chunks;
-  for (long index = 0; index < count; ++index) {
-    const Range part = slowest.part(index, count);
-    // A box may name steps beyond the axis; they go to the outer chunks.
-    const Range open = {
-        index == 0 ? Footprint::allIterations.begin : part.begin,
-        index == count - 1 ? Footprint::allIterations.end : part.end};
-    chunks.push_back({demandOf(job.footprint, excluded, open),
+  for (long index = 0; index < count; ++index)
+    chunks.push_back({demandOf(job.footprint, excluded,
+                               iterationsOfChunk(slowest, index, count)),
                       {},
-                      planLaunchesOf(job, part)});
-  }
+                      planLaunchesOf(job, slowest.part(index, count))});
   // A write that belongs to every chunk counts as done after the first, so what
   // later chunks read of it has to go up before then.
   Demand &first = chunks.front().demand;

@@ -4,10 +4,12 @@
 #include "coherence.h"
 #include "cost_model.h"
 #include "footprint.h"
+#include "forecast.h"
 #include "gpu.h"
 #include "layout.h"
 #include "threads.h"
 
+#include <climits>
 #include <unordered_map>
 #include <vector>
 
@@ -20,7 +22,18 @@ struct GpuJob {
   bool isLast;
   /// Receives, for each array, its device address less its host address.
   std::vector<long> &distances;
+  bool inHostLoop = false;
+  /// Whether, if it does not fit, its chunks may pass through the device one by
+  /// one. That takes independent iterations.
+  bool mayStream = false;
 };
+
+Range slowestAxisOf(const Space &space);
+/// For Footprint::bytesOf. A box may name steps beyond the axis; they go to the
+/// outer chunks.
+Range iterationsOfChunk(Range slowest, long index, long count);
+
+struct StreamPlan;
 
 /// One thread's use of the device, from a region's first kernel until the host
 /// is brought up to date. Any method may throw DeviceError.
@@ -66,6 +79,11 @@ private:
     ByteSet needed, certainlyWritten, maybeWritten;
 
     ByteSet written() const { return certainlyWritten | maybeWritten; }
+    /// Those bytes go up first, so they can come back as if written.
+    void assumeWritten(const ByteSet &unshared) {
+      certainlyWritten |= maybeWritten & unshared;
+      maybeWritten -= unshared;
+    }
     Demand within(const ByteSet &bytes) const {
       return {needed & bytes, certainlyWritten & bytes, maybeWritten & bytes};
     }
@@ -80,6 +98,15 @@ private:
     std::vector<HeldPointer> pointers;
     ByteSet pointerSlots;
     long version;
+  };
+
+  /// Where a nest's memory has to be.
+  struct Placement {
+    ByteSet unreadable;
+    /// Not to be copied: that, and the slots of the pointers.
+    ByteSet excluded;
+    LoadedPointers pointers;
+    Layout layout;
   };
 
   struct Chunk {
@@ -102,16 +129,30 @@ private:
   Range planLaunchesOf(const GpuJob &job, Range slowest);
   std::vector<Chunk> planChunks(const GpuJob &job, const Demand &whole,
                                 const ByteSet &excluded);
-  std::vector<HeldPointer> bind(const GpuJob &job, const Layout &layout,
-                                const LoadedPointers &pointers);
+  std::vector<HeldPointer> bind(const GpuJob &job,
+                                const LoadedPointers &pointers,
+                                const Distances &distanceOf);
+  ByteSet unsharedPartOf(const GpuJob &job, const Demand &demand) const;
   void runChunks(const GpuJob &job, const std::vector<Chunk> &chunks);
   void launch(const GpuJob &job, Range indices);
+
+  long roomOnDevice();
+  /// Evicts what the layout does not use until reserve() succeeds.
+  bool makeRoom(const Layout &layout, const std::function<bool()> &reserve);
+  bool runStreamed(const GpuJob &job, const Placement &whole);
+  void streamChunks(const GpuJob &job, const Placement &whole,
+                    const Layout &kept, const StreamPlan &plan,
+                    const std::vector<Range> &launchesOfChunk, Range memory);
 
   Gpu &gpu;
   Channel channel;
   Coherence table;
 
   std::unordered_multimap<size_t, Resident> residents;
+
+  Forecast forecast;
+  bool isShortOfMemory = false;
+  long streamingBudget = LONG_MAX;
 
   std::vector<detail::AnyLaunch> launches;
   Range devicePartials;

@@ -38,9 +38,14 @@ constexpr Flags LastInRegion = 1U << 0;
 constexpr Flags InHostLoop = 1U << 1;
 /// The body may set errno, and the program may read it.
 constexpr Flags KeepsErrno = 1U << 2;
+/// A result goes through onHost(), so arrays must stay put between launches.
+constexpr Flags YieldsPointers = 1U << 7;
 
 /// Part of the access may not happen, and that part may not even be mapped.
 constexpr Flags Maybe = 1U << 3;
+/// With Maybe: along each extent, the first and the last step are both touched
+/// somewhere, as in the box around a triangle.
+constexpr Flags Tight = 1U << 6;
 /// The launcher makes the access, on the host.
 constexpr Flags Captured = 1U << 4;
 /// The parallel form reads all of it, though the user's loop might not.

@@ -207,7 +207,8 @@ TEST_F(Coherence, RandomProgramsAgreeWithOneMemory) {
   int offloaded = 0;
   for (int seed = 0; seed < programs && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    runtime::settings().deviceMemory = seed % 5 == 0 ? 30000 : LONG_MAX;
+    runtime::settings().deviceMemory =
+        seed % 3 == 0 ? 10000 + seed * 2000 : LONG_MAX;
     pemap_enter(&region, &site);
     RandomProgram program(seed, region);
     program.run();
@@ -430,18 +431,6 @@ TEST_F(Coherence, ASweepOverColumnsSoonGetsTheWholeMatrix) {
   }
   pemap_sync(&region);
   EXPECT_EQ(matrix, countingFrom(1, rows * columns));
-}
-
-TEST_F(Coherence, WhatDoesNotFitRunsOnThreads) {
-  runtime::settings().deviceMemory = 5000;
-  std::vector<int> first = countingFrom(0, 1000);
-  std::vector<int> second = first;
-  ASSERT_TRUE(increment(&region, first.data(), first.data(), 1000));
-  ASSERT_TRUE(increment(&region, second.data(), second.data(), 1000));
-  EXPECT_EQ(counted.launches, 2) << "each fits once the other has left";
-  ASSERT_TRUE(increment(&region, first.data(), second.data(), 1000));
-  EXPECT_EQ(counted.launches, 2);
-  EXPECT_EQ(first, countingFrom(2, 1000));
 }
 
 } // namespace

@@ -20,19 +20,22 @@ namespace {
 std::atomic<long> callsUntilFailure = 0;
 } // namespace
 
-#define PEMAP_FALLIBLE(name, parameters, arguments)                            \
+#define PEMAP_FALLIBLE(name, parameters, arguments, isFull)                    \
   extern "C" cudaError_t __real_##name parameters;                             \
   extern "C" cudaError_t __wrap_##name parameters {                            \
+    if (isFull)                                                                \
+      return cudaErrorMemoryAllocation;                                        \
     return --callsUntilFailure == 0 ? cudaErrorInvalidValue                    \
                                     : __real_##name arguments;                 \
   }
-PEMAP_FALLIBLE(cudaMalloc, (void **memory, size_t bytes), (memory, bytes))
-PEMAP_FALLIBLE(cudaStreamSynchronize, (cudaStream_t stream), (stream))
-PEMAP_FALLIBLE(cudaEventSynchronize, (cudaEvent_t event), (event))
+PEMAP_FALLIBLE(cudaMalloc, (void **memory, size_t bytes), (memory, bytes),
+               bytes > pemap::test::largestAllocation)
+PEMAP_FALLIBLE(cudaStreamSynchronize, (cudaStream_t stream), (stream), false)
+PEMAP_FALLIBLE(cudaEventSynchronize, (cudaEvent_t event), (event), false)
 PEMAP_FALLIBLE(cudaMemcpyAsync,
                (void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                 cudaStream_t stream),
-               (to, from, bytes, kind, stream))
+               (to, from, bytes, kind, stream), false)
 
 namespace pemap::test {
 namespace {

@@ -16,6 +16,9 @@ namespace pemap::test {
 
 using runtime::Target;
 
+/// cudaMalloc runs out of memory for anything larger.
+inline size_t largestAllocation = SIZE_MAX;
+
 class RuntimeTest : public testing::Test {
 protected:
   RuntimeTest() {
@@ -24,6 +27,7 @@ protected:
     runtime::DeviceStatistics &totals = runtime::deviceStatistics();
     totals.launches = totals.copies = 0;
     totals.bytesToDevice = totals.bytesToHost = 0;
+    largestAllocation = SIZE_MAX;
     pemap_enter(&region, &site);
   }
   ~RuntimeTest() override { pemap_sync(&region); }

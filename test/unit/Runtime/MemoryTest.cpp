@@ -1,10 +1,13 @@
-// Footprints that depend on data, and devices that are too small.
+// Footprints that depend on data, small devices, and conditional writes.
 #include "Launchers.h"
+#include "gpu.h"
 
 #include <algorithm>
 #include <array>
+#include <latch>
 #include <random>
 #include <sys/mman.h>
+#include <thread>
 #include <unistd.h>
 
 namespace pemap::test {
@@ -282,6 +285,187 @@ TEST_F(Tables, NestAndAreClippedToTheEndsOfTheirRows) {
   EXPECT_EQ(counted.launches, 3);
   EXPECT_EQ(cells[used - 1], used + 2);
   EXPECT_EQ(cells[used], used);
+}
+
+class SmallDevice : public RuntimeTest {
+protected:
+  /// A 7-point stencil on a cube, which leaves alone the cells that would get a
+  /// multiple of 3. Returns the sum of the values.
+  long relax(int *out, const int *in, long n, Flags flags) {
+    Nest nest(&region, siteWith(flags));
+    EXPECT_TRUE(nest.iterates({n - 2, n - 2, n - 2}, 9, 1));
+    const Array outArray = nest.array("out", out, sizeof(int));
+    const Array inArray = nest.array("in", in, sizeof(int));
+    const long first = n * n + n + 1;
+    nest.reads(inArray,
+               {first - n * n, first - n, first - 1, first, first + 1,
+                first + n, first + n * n},
+               {along(n - 2, n * n), {n - 2, n}, {n - 2, 1}});
+    nest.writes(outArray, {first},
+                {along(n - 2, n * n), {n - 2, n}, {n - 2, 1}}, Maybe);
+    Total<long> total;
+    EXPECT_TRUE(runReduction<3>(nest, total, [&](auto at) {
+      return [=, out = at(outArray, out),
+              in = at(inArray, in)](long i, long j, long k, Total<long> &sum) {
+        const long here = first + (i * n + j) * n + k;
+        int value = in[here];
+        for (const long step : {1L, n, n * n})
+          value += in[here - step] + 2 * in[here + step];
+        sum.value += value %= 1000;
+        if (value % 3 != 0)
+          out[here] = value;
+      };
+    }));
+    return total.value;
+  }
+
+  /// Four steps, compared with those on threads.
+  void expectTimeLoopRight(long n) {
+    std::array<std::vector<int>, 2> results;
+    std::array<long, 2> sums = {};
+    for (const int onGpu : {0, 1}) {
+      runtime::settings().target = onGpu != 0 ? Target::Gpu : Target::Threads;
+      std::vector<int> a = countingFrom(0, n * n * n);
+      std::vector<int> b = countingFrom(7, n * n * n);
+      for (int step = 0; step < 4; ++step, a.swap(b))
+        sums[onGpu] += relax(b.data(), a.data(), n, InHostLoop);
+      pemap_sync(&region);
+      results[onGpu] = a;
+    }
+    EXPECT_TRUE(results[0] == results[1]);
+    EXPECT_EQ(sums[0], sums[1]);
+  }
+};
+
+TEST_F(SmallDevice, StreamsATimeLoopWithHalosAndResults) {
+  runtime::settings().deviceMemory = 40000;
+  expectTimeLoopRight(20);
+  EXPECT_GT(counted.launches, 4 * 4);
+}
+
+TEST_F(SmallDevice, StreamsWhenTheDeviceItselfRunsOut) {
+  runtime::Gpu::get().pool.freeIdle();
+  largestAllocation = 40000;
+  expectTimeLoopRight(23);
+  EXPECT_GT(counted.launches, 4 * 4);
+}
+
+TEST_F(SmallDevice, KeepsTheArraysThatFitAndMovesTheRestOnce) {
+  constexpr long count = 5000;
+  runtime::settings().deviceMemory = 30000;
+  std::vector<int> first = countingFrom(0, count);
+  std::vector<int> second(count);
+  for (int step = 0; step < 6; ++step, first.swap(second))
+    ASSERT_TRUE(increment(&region, second.data(), first.data(), count));
+  pemap_sync(&region);
+  EXPECT_EQ(first, countingFrom(6, count));
+  EXPECT_GE(counted.launches, 6 * 4);
+  EXPECT_LE(counted.bytesToDevice + counted.bytesToHost,
+            8 * count * sizeof(int));
+}
+
+TEST_F(SmallDevice, WhatCannotBeCutRunsOnThreads) {
+  runtime::settings().deviceMemory = 3000;
+  std::vector<int> values = countingFrom(0, 1000);
+  ASSERT_TRUE(
+      increment(&region, values.data(), values.data(), 1000, YieldsPointers));
+  Nest nest(&region, siteWith());
+  ASSERT_TRUE(nest.iterates({2, 500}, 1, 1));
+  const Array array = nest.array("values", values.data(), sizeof(int));
+  nest.reads(array, {0}, {along(2, 1), {500, 2}});
+  nest.writes(array, {0}, {along(2, 1), {500, 2}});
+  ASSERT_TRUE(runMap<2>(nest, [&](auto at) {
+    return [cells = at(array, values.data())](long i, long j) {
+      ++cells[2 * j + i];
+    };
+  }));
+  EXPECT_EQ(counted.launches, 0);
+  EXPECT_EQ(values, countingFrom(2, 1000));
+}
+
+TEST_F(SmallDevice, EvictsWhatIsNeededLast) {
+  constexpr long count = 1000;
+  constexpr long rounds = 8;
+  runtime::settings().deviceMemory = 18500; // Four of five arrays.
+  std::vector arrays(5, countingFrom(0, count));
+  for (int round = 0; round < rounds; ++round)
+    for (std::vector<int> &values : arrays)
+      ASSERT_TRUE(
+          increment(&region, values.data(), values.data(), count, InHostLoop));
+  pemap_sync(&region);
+  EXPECT_EQ(arrays, std::vector(5, countingFrom(rounds, count)));
+  EXPECT_EQ(counted.launches, 5 * rounds);
+  // The best order misses once in four uses; the oldest first, every time.
+  EXPECT_LE(counted.bytesToDevice, (4 + 5 * rounds / 4) * count * sizeof(int));
+}
+
+class ConditionalWrites : public RuntimeTest {
+protected:
+  static constexpr long n = 64;
+  static constexpr long bytes = n * n * sizeof(int);
+
+  /// Sets the lower triangle to 1, and returns the bytes that come back.
+  template <class Meanwhile>
+  long fillTriangle(int *matrix, Flags flags, bool readsAll,
+                    Meanwhile meanwhile) {
+    const long before = counted.bytesToHost;
+    Nest nest(&region, siteWith());
+    EXPECT_TRUE(nest.iterates({n, n}, 1, 1));
+    const Array array = nest.array("matrix", matrix, sizeof(int));
+    if (readsAll)
+      nest.reads(array, {0}, {along(n, n), {n, 1}});
+    nest.writes(array, {0}, {along(n, n), {n, 1}}, flags);
+    EXPECT_TRUE(runMap<2>(nest, [&](auto at) {
+      return [matrix = at(array, matrix)](long i, long j) {
+        if (j <= i && matrix[i * n + j] != 1)
+          matrix[i * n + j] = 1;
+      };
+    }));
+    meanwhile();
+    pemap_sync(&region);
+    EXPECT_EQ(std::count(matrix, matrix + n * n, 1), n * (n + 1) / 2);
+    return counted.bytesToHost - before;
+  }
+
+  long fillTriangle(Flags flags, bool readsAll) {
+    return fillTriangle(std::vector<int>(n * n, 2).data(), flags, readsAll,
+                        [] {});
+  }
+};
+
+TEST_F(ConditionalWrites, ComeBackOnceWhereNothingElseCanOwnThem) {
+  EXPECT_EQ(fillTriangle(Maybe, false), 2 * bytes);
+  // Room for no second version, but for that of the first and last rows.
+  runtime::settings().deviceMemory = bytes * 5 / 4;
+  const long launches = counted.launches;
+  EXPECT_EQ(fillTriangle(Maybe, true), bytes);
+  EXPECT_EQ(fillTriangle(Maybe | Tight, false), bytes + 2 * bytes / n);
+  EXPECT_EQ(counted.launches, launches + 2);
+}
+
+TEST_F(ConditionalWrites, SpareAnotherThreadsElements) {
+  std::vector<int> matrix(n * n, 2);
+  std::latch launched(1);
+  std::thread other([&] {
+    launched.wait();
+    matrix[5 * n + 9] = 77;
+  });
+  fillTriangle(matrix.data(), Maybe | Tight, false, [&] {
+    launched.count_down();
+    other.join();
+  });
+  EXPECT_EQ(matrix[5 * n + 9], 77);
+}
+
+TEST_F(ConditionalWrites, SpareReadOnlyPages) {
+  const long page = sysconf(_SC_PAGESIZE);
+  auto *matrix = static_cast<int *>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  for (long at = 0; at < n * n / 2; ++at)
+    matrix[at] = at % n <= at / n ? 1 : 0;
+  ASSERT_EQ(mprotect(matrix, bytes / 2 / page * page, PROT_READ), 0);
+  fillTriangle(matrix, Maybe | Tight, true, [] {});
+  munmap(matrix, bytes);
 }
 
 } // namespace

@@ -1,0 +1,77 @@
+#include "sharing.h"
+
+#include "host_memory.h"
+#include "settings.h"
+#include "threads.h"
+
+#include <dirent.h>
+#include <mutex>
+#include <unistd.h>
+
+namespace pemap::runtime {
+namespace {
+
+/// Empty if the system does not tell.
+std::set<long> listThreads() {
+  std::set<long> threads;
+  DIR *folder = opendir("/proc/self/task");
+  if (!folder)
+    return threads;
+  while (const dirent *entry = readdir(folder))
+    if (const long id = std::strtol(entry->d_name, nullptr, 10); id > 0)
+      threads.insert(id);
+  closedir(folder);
+  return threads;
+}
+
+std::set<long> listTeam() {
+  std::set<long> team = {gettid()};
+  std::mutex mutex;
+  auto join = [&](int /*member*/) {
+    const std::scoped_lock lock(mutex);
+    team.insert(gettid());
+  };
+  runTeam(join);
+  return team;
+}
+
+} // namespace
+
+DriverThreads::DriverThreads() : before(listThreads()) {}
+
+void DriverThreads::noteStarted() {
+  if (!before.empty())
+    std::ranges::set_difference(listThreads(), before,
+                                std::inserter(started, started.end()));
+}
+
+bool DriverThreads::areTheOnlyOthers() const {
+  std::set<long> known = listTeam();
+  // Any other thread of that time might have started some itself.
+  if (std::ranges::includes(known, before))
+    known.insert(started.begin(), started.end());
+  const std::set<long> all = listThreads();
+  return !all.empty() && std::ranges::includes(known, all);
+}
+
+ByteSet unsharedPart(const ByteSet &maybeWritten, const Footprint &footprint,
+                     const DriverThreads &driverThreads) {
+  if (maybeWritten.size() < settings().slotBytes)
+    return {};
+  // Another thread's write to these would be a race in the program itself.
+  const ByteSet read = footprint.bytesWhere([&](const Access &access) {
+    return !access.writes && !access.has(Maybe | Speculative) &&
+           maybeWritten.overlaps(access.hull);
+  });
+  ByteSet enclosed;
+  for (const Access &access : footprint.accesses())
+    if (access.writes && access.has(Tight))
+      enclosed |= footprint.enclosedPartOf(access);
+
+  ByteSet own = maybeWritten & read;
+  if (!own.contains(enclosed) && driverThreads.areTheOnlyOthers())
+    own |= maybeWritten & enclosed;
+  return own.empty() ? own : privatelyWritablePart(own);
+}
+
+} // namespace pemap::runtime
