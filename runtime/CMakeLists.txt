@@ -18,6 +18,7 @@ add_library(PemapRuntime OBJECT
   src/forecast.cpp
   src/gpu.cpp
   src/host_memory.cpp
+  src/json.cpp
   src/launch_shape.cpp
   src/layout.cpp
   src/lookups.cpp
@@ -31,6 +32,7 @@ add_library(PemapRuntime OBJECT
   src/sharing.cpp
   src/statistics.cpp
   src/threads.cpp
+  src/trace.cpp
   src/variables/host_access.cpp
   src/variables/launch.cpp
   src/variables/mirror.cpp

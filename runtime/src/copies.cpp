@@ -3,6 +3,7 @@
 #include "settings.h"
 #include "statistics.h"
 #include "threads.h"
+#include "trace.h"
 
 #include <atomic>
 #include <cstring>
@@ -98,6 +99,14 @@ void unpack(const Copy &copy, Address staged) {
   }
 }
 
+const char *categoryOf(const Copy &copy) {
+  return copy.direction == Direction::ToDevice ? "upload" : "download";
+}
+
+HostSpan spanOf(const Copy &copy) {
+  return {categoryOf(copy), [&] { return namesIn(copy.host.hull()); }};
+}
+
 Rectangle shifted(Rectangle rectangle, long distance) {
   rectangle.begin += distance;
   return rectangle;
@@ -107,6 +116,8 @@ Rectangle shifted(Rectangle rectangle, long distance) {
 
 void copyPinned(Device &device, const Copy &copy, Stream stream) {
   const Rectangle &host = copy.host;
+  const HostSpan onHost = spanOf(copy);
+  const DeviceSpan onDevice(device, stream, categoryOf(copy), host.size());
   ++deviceStatistics().copies;
   if (copy.direction == Direction::ToDevice) {
     device.copy(host.begin + copy.distance, host.pitch, host, copy.direction,
@@ -136,6 +147,7 @@ void Lane::queue(const Copy &copy) {
   const Rectangle &host = copy.host;
   const long bytes = host.size() * versionsOf(copy);
   const Address staged = reserve(bytes);
+  const HostSpan onHost = spanOf(copy);
   deviceStatistics().copies += versionsOf(copy);
   if (copy.direction == Direction::ToDevice) {
     const Rectangle packed = {staged, host.width, host.width, host.rows};
@@ -144,11 +156,13 @@ void Lane::queue(const Copy &copy) {
                   copy.packed ? copy.packed + row * host.width
                               : pointerTo(host.row(row).begin),
                   host.width);
+    const DeviceSpan onDevice(device, stream(), categoryOf(copy), bytes);
     device.copy(host.begin + copy.distance, host.pitch, packed,
                 Direction::ToDevice, stream());
     deviceStatistics().bytesToDevice += bytes;
     return;
   }
+  const DeviceSpan onDevice(device, stream(), categoryOf(copy), bytes);
   device.copy(staged, host.width, shifted(host, copy.distance),
               Direction::ToHost, stream());
   if (copy.distanceToOriginal)
@@ -164,6 +178,7 @@ bool Lane::hasArrivals() const {
 }
 
 void Lane::finish() {
+  const HostSpan span("wait");
   device.wait(ownStream);
   for (Slot &slot : slots)
     deliver(slot);
@@ -187,8 +202,10 @@ Address Lane::reserve(long bytes) {
 }
 
 void Lane::deliver(Slot &slot) {
-  for (const Arrival &arrival : slot.arrivals)
+  for (const Arrival &arrival : slot.arrivals) {
+    const HostSpan span = spanOf(arrival.copy);
     unpack(arrival.copy, arrival.staged);
+  }
   slot.arrivals.clear();
   slot.used = 0;
 }
@@ -268,6 +285,8 @@ void Channel::queue(const Copy &copy) {
 
 void Channel::copyWithinDevice(const ByteSet &hostBytes, long fromDistance,
                                long toDistance) {
+  const HostSpan onHost("copy", [&] { return namesIn(hostBytes.hull()); });
+  const DeviceSpan onDevice(device, stream(), "copy", hostBytes.size());
   for (const Rectangle &part : hostBytes.rectangles())
     device.copy(part.begin + toDistance, part.pitch,
                 shifted(part, fromDistance), Direction::WithinDevice, stream());

@@ -34,6 +34,10 @@ public:
   static bool canBeFast();
   static std::unique_ptr<Device> open();
 
+  /// The calling thread's NVTX ranges, where there is NVTX. They start nothing.
+  static void pushRange(const char *name);
+  static void popRange();
+
   virtual ~Device() = default;
 
   /// Aligned to 256 bytes; 0 if the device is full.
@@ -48,6 +52,9 @@ public:
 
   virtual Stream createStream() = 0;
   virtual Event createEvent() = 0;
+  virtual Event createTimedEvent() = 0;
+  /// Both are timed, and have been reached.
+  virtual double secondsBetween(Event start, Event end) = 0;
   virtual void record(Event event, Stream stream) = 0;
   /// Holds back the stream's later work, not the host.
   virtual void queueWait(Stream stream, Event event) = 0;

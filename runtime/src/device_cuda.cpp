@@ -2,6 +2,9 @@
 #include "device.h"
 
 #include <cuda_runtime.h>
+#ifndef PEMAP_EMULATOR
+#include <nvtx3/nvToolsExt.h>
+#endif
 
 #include <string>
 
@@ -86,11 +89,14 @@ public:
     return reinterpret_cast<Stream>(stream);
   }
 
-  Event createEvent() override {
-    cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
-          "cudaEventCreateWithFlags");
-    return reinterpret_cast<Event>(event);
+  Event createEvent() override { return createEvent(cudaEventDisableTiming); }
+  Event createTimedEvent() override { return createEvent(cudaEventDefault); }
+
+  double secondsBetween(Event start, Event end) override {
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, native(start), native(end)),
+          "cudaEventElapsedTime");
+    return milliseconds / 1e3;
   }
 
   void record(Event event, Stream stream) override {
@@ -142,18 +148,26 @@ public:
   }
 
 private:
+  static Event createEvent(unsigned flags) {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, flags), "cudaEventCreateWithFlags");
+    return reinterpret_cast<Event>(event);
+  }
+
   int maxPitch = 0;
 };
 
 } // namespace
 
-bool Device::canBeFast() {
 #ifdef PEMAP_EMULATOR
-  return false;
+bool Device::canBeFast() { return false; }
+void Device::pushRange(const char * /*name*/) {}
+void Device::popRange() {}
 #else
-  return true;
+bool Device::canBeFast() { return true; }
+void Device::pushRange(const char *name) { nvtxRangePushA(name); }
+void Device::popRange() { nvtxRangePop(); }
 #endif
-}
 
 std::unique_ptr<Device> Device::open() {
   return std::make_unique<CudaDevice>();

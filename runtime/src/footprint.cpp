@@ -138,17 +138,17 @@ void Footprint::clear() {
   plausible = true;
 }
 
-unsigned Footprint::addArray(Address base, size_t unit) {
+unsigned Footprint::addArray(Address base, size_t unit, const char *name) {
   const unsigned index = arrayUses.size();
-  arrayUses.push_back({base, clamped(unit), index});
+  arrayUses.push_back({base, clamped(unit), index, name});
   return index;
 }
 
 unsigned Footprint::addSelection(unsigned family,
                                  std::shared_ptr<const RowSelection> rows,
                                  Flags flags) {
-  arrayUses.push_back(
-      {anyRow, arrayUses[family].unit, family, std::move(rows), flags});
+  arrayUses.push_back({anyRow, arrayUses[family].unit, family,
+                       arrayUses[family].name, std::move(rows), flags});
   return arrayUses.size() - 1;
 }
 
@@ -163,7 +163,7 @@ void Footprint::assignPositions(const ArrayUse &array, Index offset,
                                 std::initializer_list<Extent> extents,
                                 Flags flags, long width) {
   clear();
-  arrayUses.push_back({array.base, array.unit, 0, array.rows, array.flags});
+  arrayUses.push_back({array.base, array.unit, 0, "", array.rows, array.flags});
   addBoxes({0, flags, false, width, {}, {}, {}, {}}, {offset}, extents);
 }
 

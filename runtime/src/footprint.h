@@ -42,6 +42,7 @@ public:
     /// The array that a selection of rows belongs to, and that has its totals.
     /// Any other array's own index.
     unsigned family;
+    const char *name;
     std::shared_ptr<const RowSelection> rows = nullptr;
     /// Added to those of each access.
     Flags flags = NoFlags;
@@ -59,7 +60,7 @@ public:
   static constexpr Range allIterations = {-addressLimit, addressLimit};
 
   void clear();
-  unsigned addArray(Address base, size_t unit);
+  unsigned addArray(Address base, size_t unit, const char *name = "");
   unsigned addSelection(unsigned family,
                         std::shared_ptr<const RowSelection> rows, Flags flags);
   void addAccess(unsigned array, std::initializer_list<Index> offsets,

@@ -5,6 +5,7 @@
 #include "nest_state.h"
 #include "region_run.h"
 #include "session.h"
+#include "trace.h"
 
 #include <atomic>
 #include <bit>
@@ -210,6 +211,7 @@ Values Lookups::values(detail::IntegerType type, Session *session) {
   question.endDistance = 0;
   Answer &answer = answerToQuestion();
   if (!session || !session->isUnchanged(answer.witness)) {
+    const HostSpan span("check", [] { return "index range"; });
     const auto runs = prepareToRead(answer, session);
     answer.values = runs ? scan(*runs, type) : allValuesOf(type);
   }
@@ -227,6 +229,7 @@ std::shared_ptr<const RowSelection> Lookups::rows(long endDistance,
   if (session && session->isUnchanged(answer.witness))
     return answer.rows;
 
+  const HostSpan span("check", [] { return "table of rows"; });
   const auto runs = prepareToRead(answer, session);
   long count = 0;
   if (!runs || std::ranges::any_of(*runs, [&](const Rectangle &run) {

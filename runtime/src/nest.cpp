@@ -124,6 +124,7 @@ public:
 
 private:
   bool isSafe() {
+    const HostSpan span("check", [] { return "overlaps"; });
     const auto mayFault = [&](const Access &access) {
       if (!access.has(Speculative))
         return false;
@@ -183,6 +184,7 @@ private:
   }
 
   bool runOnCpu(int &finalErrno) {
+    const HostSpan span("threads");
     const ThreadsOutcome outcome =
         runOnThreads(work, state.space, state.partials);
     if ((flags & KeepsErrno) != 0 && outcome.lastErrno != 0)
@@ -286,9 +288,8 @@ bool Nest::iterates(std::initializer_list<Index> counts, double operations,
   return true;
 }
 
-Array Nest::array(const char * /*name*/, const void *base,
-                  size_t unit) noexcept {
-  return {state->footprint.addArray(addressOf(base), unit)};
+Array Nest::array(const char *name, const void *base, size_t unit) noexcept {
+  return {state->footprint.addArray(addressOf(base), unit, name)};
 }
 
 void Nest::reads(Array array, std::initializer_list<Index> offsets,
@@ -327,6 +328,9 @@ long Nest::distanceToDevice(Array array) const noexcept {
 bool Nest::execute(const detail::Work &work) noexcept {
   ErrnoGuard guard;
   RegionRun &run = RegionRun::of(*region);
+  const HostSpan inRegion = run.span();
+  const HostSpan inNest("nest",
+                        [&] { return positionOf(site.file, site.line); });
   if (!guardsHold) {
     run.leaveDevice();
     return false;

@@ -143,7 +143,10 @@ __attribute__((destructor(101))) void endProcess() { writeStatistics(); }
 } // namespace
 
 void RegionRun::leaveDevice() {
-  withSession(*this, [](Session &ending) { ending.release(); });
+  withSession(*this, [&](Session &ending) {
+    const HostSpan named = span();
+    ending.release();
+  });
   if (std::exchange(session, nullptr))
     history.evict();
 }
@@ -192,9 +195,14 @@ void RegionRun::yieldWatched() {
   });
 }
 
+HostSpan RegionRun::span() const {
+  return {"region",
+          [&] { return positionOf(site->pemap_file, site->pemap_line); }};
+}
+
 std::string RegionRun::describe(const char *text) const {
-  return std::string("region at ") + site->pemap_file + ':' +
-         std::to_string(site->pemap_line) + ": " + text;
+  return "region at " + positionOf(site->pemap_file, site->pemap_line) + ": " +
+         text;
 }
 
 } // namespace pemap::runtime

@@ -4,6 +4,7 @@
 #include "byte_set.h"
 #include "cost_model.h"
 #include "settings.h"
+#include "trace.h"
 
 #include <pemap/region.h>
 
@@ -35,6 +36,9 @@ struct RegionRun {
   void unwatch(Range range);
   /// Leaves the watched bytes to the host.
   void yieldWatched();
+
+  /// Names the region in traces while it lives.
+  HostSpan span() const;
 
   /// Such as "region at file.c:12: " followed by the text.
   std::string describe(const char *text) const;

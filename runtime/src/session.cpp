@@ -4,6 +4,7 @@
 #include "launch_shape.h"
 #include "settings.h"
 #include "statistics.h"
+#include "trace.h"
 
 #include <mutex>
 
@@ -26,6 +27,11 @@ IdleSessions &idle() {
 
 long partialBytesOf(const detail::AnyLaunch &launch, const detail::Work &work) {
   return static_cast<long>(work.resultBytes * launch.blocksX * launch.blocksY);
+}
+
+void nameArrays(const Footprint &footprint) {
+  for (const Access &access : footprint.accesses())
+    nameBytes(footprint.bytesOf(access), footprint.arrays()[access.array].name);
 }
 
 long chunkCount(const GpuJob &job, long bytesToMove) {
@@ -176,6 +182,8 @@ bool Session::runResident(const GpuJob &job, Resident &resident,
 
 bool Session::runWithCopies(const GpuJob &job) {
   const Footprint &footprint = job.footprint;
+  if (isObserved())
+    nameArrays(footprint);
   const std::optional<ByteSet> unreadable = unreadablePart(footprint);
   LoadedPointers pointers(footprint);
   if (!unreadable || !pointers.isConsistent())
@@ -243,6 +251,10 @@ bool Session::reservePartials(const GpuJob &job) {
     total += partialBytesOf(planned, job.work);
   }
   hostPartials.resize(total);
+  if (isObserved()) {
+    const Address first = addressOf(hostPartials.data());
+    nameBytes(ByteSet(Range{first, first + total}), "(results)");
+  }
   partialBytesQueued = 0;
   if (devicePartials.size() < most) {
     // Idle, because every nest with results was waited for.
@@ -323,7 +335,10 @@ void Session::launch(const GpuJob &job, Range indices) {
     detail::AnyLaunch &planned = launches[index];
     planned.stream = channel.stream();
     planned.partials = pointerTo(devicePartials.begin);
-    gpu.device->launch(job.work, planned);
+    {
+      const DeviceSpan span(*gpu.device, channel.stream(), "kernel");
+      gpu.device->launch(job.work, planned);
+    }
     launched = true;
     ++deviceStatistics().launches;
 

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <string_view>
 #include <unistd.h>
 
@@ -59,6 +60,9 @@ Settings readSettings() {
   Settings read;
   readTarget(read.target);
   read.statisticsPath = absolute(variable("PEMAP_STATS"));
+  read.tracePath = absolute(variable("PEMAP_TRACE"));
+  // This is how NVTX itself learns of a tool such as Nsight Systems.
+  read.hasNvtxTool = !variable("NVTX_INJECTION64_PATH").empty();
   readBytes("PEMAP_DEVICE_MEMORY", 0, LONG_MAX, read.deviceMemory);
   readBytes("PEMAP_COPY_SLOT", 64, 1L << 28, read.slotBytes);
   return read;
@@ -74,6 +78,17 @@ Settings &settings() {
   // Never destroyed, like all process-wide state: exit handlers run regions.
   static Settings &instance = *new Settings(readSettings());
   return instance;
+}
+
+bool writeFile(const char *variable, const std::string &path, const char *mode,
+               const std::string &text) {
+  std::FILE *file = std::fopen(path.c_str(), mode);
+  const bool wrote = file && std::fputs(text.c_str(), file) >= 0;
+  const bool closed = file && std::fclose(file) == 0;
+  if (!wrote || !closed)
+    std::fprintf(stderr, "pemap: warning: cannot write %s to '%s': %s\n",
+                 variable, path.c_str(), std::strerror(errno));
+  return wrote && closed;
 }
 
 void stop(const std::string &message) {

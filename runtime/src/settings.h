@@ -18,10 +18,17 @@ struct Settings {
   std::string statisticsPath;
   long deviceMemory = LONG_MAX;
   long slotBytes = 1L << 20;
+  /// Like statisticsPath.
+  std::string tracePath = {};
+  bool hasNvtxTool = false;
 };
 
 /// Read from the environment on first use; a bad value stops the program.
 Settings &settings();
+
+/// Writes the file that a variable names, in fopen's mode. Warns if it cannot.
+bool writeFile(const char *variable, const std::string &path, const char *mode,
+               const std::string &text);
 
 /// Ends the process without its exit handlers, which might use stale data.
 [[noreturn]] void stop(const std::string &message);

@@ -1,15 +1,15 @@
 #include "statistics.h"
 
 #include "errno_guard.h"
+#include "json.h"
 
-#include <cstdio>
-#include <cstring>
 #include <map>
 #include <mutex>
-#include <string_view>
 
 namespace pemap::runtime {
 namespace {
+
+using json::field;
 
 struct Regions {
   std::mutex mutex;
@@ -25,63 +25,12 @@ bool disowned = false;
 
 bool isWanted() { return !disowned && !settings().statisticsPath.empty(); }
 
-/// The length of the UTF-8 character that starts the text; 0 if malformed.
-size_t characterLength(std::string_view text) {
-  const auto byte = [&](size_t at) -> unsigned {
-    return at < text.size() ? static_cast<unsigned char>(text[at]) : 0;
-  };
-  if (byte(0) < 0x80)
-    return 1;
-  if (byte(0) < 0xc2 || byte(0) > 0xf4)
-    return 0;
-  const size_t length =
-      2 + (byte(0) >= 0xe0 ? 1 : 0) + (byte(0) >= 0xf0 ? 1 : 0);
-  unsigned code = byte(0) & (0x7fU >> length);
-  for (size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xc0) != 0x80)
-      return 0;
-    code = code << 6 | (byte(at) & 0x3f);
-  }
-  constexpr std::array<unsigned, 3> least = {0x80, 0x800, 0x10000};
-  const bool isSurrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < least[length - 2] || code > 0x10ffff || isSurrogate ? 0
-                                                                    : length;
-}
-
-std::string quoted(std::string_view text) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string json = "\"";
-  while (!text.empty()) {
-    const size_t length = characterLength(text);
-    const auto first = static_cast<unsigned char>(text.front());
-    if (length == 0)
-      json += "\\ufffd";
-    else if (first < ' ')
-      json.append("\\u00").append({digits[first / 16], digits[first % 16]});
-    else
-      json.append(first == '"' || first == '\\' ? "\\" : "")
-          .append(text.substr(0, length));
-    text.remove_prefix(length == 0 ? 1 : length);
-  }
-  return json + '"';
-}
-
-/// Avoids printf, whose decimal point depends on the user's locale.
-std::string seconds(long nanoseconds) {
-  constexpr long perSecond = 1'000'000'000;
-  return std::to_string(nanoseconds / perSecond) + '.' +
-         std::to_string(perSecond + nanoseconds % perSecond).substr(1);
-}
-
-std::string field(const char *name, long value) {
-  return quoted(name) + ": " + std::to_string(value);
-}
-
 std::string regionAsJson(const std::string &file, int line,
                          RegionStatistics &region) {
-  std::string json = "{\"file\": " + quoted(file) + ", " + field("line", line) +
-                     ", \"seconds\": " + seconds(region.nanoseconds) +
-                     ", \"runs\": {";
+  std::string json =
+      "{\"file\": " + json::quoted(file) + ", " + field("line", line) +
+      ", \"seconds\": " + json::decimal(region.nanoseconds, 1'000'000'000) +
+      ", \"runs\": {";
   for (const Target target : {Target::Gpu, Target::Threads, Target::Simd})
     json += field(nameOf(target), region.runsOn(target)) + ", ";
   return json + field("serial", region.runsOn(Target::Serial)) + "}}";
@@ -133,16 +82,9 @@ std::string statisticsAsJson() {
 }
 
 void writeStatistics() {
-  if (!isWanted())
-    return;
-  const char *path = settings().statisticsPath.c_str();
-  std::FILE *file = std::fopen(path, "we");
-  const bool wrote = file && std::fputs(statisticsAsJson().c_str(), file) >= 0;
-  const bool closed = file && std::fclose(file) == 0;
-  if (!wrote || !closed)
-    std::fprintf(stderr,
-                 "pemap: warning: cannot write PEMAP_STATS to '%s': %s\n", path,
-                 std::strerror(errno));
+  if (isWanted())
+    writeFile("PEMAP_STATS", settings().statisticsPath, "we",
+              statisticsAsJson());
 }
 
 void disownStatistics() { disowned = true; }

@@ -1,6 +1,7 @@
 // The launch of a hand-written kernel: find its objects, make room, send what
 // the device lacks, and order it after the work that it depends on.
 #include "../statistics.h"
+#include "../trace.h"
 #include "registry.h"
 
 #include <cstring>
@@ -389,6 +390,8 @@ void Launch::run(const cudaStream_t *usersStream, void *context,
   for (const Operand &operand : operands) {
     Object &object = *operand.object;
     object.lastLaunch = ++state().launches;
+    if (isObserved() && object.name)
+      nameBytes(ByteSet(object.range), object.name);
     object.mirror->send(channel, std::exchange(object.contents, Contents::Any));
   }
 
@@ -406,7 +409,10 @@ void Launch::run(const cudaStream_t *usersStream, void *context,
   forEachHazard([&](const Hazards &hazards, bool writes) {
     queues.acquire(stream, hazards, writes);
   });
-  start(context, reinterpret_cast<cudaStream_t>(stream));
+  {
+    const DeviceSpan span(*queues.gpu().device, stream, "kernel");
+    start(context, reinterpret_cast<cudaStream_t>(stream));
+  }
   ++deviceStatistics().launches;
   if (movesNothing && !(traits & Prints))
     return;
@@ -442,6 +448,7 @@ void launch(const Site &site, std::initializer_list<Argument> arguments,
             const cudaStream_t *usersStream, void *context,
             void (*start)(void *, cudaStream_t)) {
   Registry::with([&](Registry &registry) {
+    const HostSpan span("launch", [&] { return site.kernel; });
     Launch current(registry, site);
     current.collect(arguments);
     current.makeRoom();

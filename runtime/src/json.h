@@ -1,0 +1,19 @@
+#ifndef PEMAP_RUNTIME_JSON_H
+#define PEMAP_RUNTIME_JSON_H
+
+#include <string>
+#include <string_view>
+
+namespace pemap::runtime::json {
+
+/// Bytes that are not UTF-8 become U+FFFD.
+std::string quoted(std::string_view text);
+
+/// The quotient of a count by a power of ten, whatever the user's locale.
+std::string decimal(long count, long divisor);
+
+std::string field(const char *name, long value);
+
+} // namespace pemap::runtime::json
+
+#endif // PEMAP_RUNTIME_JSON_H
