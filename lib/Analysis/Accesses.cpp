@@ -9,6 +9,8 @@ namespace pemap {
 namespace {
 
 constexpr size_t MaxAccesses = 2000;
+/// As in T ***.
+constexpr unsigned MaxTables = 3;
 
 class Collector {
 public:
@@ -88,30 +90,70 @@ private:
     const Domain Where =
         InLoop ? M.Values.domainOf(Common.Instruction->getParent())
                : Domain{M.Table.everything(), false};
+    Access Here = Common;
+    Here.Points = Here.Points.intersect(Where.Points);
+    Here.Exact = Here.Exact && Where.Exact;
+    for (Access &A : resolve(Here, Pointer, 0)) {
+      if (Accesses.size() == MaxAccesses)
+        Failure = Refusal{Reason::TooLarge, {}, "memory accesses"};
+      if (Failure)
+        return;
+      confine(A);
+      Accesses.push_back(std::move(A));
+    }
+  }
+
+  /// The cases of \p Common at \p Pointer, through \p Depth tables so far.
+  std::vector<Access> resolve(const Access &Common, const Value *Pointer,
+                              unsigned Depth) {
+    std::vector<Access> Cases;
     for (const Piece &Case : M.Values.modular(Pointer)) {
       Access A = Common;
-      A.Points =
-          A.Points.intersect(Where.Points).intersect(Case.When).coalesce();
+      A.Points = A.Points.intersect(Case.When).coalesce();
       const std::optional<SymbolId> Base = baseOf(Case.Value, M.Table);
       const bool FromNull = !Case.Value.mentions([&](SymbolId Id) {
         return M.Table[Id].Base || M.Table[Id].Kind == Symbol::Unknown;
       });
-      if (FromNull || A.Points.is_empty() || (Base && M.Table.varies(*Base)))
+      const bool IsRow = Base && M.Table.varies(*Base);
+      const auto *Entry =
+          IsRow ? dyn_cast<LoadInst>(M.Table[*Base].Base) : nullptr;
+      if (A.Points.is_empty() ||
+          (Depth == 0 && (FromNull || (IsRow && !Entry))))
         continue;
-      if (!Base || Accesses.size() == MaxAccesses) {
-        Failure = Base ? Refusal{Reason::TooLarge, {}, "memory accesses"}
-                       : Refusal{Reason::UnknownPointer, locate(A),
-                                 A.Source ? describe(A, M) : "a pointer"};
-        return;
+      if (!Base ||
+          (IsRow && (!Entry || Depth == MaxTables ||
+                     !M.Values.isReadOnly(Entry->getPointerOperand())))) {
+        Failure = Refusal{Reason::UnknownPointer, locate(A),
+                          A.Source ? describe(A, M) : "a pointer"};
+        return {};
       }
       M.Values.require(Case.Needs);
+      A.Exact = A.Exact && Case.Exact;
       A.Base = *Base;
-      A.Offset += M.Values.recombine(Case.Value - Polynomial::symbol(*Base));
-      A.Strides = Case.Strides;
-      A.Exact = A.Exact && Where.Exact && Case.Exact;
-      confine(A);
-      Accesses.push_back(std::move(A));
+      std::vector<Access> Rows = {A};
+      if (IsRow) {
+        A.Offset = 0;
+        Rows = resolve(A, Entry->getPointerOperand(), Depth + 1);
+      }
+      for (Access &Row : Rows) {
+        if (IsRow) {
+          Row.Rows.push_back({Row.Offset, Row.Strides});
+          Row.Base = rowsOf(Row.Base);
+        }
+        Row.Offset = Common.Offset +
+                     M.Values.recombine(Case.Value - Polynomial::symbol(*Base));
+        Row.Strides = Case.Strides;
+        Cases.push_back(std::move(Row));
+      }
     }
+    return Cases;
+  }
+
+  InputId rowsOf(InputId Table) {
+    const auto [Entry, IsNew] = Families.try_emplace(Table);
+    if (IsNew)
+      Entry->second = M.Table.addInput({.Kind = Input::Rows, .Source = Table});
+    return Entry->second;
   }
 
   /// What is not known exactly still stays inside its variable.
@@ -129,9 +171,28 @@ private:
   }
 
   Model &M;
+  std::map<InputId, InputId> Families;
 };
 
 } // namespace
+
+std::vector<Access::Entry> Access::subscripts() const {
+  std::vector<Entry> All = Rows;
+  All.push_back({Offset, Strides});
+  return All;
+}
+
+bool Access::comesFromData(const Symbols &Table) const {
+  return any_of(subscripts(),
+                [&](const Entry &E) { return Table.comesFromData(E.Offset); });
+}
+
+const clang::VarDecl &rootOf(InputId Id, const Symbols &Table) {
+  const Input *In = &Table.inputs().at(Id);
+  while (!In->Variable)
+    In = &Table.inputs().at(In->From ? In->From->Base : In->Source);
+  return *In->Variable;
+}
 
 std::optional<SymbolId> baseOf(const Polynomial &Address,
                                const Symbols &Table) {
@@ -147,25 +208,58 @@ std::optional<SymbolId> baseOf(const Polynomial &Address,
 
 std::variant<std::vector<Access>, Refusal> collectAccesses(Model &M) {
   Collector All(M);
-  for (const BasicBlock *Block :
-       ReversePostOrderTraversal<Function *>(M.Nest.Function))
-    for (const Instruction &I : *Block)
-      All.visit(I);
+  // Reverse post-order alone may list a loop's body after what follows the
+  // loop.
+  const LoopInfo &Loops = M.Nest.get<LoopAnalysis>();
+  const ReversePostOrderTraversal<Function *> Order(M.Nest.Function);
+  const std::function<void(const Loop *)> Visit = [&](const Loop *Scope) {
+    for (const BasicBlock *Block : Order) {
+      const Loop *Own = Loops.getLoopFor(Block);
+      if (Own == Scope)
+        for (const Instruction &I : *Block)
+          All.visit(I);
+      else if (Own && Own->getHeader() == Block &&
+               Own->getParentLoop() == Scope)
+        Visit(Own);
+    }
+  };
+  Visit(nullptr);
   for (const Slot &S : M.Nest.Slots)
-    if (!S.Variable)
+    if (!S.Variable && !S.Mirrors)
       All.visit(S);
   if (All.Failure)
     return *All.Failure;
   return std::move(All.Accesses);
 }
 
+std::optional<int64_t> distanceToRowEnd(Model &M, const Access &A,
+                                        SymbolId End) {
+  const auto *Last = dyn_cast_if_present<LoadInst>(M.Table[End].Base);
+  const Value *Pointer =
+      A.Instruction ? getLoadStorePointerOperand(A.Instruction) : nullptr;
+  if (!Last || !Pointer || !M.Table.varies(End) || !M.Table.isAffine(A.Offset))
+    return std::nullopt;
+  const Pieces Address = M.Values.modular(Pointer);
+  const std::optional<SymbolId> Row =
+      Address.size() == 1 ? baseOf(Address[0].Value, M.Table) : std::nullopt;
+  if (!Row || !M.Table.varies(*Row))
+    return std::nullopt;
+  const Pieces From =
+      M.Values.modular(cast<LoadInst>(M.Table[*Row].Base)->getPointerOperand());
+  const Pieces To = M.Values.modular(Last->getPointerOperand());
+  if (From.size() != 1 || To.size() != 1 ||
+      To[0].Value - From[0].Value != static_cast<int64_t>(sizeof(void *)))
+    return std::nullopt;
+  const Polynomial Length = Polynomial::symbol(End) - Polynomial::symbol(*Row);
+  if (!A.Points.is_subset(M.Table.between(0, A.Offset, Length - 1)))
+    return std::nullopt;
+  return sizeof(void *);
+}
+
 std::string describe(const Access &A, const Model &M) {
   if (A.Source)
     return sourceText(A.Source, M.Nest.Context.AST);
-  const Input *Base = &M.Table.inputs().at(A.Base);
-  while (Base->From)
-    Base = &M.Table.inputs().at(Base->From->Base);
-  return Base->Variable->getNameAsString();
+  return rootOf(A.Base, M.Table).getNameAsString();
 }
 
 clang::SourceLocation locate(const Access &A) {

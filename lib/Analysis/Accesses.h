@@ -3,6 +3,8 @@
 
 #include "Evaluator.h"
 
+#include "llvm/ADT/MapVector.h"
+
 namespace pemap {
 
 /// An outline with the means to reason about it.
@@ -36,13 +38,34 @@ struct Access {
   Set Points;
   /// Whether it happens at every one of Points.
   bool Exact;
+  /// If Base is an array of rows: the entry of each table, outermost first.
+  struct Entry {
+    Polynomial Offset;
+    std::vector<Polynomial> Strides;
+  };
+  std::vector<Entry> Rows = {};
+
+  /// The entries of the tables, and then the offset in the row.
+  std::vector<Entry> subscripts() const;
+  bool comesFromData(const Symbols &Table) const;
 };
 
-/// Fails where the array behind a pointer is not known.
+using AccessesByBase = llvm::MapVector<InputId, std::vector<const Access *>>;
+
+/// Each follows all that can precede it in one iteration. Fails where the array
+/// behind a pointer is not known.
 std::variant<std::vector<Access>, Refusal> collectAccesses(Model &M);
 
 /// The base address that \p Address is an offset from, if there is just one.
 std::optional<SymbolId> baseOf(const Polynomial &Address, const Symbols &Table);
+
+/// The variable through which the nest reaches array \p Id.
+const clang::VarDecl &rootOf(InputId Id, const Symbols &Table);
+
+/// If pointer \p End is loaded from the entry that gives the row of \p A, just
+/// after the row's own pointer, and \p A stays below it: how far after.
+std::optional<int64_t> distanceToRowEnd(Model &M, const Access &A,
+                                        SymbolId End);
 
 /// The user's words for \p A, and where they are.
 std::string describe(const Access &A, const Model &M);

@@ -1,8 +1,10 @@
 pemap_add_library(PemapAnalysis
   SOURCES Accesses.cpp Captures.cpp Cost.cpp Dependences.cpp Division.cpp
           Domains.cpp Evaluator.cpp Footprints.cpp Hoisting.cpp HostValues.cpp
-          Layout.cpp Liveness.cpp LoopShapes.cpp Nest.cpp Outline.cpp
-          Polynomial.cpp Recurrences.cpp Reductions.cpp Scalars.cpp Symbols.cpp
+          Lanes.cpp Layout.cpp Liveness.cpp LoopShapes.cpp MemoryCheck.cpp
+          Mirrors.cpp Nest.cpp NestBuilder.cpp Outline.cpp
+          Polynomial.cpp Recurrences.cpp Reductions.cpp Scalars.cpp
+          Scans.cpp Symbols.cpp Updates.cpp
   DEPENDS PemapIsl PemapFrontend
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Expr.h> <isl/cpp.h>
              <llvm/Analysis/LoopInfo.h> <llvm/Analysis/ScalarEvolution.h>

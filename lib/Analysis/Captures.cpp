@@ -45,7 +45,69 @@ bool canCopy(Model &M, InputId Base, clang::QualType Type,
   return true;
 }
 
+/// Whether \p End can be translated with the array at \p Begin, as the end of a
+/// vector can, so that their distance stays the same on the device.
+bool moveTogether(Model &M, const Value &Begin, const Value &End,
+                  ArrayRef<Access> Accesses, Nest &Result,
+                  SmallVectorImpl<InputId> &Unmoved) {
+  if (!isa<LoadInst>(Begin) || !isa<LoadInst>(End) ||
+      M.Nest.isFixed(&Begin) != M.Nest.isFixed(&End))
+    return false;
+  const Pieces Last = M.Values.modular(&End);
+  const std::optional<SymbolId> Own =
+      Last.size() == 1 ? baseOf(Last[0].Value, M.Table) : std::nullopt;
+  if (!Own)
+    return false;
+  if (!M.Nest.isFixed(&Begin))
+    return any_of(Accesses,
+                  [&](const Access &A) {
+                    return distanceToRowEnd(M, A, *Own).has_value();
+                  }) &&
+           any_of(Result.Arrays, [](const Array &A) {
+             return any_of(A.Boxes, [](const Box &B) {
+               return !B.Rows.empty() && B.Rows.back().EndDistance;
+             });
+           });
+
+  const std::optional<SymbolId> Base =
+      baseOf(M.Host.valueOf(&Begin, false), M.Table);
+  const auto Partner =
+      find_if(Result.Arrays, [&](const Array &A) { return A.Base == Base; });
+  const bool IsBound = any_of(Result.Arrays, [&](const Array &A) {
+    return A.Base == *Own ||
+           (A.Base != Base && is_contained(A.Companions, *Own));
+  });
+  if (IsBound || !Base)
+    return false;
+  // Two pointers that are never followed both keep their values.
+  if (Partner == Result.Arrays.end()) {
+    Unmoved.append({*Own, *Base});
+    return none_of(Result.Arrays, [&](const Array &A) {
+      return is_contained(A.Companions, *Base);
+    });
+  }
+  const InputId Holder = M.Table.inputs().at(*Own).From->Base;
+  if (is_contained(Unmoved, *Own) ||
+      none_of(Result.Captures, [&](const Capture &C) {
+        return copiedObject(C, M.Table.inputs()) == Holder;
+      }))
+    return false;
+  unite(Partner->Companions, {*Own});
+  return true;
+}
+
 } // namespace
+
+std::optional<InputId> copiedObject(const Capture &C,
+                                    const std::map<InputId, Input> &Inputs) {
+  if (C.Mode == Capture::Value)
+    return C.Address;
+  if (C.Mode == Capture::Fields)
+    for (const auto &[Id, In] : Inputs)
+      if (In.From && In.From->Base == C.Address && In.Type->isPointerType())
+        return Id;
+  return std::nullopt;
+}
 
 std::vector<Capture> chooseCaptures(Model &M, AccessesByBase &ByBase) {
   // Every pointer that the nest follows is an input by now.
@@ -84,8 +146,7 @@ void addHostAccesses(Model &M, Nest &Result) {
         for (Box &B : A.Boxes)
           B.Captured = B.Captured || A.Base == Pointer;
     }
-    if (!C.Escapes || C.Mode == Capture::Memory ||
-        C.Mode == Capture::PrivateUntilLast)
+    if (!C.Escapes || C.Mode == Capture::Memory)
       continue;
     const bool Writes = C.Mode == Capture::Private ||
                         any_of(Result.Scalars, [&](const Scalar &S) {
@@ -94,13 +155,14 @@ void addHostAccesses(Model &M, Nest &Result) {
     Result.Arrays.push_back(
         {C.Address,
          *constantSize(M.Nest.Context.AST, C.Variable->getType()),
-         {{Writes, false, true, false, {}, {"0"}}},
+         {{.Does = Writes ? Box::Writes : Box::Reads, .Captured = true}},
          {}});
   }
 }
 
 std::optional<Refusal> findAddressUse(Model &M,
-                                      ArrayRef<const Instruction *> Skipped) {
+                                      ArrayRef<const Instruction *> Skipped,
+                                      ArrayRef<Access> Accesses, Nest &Result) {
   SmallSetVector<const Value *, 32> OnDevice;
   bool KeepsPointers = false;
   for (const Instruction &I : instructions(*M.Nest.Function)) {
@@ -122,11 +184,16 @@ std::optional<Refusal> findAddressUse(Model &M,
     erase_if(All, IsaPred<ConstantPointerNull, UndefValue>);
     return All;
   };
+  SmallVector<InputId> Unmoved;
   const auto InOneArray = [&](const Value *A, const Value *B) {
     SmallVector<const Value *> All = Objects(A);
     append_range(All, Objects(B));
-    return isa<ConstantPointerNull>(A) || isa<ConstantPointerNull>(B) ||
-           all_equal(All);
+    if (isa<ConstantPointerNull>(A) || isa<ConstantPointerNull>(B) ||
+        all_equal(All))
+      return true;
+    return All.size() == 2 &&
+           (moveTogether(M, *All[0], *All[1], Accesses, Result, Unmoved) ||
+            moveTogether(M, *All[1], *All[0], Accesses, Result, Unmoved));
   };
   const auto DependsOnAddress = [&](const Value *V) {
     if (const auto *Compare = dyn_cast<ICmpInst>(V))

@@ -3,11 +3,7 @@
 
 #include "Accesses.h"
 
-#include "llvm/ADT/MapVector.h"
-
 namespace pemap {
-
-using AccessesByBase = llvm::MapVector<InputId, std::vector<const Access *>>;
 
 /// Decides between Value, Fields and Memory for each captured variable, and
 /// takes the accesses to those passed by value out of \p ByBase.
@@ -18,9 +14,10 @@ std::vector<Capture> chooseCaptures(Model &M, AccessesByBase &ByBase);
 void addHostAccesses(Model &M, Nest &Result);
 
 /// Why a GPU's addresses would change the meaning, if they would. \p Skipped
-/// are the tests that only the host evaluates.
+/// are the tests that only the host evaluates. Finds the arrays' companions.
 std::optional<Refusal>
-findAddressUse(Model &M, llvm::ArrayRef<const llvm::Instruction *> Skipped);
+findAddressUse(Model &M, llvm::ArrayRef<const llvm::Instruction *> Skipped,
+               llvm::ArrayRef<Access> Accesses, Nest &Result);
 
 } // namespace pemap
 

@@ -85,10 +85,12 @@ std::vector<unsigned> orderAxes(Model &M, ArrayRef<Access> Accesses,
     for (const Access &A : Accesses) {
       const std::optional<Integer> Stride =
           A.Offset.coefficient(Shape.Counter).constant();
-      const bool Jumps =
-          !Stride || abs(*Stride) > 4 * A.Bytes ||
-          (Shape.Variable &&
-           !A.Offset.coefficient(Shape.Variable->Distance).isZero());
+      bool Jumps = !Stride || abs(*Stride) > 4 * A.Bytes ||
+                   (Shape.Variable &&
+                    !A.Offset.coefficient(Shape.Variable->Distance).isZero());
+      Jumps = Jumps || any_of(A.Rows, [&](const Access::Entry &E) {
+                return !E.Offset.coefficient(Shape.Counter).isZero();
+              });
       Total += Jumps ? (A.Writes ? 3 : 2) : 0;
     }
     return Total;

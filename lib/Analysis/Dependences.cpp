@@ -78,51 +78,58 @@ bool Dependences::separate(std::vector<Dimension> &Dimensions, const Set &Pairs,
 
 Dependences::Meeting Dependences::computeMeeting(const Access &A,
                                                  const Access &B) {
-  Symbols &Table = M.Table;
-  Meeting Result{A.Points.intersect(Table.other(B.Points)), Table.nothing()};
+  Meeting Result{A.Points.intersect(M.Table.other(B.Points)),
+                 M.Table.nothing()};
   if (Result.Pairs.is_empty())
     return Result;
+  // The runtime checks that different entries of a table give different rows.
+  Result.Overlap = overlap({A.Offset, A.Strides}, A.Bytes,
+                           {B.Offset, B.Strides}, B.Bytes, Result);
+  for (const auto [First, Second] : zip(A.Rows, B.Rows))
+    Result.Overlap = Result.Overlap.intersect(
+        overlap(First, sizeof(void *), Second, sizeof(void *), Result));
+  return Result;
+}
+
+Set Dependences::overlap(const Access::Entry &A, int64_t BytesOfA,
+                         const Access::Entry &B, int64_t BytesOfB,
+                         Meeting &Into) {
+  Symbols &Table = M.Table;
   Polynomial Distance = A.Offset - Table.other(B.Offset);
   const Integer Unit =
-      gcd(Distance.content(), Integer(std::gcd(A.Bytes, B.Bytes)));
+      gcd(Distance.content(), Integer(std::gcd(BytesOfA, BytesOfB)));
   Distance = Distance.dividedBy(Unit);
-  Set Pairs = Result.Pairs;
-  if (A.Bytes != Unit || B.Bytes != Unit) {
+  Set Pairs = Into.Pairs;
+  if (BytesOfA != Unit || BytesOfB != Unit) {
     const Polynomial Skew =
         Polynomial::symbol(Table.add({Symbol::Derived, nullptr}));
     Distance += Skew;
     Pairs = Pairs.intersect(
-        Table.between(1 - B.Bytes / Unit, Skew, A.Bytes / Unit - 1));
+        Table.between(1 - BytesOfB / Unit, Skew, BytesOfA / Unit - 1));
   }
 
   std::vector<Polynomial> Strides = A.Strides;
   unite(Strides, B.Strides);
   std::vector<Dimension> Dimensions = Table.split(Distance, Strides);
-  erase_if(Dimensions, [](const Dimension &D) { return D.Index.isZero(); });
-  for (auto &[Stride, Index] : Dimensions) {
-    Stride = Stride * Index.content();
-    Index = Index.dividedBy(Index.content());
-  }
+  normalize(Dimensions);
   // A lone stride needs only to be nonzero, which a unit column says.
   if (!Dimensions.empty() && !Dimensions.back().Stride.constant())
     Dimensions.push_back({1, 0});
-  if (Dimensions.size() > 1 && !separate(Dimensions, Pairs, Result.Shapes)) {
-    Result.Overlap = Pairs;
-    return Result;
-  }
-  Result.Overlap = Pairs;
-  for (const Dimension &D : Dimensions)
-    Result.Overlap = Result.Overlap.intersect(Table.zero(D.Index));
+  Guards Needs;
+  if (Dimensions.size() > 1 && !separate(Dimensions, Pairs, Needs))
+    return Pairs;
 
   // Two blocks of one array, at offsets that say nothing about rows.
-  if (!Result.Shapes.empty() &&
-      Dimensions.back().Index.mentions(
-          [&](SymbolId Id) { return !Table.varies(Id); }))
+  if (!Needs.empty() && Dimensions.back().Index.mentions(
+                            [&](SymbolId Id) { return !Table.varies(Id); }))
     if (const std::optional<Range> Span =
             Table.bounds(Distance, Strides, Pairs))
-      Result.Shapes.back() +=
+      Needs.back() +=
           " || " + Span->Low.str() + " > 0 || " + Span->High.str() + " < 0";
-  return Result;
+  unite(Into.Shapes, Needs);
+  for (const Dimension &D : Dimensions)
+    Pairs = Pairs.intersect(Table.zero(D.Index));
+  return Pairs;
 }
 
 const Dependences::Meeting &Dependences::meeting(const Access &A,
@@ -181,7 +188,7 @@ Refusal Dependences::explain(const Access &Write, const Access &Other,
   Refusal Why{Reason::MayCollide, locate(Other), describe(Other, M), "writes"};
   if (&Write != &Other)
     Why.Notes.push_back({locate(Write), "written here"});
-  if (Table.comesFromData(Write.Offset) || Table.comesFromData(Other.Offset))
+  if (Write.comesFromData(Table) || Other.comesFromData(Table))
     return Why;
 
   const bool WriteFirst = !Overlap.intersect(earlier(L)).is_empty();
@@ -261,6 +268,37 @@ Dependences::Outcome Dependences::test(ArrayRef<const Access *> OneBase,
   return Result;
 }
 
+Dependences::Outcome
+Dependences::testWavefront(ArrayRef<const Access *> OneBase, int Skew) {
+  Symbols &Table = M.Table;
+  const Loop &Outer = *M.Nest.Spine[0].Loop;
+  const Polynomial Diagonal =
+      Polynomial::symbol(M.Values.shapeOf(M.Nest.Spine[1].Loop).Counter) +
+      Polynomial::symbol(M.Values.shapeOf(&Outer).Counter) * Skew;
+  const Set Backwards = earlier(Outer).intersect(
+      Table.nonNegative(Diagonal - Table.other(Diagonal) - 1));
+  Outcome Result;
+  for (const Access *Write : OneBase)
+    for (const Access *Other : OneBase) {
+      if (!Write->Writes || Write->Origin != Access::InLoop ||
+          Other->Origin != Access::InLoop)
+        continue;
+      const Meeting &Met = meeting(*Write, *Other);
+      unite(Result.Shapes, Met.Shapes);
+      const Set Overlap =
+          Met.Overlap.intersect(Backwards.unite(Table.other(Backwards)));
+      if (!Table.withLimits(Overlap).is_empty())
+        return {explain(*Write, *Other, Overlap, Outer), {}, {}};
+    }
+  return Result;
+}
+
+bool Dependences::neverMeet(const Access &A, const Access &B, Guards &Needs) {
+  const Meeting &Met = meeting(A, B);
+  unite(Needs, Met.Shapes);
+  return M.Table.withLimits(Met.Overlap).is_empty();
+}
+
 bool Dependences::harmlessIfSameBase(const Access &A, const Access &B,
                                      unsigned Depth) {
   if (!A.Writes && !B.Writes)
@@ -292,7 +330,8 @@ bool Dependences::isPrivate(ArrayRef<const Access *> OneBase, unsigned Level) {
   const Loop *Iteration = M.Nest.Spine[Level].Loop;
   if (!all_of(OneBase, [&](const Access *A) {
         return A->Origin == Access::InLoop &&
-               Iteration->contains(A->Instruction) && Table.isAffine(A->Offset);
+               Iteration->contains(A->Instruction) && A->Rows.empty() &&
+               Table.isAffine(A->Offset);
       }))
     return false;
   const SymbolId Byte = Table.add({Symbol::Input});

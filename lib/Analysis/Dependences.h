@@ -24,6 +24,12 @@ public:
   Outcome test(llvm::ArrayRef<const Access *> OneBase,
                std::optional<unsigned> Level);
 
+  /// Whether the first two loops of the spine may run as a wavefront.
+  Outcome testWavefront(llvm::ArrayRef<const Access *> OneBase, int Skew);
+
+  /// Whether \p A and \p B are apart even within one iteration.
+  bool neverMeet(const Access &A, const Access &B, Guards &Needs);
+
   /// Whether \p A and \p B could have the same base without a conflict in the
   /// first \p Depth loops, given the guards that hold anyway.
   bool harmlessIfSameBase(const Access &A, const Access &B, unsigned Depth);
@@ -46,6 +52,8 @@ private:
 
   const Meeting &meeting(const Access &A, const Access &B);
   Meeting computeMeeting(const Access &A, const Access &B);
+  Set overlap(const Access::Entry &A, int64_t BytesOfA, const Access::Entry &B,
+              int64_t BytesOfB, Meeting &Into);
   bool separate(std::vector<Dimension> &Dimensions, const Set &Pairs,
                 Guards &Needs);
   Set sameIterationOf(const llvm::Loop *Scope, const Set &Pairs);

@@ -3,6 +3,7 @@
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -51,7 +52,70 @@ ConstantRange rangeOf(const Value *V, bool Signed, ScalarEvolution &Evolution) {
 
 Evaluator::Evaluator(Outline &Nest, Symbols &Table, HostValues &Host)
     : Nest(Nest), Table(Table), Host(Host), Loops(Nest.get<LoopAnalysis>()),
-      Dominators(Nest.get<DominatorTreeAnalysis>()) {}
+      Dominators(Nest.get<DominatorTreeAnalysis>()) {
+  for (const Instruction &I : instructions(*Nest.Function)) {
+    if (const auto *Store = dyn_cast<StoreInst>(&I))
+      getUnderlyingObjects(Store->getPointerOperand(), Written, nullptr, 0);
+    else if (const auto *Block = dyn_cast<MemIntrinsic>(&I))
+      getUnderlyingObjects(Block->getRawDest(), Written, nullptr, 0);
+  }
+}
+
+/// Whether two objects may be one, as far as bases tell. Rows of tables are
+/// told apart by the table that they start from, and by how deep they lie.
+static bool haveOneBase(const Value *A, const Value *B, const Outline &Nest) {
+  const auto *First = dyn_cast<LoadInst>(A), *Second = dyn_cast<LoadInst>(B);
+  if (!First || !Second || Nest.isFixed(A) || Nest.isFixed(B))
+    return A == B;
+  SmallVector<const Value *> FirstTables, SecondTables;
+  getUnderlyingObjects(First->getPointerOperand(), FirstTables, nullptr, 0);
+  getUnderlyingObjects(Second->getPointerOperand(), SecondTables, nullptr, 0);
+  if (is_contained(FirstTables, A) || is_contained(SecondTables, B) ||
+      FirstTables.size() != 1 || SecondTables.size() != 1)
+    return true;
+  return haveOneBase(FirstTables[0], SecondTables[0], Nest);
+}
+
+bool Evaluator::isReadOnly(const Value *Pointer) const {
+  SmallVector<const Value *> Objects;
+  getUnderlyingObjects(Pointer, Objects, nullptr, 0);
+  return none_of(Objects, [&](const Value *Object) {
+    return any_of(Written, [&](const Value *Target) {
+      return haveOneBase(Object, Target, Nest);
+    });
+  });
+}
+
+/// What is loaded from an array that the nest leaves alone changes only when
+/// its address does, as the end of a row of a sparse matrix.
+SymbolId Evaluator::loaded(const LoadInst &Load, bool Signed) {
+  const bool IsPointer = Load.getType()->isPointerTy();
+  Symbol New{.Kind = Symbol::Unknown,
+             .Base = IsPointer ? &Load : nullptr,
+             .Signed = Signed};
+  const Pieces Address = isReadOnly(Load.getPointerOperand())
+                             ? modular(Load.getPointerOperand())
+                             : Pieces();
+  SymbolId Id = 0;
+  if (Address.size() == 1 && Address.front().Needs.empty() &&
+      (!IsPointer || Address.front().When.is_equal(Table.everything()))) {
+    New.Scope = Loops.getLoopFor(Load.getParent());
+    while (New.Scope && !Address.front().Value.mentions([&](SymbolId Own) {
+      return New.Scope->contains(Table[Own].Scope);
+    }))
+      New.Scope = New.Scope->getParentLoop();
+    const auto [Entry, IsNew] = Contents.try_emplace(
+        Address.front().Value.str() + (Signed ? " signed " : " unsigned ") +
+        std::to_string(Load.getType()->getScalarSizeInBits()));
+    if (IsNew)
+      Entry->second = Table.add(New);
+    Id = Entry->second;
+  } else {
+    Id = symbolFor(&Load, Signed, New);
+  }
+  unite(Table[Id].Loads, {&Load});
+  return Id;
+}
 
 void Evaluator::require(const Guards &Needs) { unite(State.Required, Needs); }
 
@@ -73,11 +137,16 @@ Piece Evaluator::unknown(const Value *V, bool Signed) {
   if (Nest.isFixed(V))
     return fixed(Host.valueOf(V, Signed), Signed, !Signed);
   const bool IsObject = isa<AllocaInst, GlobalVariable>(V);
-  Piece Unknown =
-      fixed(Polynomial::symbol(symbolFor(
-                V, Signed,
-                {.Kind = Symbol::Unknown, .Base = IsObject ? V : nullptr})),
-            Signed, !Signed);
+  const auto *Load = dyn_cast<LoadInst>(V);
+  Piece Unknown = fixed(
+      Polynomial::symbol(Load ? loaded(*Load, Signed)
+                              : symbolFor(V, Signed,
+                                          {.Kind = Symbol::Unknown,
+                                           .Base = IsObject ? V : nullptr})),
+      Signed, !Signed);
+  // The rows of a table are exactly the rows that its entries name.
+  if (Load && V->getType()->isPointerTy())
+    return Unknown;
   Unknown.Exact = false;
   if (!V->getType()->isIntegerTy())
     return Unknown;
@@ -234,10 +303,73 @@ std::optional<Pieces> Evaluator::merge(const PHINode &Phi) {
   return Result;
 }
 
+/// A variable that only ever takes the counter or a fixed value, as the index
+/// of the best so far does, stays among those.
+std::optional<Pieces> Evaluator::selection(const PHINode &Phi, const Loop &L) {
+  if (!L.isLoopSimplifyForm())
+    return std::nullopt;
+  if (Phi.getType()->isPointerTy()) {
+    // A pointer that moves by data still stays in its array.
+    SmallVector<const Value *> Objects;
+    getUnderlyingObjects(&Phi, Objects, nullptr, 0);
+    if (Objects.size() != 1 || !Nest.isFixed(Objects.front()))
+      return std::nullopt;
+    return combine(modular(Objects.front()), {unknown(&Phi, true)},
+                   Phi.getParent(), add);
+  }
+  SmallSetVector<const Value *, 8> Choices;
+  Choices.insert(&Phi);
+  Piece Result = unknown(&Phi, true);
+  Set Values = Table.nothing();
+  const LoopShape Shape = shapeOf(&L);
+  for (size_t Next = 0; Next < Choices.size(); ++Next) {
+    const auto *I = dyn_cast<Instruction>(Choices[Next]);
+    const bool IsInside = I && L.contains(I);
+    const auto *Merge = dyn_cast_if_present<PHINode>(I);
+    if (IsInside && isa<SelectInst>(I)) {
+      Choices.insert_range(drop_begin(I->operand_values()));
+      continue;
+    }
+    if (IsInside && Merge && !Nest.Inductions.contains(Merge)) {
+      Choices.insert_range(I->operand_values());
+      continue;
+    }
+    if (isa<UndefValue>(Choices[Next]))
+      continue;
+    const Value *Counter =
+        IsInside && isa<CastInst>(I) ? I->getOperand(0) : Choices[Next];
+    const auto *Counted = dyn_cast<PHINode>(Counter);
+    if (IsInside && !(Counted && Counted->getParent() == L.getHeader() &&
+                      Nest.Inductions.contains(Counted)))
+      return std::nullopt;
+    // The header runs once more than the body of a loop that tests first.
+    const bool TestsFirst = L.getExitingBlock() == L.getHeader() &&
+                            L.getHeader() != L.getLoopLatch();
+    const Set Points = !IsInside ? Table.everything()
+                       : TestsFirst
+                           ? Shape.Header.Points.intersect(Shape.Passing)
+                           : Shape.Header.Points;
+    for (const Piece &Case : exact(Choices[Next], true, L.getHeader())) {
+      if (!Table.isAffine(Case.Value))
+        return std::nullopt;
+      unite(Result.Needs, Case.Needs);
+      Values = Values.unite(
+          Table.forget(Points.intersect(Case.When).intersect(
+                           Table.zero(Case.Value - Result.Value)),
+                       [&](SymbolId Id) {
+                         return L.contains(Table[Id].Scope) &&
+                                Polynomial::symbol(Id) != Result.Value;
+                       }));
+    }
+  }
+  Result.When = Values.coalesce();
+  return Pieces{Result};
+}
+
 std::optional<Pieces> Evaluator::induction(const PHINode &Phi, const Loop &L) {
   const auto Found = Nest.Inductions.find(&Phi);
   if (Found == Nest.Inductions.end())
-    return std::nullopt;
+    return selection(Phi, L);
   const LoopShape Shape = shapeOf(&L);
   const Pieces Start =
       modular(Phi.getIncomingValueForBlock(L.getLoopPreheader()));

@@ -74,6 +74,8 @@ public:
   /// if it will not in a typical run.
   std::optional<Guards> within(const Piece &P, std::optional<Integer> Low,
                                std::optional<Integer> High, const Set &Points);
+  /// Whether no store of the nest has the base that \p Pointer has.
+  bool isReadOnly(const llvm::Value *Pointer) const;
   void require(const Guards &Needs);
   const Guards &guards() const { return State.Required; }
 
@@ -95,6 +97,9 @@ private:
   std::optional<Pieces> evaluate(const llvm::Instruction &I);
   Piece unknown(const llvm::Value *V, bool Signed);
   SymbolId symbolFor(const llvm::Value *V, int Role, Symbol New);
+  SymbolId loaded(const llvm::LoadInst &Load, bool Signed);
+  std::optional<Pieces> selection(const llvm::PHINode &Phi,
+                                  const llvm::Loop &L);
   Piece fixed(Polynomial Value, bool Signed, bool Unsigned) const;
   std::optional<Pieces>
   combine(const Pieces &Left, const Pieces &Right,
@@ -157,6 +162,8 @@ private:
   bool Optimistic = false;
 
   std::map<std::pair<const llvm::Value *, int>, SymbolId> SymbolOf;
+  std::map<std::string, SymbolId> Contents;
+  llvm::SmallVector<const llvm::Value *> Written;
   struct Division {
     Polynomial Dividend, Divisor;
     std::optional<SymbolId> Quotient, Remainder;

@@ -1,161 +1,308 @@
 #include "Footprints.h"
 
+#include "llvm/Analysis/ValueTracking.h"
+
 using namespace llvm;
 
 namespace pemap {
 namespace {
-
-/// A box in bytes.
-struct Block {
-  struct Extent {
-    Polynomial Count, Stride;
-    std::optional<Polynomial> FirstIteration;
-  };
-  const Access *From;
-  bool Exact;
-  Polynomial Offset;
-  std::vector<Extent> Extents = {};
-};
-
-class BlockBuilder {
-public:
-  BlockBuilder(Symbols &Table, const FootprintContext &Context)
-      : Table(Table), Context(Context) {}
-
-  std::optional<Block> build(const Access &Original) {
-    Access Loose = Original;
-    Loose.Points = Table.loosened(Original.Points);
-    Loose.Exact = Original.Exact && Loose.Points.get() == Original.Points.get();
-    std::optional<Block> Covering = tightest(Loose);
-    if (!Covering)
-      Covering = tightest(Original);
-    if (Covering)
-      Covering->From = &Original;
-    return Covering;
-  }
-
-private:
-  std::optional<Block> tightest(const Access &A) {
-    const Polynomial Varying = Table.varyingPart(A.Offset);
-    std::vector<SymbolId> Used;
-    for (const Monomial &Product : make_first_range(Varying.terms()))
-      for (const SymbolId Id : Product)
-        if (Table.varies(Id))
-          unite(Used, {Id});
-    sort(Used);
-    std::vector<Dimension> BySymbol;
-    for (const SymbolId Id : Used)
-      BySymbol.push_back({Varying.coefficient(Id), Polynomial::symbol(Id)});
-    if (isProduct(A, Used))
-      return cover(A, BySymbol);
-
-    // A triangle or a skewed range is tighter when taken row by row.
-    std::vector<Dimension> ByStride = Table.split(Varying, A.Strides);
-    erase_if(ByStride, [](const Dimension &D) { return D.Index.isZero(); });
-    for (auto &[Stride, Index] : ByStride) {
-      Stride = Stride * Index.content();
-      Index = Index.dividedBy(Index.content());
-    }
-    std::optional<Block> Wide = cover(A, ByStride);
-    if (Wide)
-      Wide->Exact = false;
-    return Wide;
-  }
-
-  /// Whether the symbols in \p Used range independently of each other.
-  bool isProduct(const Access &A, ArrayRef<SymbolId> Used) {
-    const Set Points = Table.forget(A.Points, [&](SymbolId Id) {
-      return Table.varies(Id) && !is_contained(Used, Id);
-    });
-    Set Product = Context.Running.intersect(Table.inputsOf(Points));
-    for (const SymbolId Id : Used) {
-      const Set Alone = Table.forget(Points, [&](SymbolId Other) {
-        return Table.varies(Other) && Other != Id;
-      });
-      // No holes: whatever lies between two values is a value.
-      const Polynomial Own = Polynomial::symbol(Id);
-      const auto Reaches = [&](int Direction) {
-        return Table.forget(
-            Table.other(Alone).intersect(
-                Table.nonNegative((Table.other(Own) - Own) * Direction)),
-            [](SymbolId Twin) { return !Symbols::isFirst(Twin); });
-      };
-      Product = Product.intersect(Reaches(1)).intersect(Reaches(-1));
-    }
-    return Product.is_subset(Points);
-  }
-
-  std::optional<Block> cover(const Access &A,
-                             std::vector<Dimension> Dimensions) {
-    Block Result{&A, A.Exact, A.Offset - Table.varyingPart(A.Offset)};
-    // A single place still needs a count, to say whether it is touched at all.
-    if (Dimensions.empty())
-      Dimensions.push_back({0, 0});
-    for (const auto &[Stride, Index] : Dimensions) {
-      const std::optional<Range> Span =
-          Table.range(Index, A.Points, Context.Running);
-      if (!Span)
-        return std::nullopt;
-      Result.Offset += Stride * Span->Low;
-      const bool Follows =
-          Context.Slowest && Index == Polynomial::symbol(*Context.Slowest);
-      if (Span->Count != 1 || Follows)
-        Result.Extents.push_back(
-            {Span->Count, Stride,
-             Follows ? std::optional(Span->Low) : std::nullopt});
-    }
-    return Result;
-  }
-
-  Symbols &Table;
-  const FootprintContext &Context;
-};
-
+/// More than any row has. The runtime cuts it at the row's end.
+constexpr int64_t WholeRow = int64_t{1} << 40;
 } // namespace
 
-std::variant<Array, Refusal> footprintOf(Model &M,
-                                         ArrayRef<const Access *> OneBase,
-                                         const FootprintContext &Context) {
-  BlockBuilder Builder(M.Table, Context);
-  std::vector<Block> Blocks;
-  Integer Unit(0);
-  for (const Access *A : OneBase) {
-    std::optional<Block> Covering = Builder.build(*A);
-    if (!Covering)
-      return Refusal{Reason::UnknownExtent, locate(*A), describe(*A, M)};
-    Unit = gcd(gcd(Unit, Integer(A->Bytes)), Covering->Offset.content());
-    for (const Block::Extent &Extent : Covering->Extents)
-      Unit = gcd(Unit, Extent.Stride.content());
-    Blocks.push_back(std::move(*Covering));
-  }
+std::vector<SymbolId> Footprints::varyingIn(const Polynomial &P) const {
+  std::vector<SymbolId> Used;
+  for (const Monomial &Product : make_first_range(P.terms()))
+    for (const SymbolId Id : Product)
+      if (M.Table.varies(Id))
+        unite(Used, {Id});
+  sort(Used);
+  return Used;
+}
 
-  Array Result{OneBase.front()->Base, static_cast<int64_t>(Unit), {}, {}};
-  for (const Block &B : Blocks) {
-    const bool OnHost = B.From->Origin == Access::OfSlot;
-    Box New{B.From->Writes,
-            !B.Exact,
-            OnHost,
-            Context.Speculative.contains(B.From->Instruction),
-            {},
-            {}};
-    for (const Block::Extent &Extent : B.Extents)
-      New.Extents.push_back(
-          {Extent.Count.str(), Extent.Stride.dividedBy(Unit).str(),
-           Extent.FirstIteration ? std::optional(Extent.FirstIteration->str())
-                                 : std::nullopt});
-    if (B.From->Bytes != Unit)
-      New.Extents.push_back({decimal(B.From->Bytes / Unit), "1", std::nullopt});
-    auto Alike = find_if(Result.Boxes, [&](const Box &Old) {
-      return std::tie(Old.Writes, Old.Maybe, Old.Captured, Old.Speculative,
-                      Old.Extents) == std::tie(New.Writes, New.Maybe,
-                                               New.Captured, New.Speculative,
-                                               New.Extents);
+/// Whether the symbols in \p Used range independently of each other.
+bool Footprints::isProduct(const Set &All, ArrayRef<SymbolId> Used) {
+  Symbols &Table = M.Table;
+  const Set Points = Table.forget(All, [&](SymbolId Id) {
+    return Table.varies(Id) && !is_contained(Used, Id);
+  });
+  Set Product = Context.Running.intersect(Table.inputsOf(Points));
+  for (const SymbolId Id : Used) {
+    const Set Alone = Table.forget(Points, [&](SymbolId Other) {
+      return Table.varies(Other) && Other != Id;
     });
-    Box &Into =
-        Alike != Result.Boxes.end() ? *Alike : Result.Boxes.emplace_back(New);
-    unite(Into.Offsets, {B.Offset.dividedBy(Unit).str()});
+    // No holes: whatever lies between two values is a value.
+    const Polynomial Own = Polynomial::symbol(Id);
+    const auto Reaches = [&](int Direction) {
+      return Table.forget(
+          Table.other(Alone).intersect(
+              Table.nonNegative((Table.other(Own) - Own) * Direction)),
+          [](SymbolId Twin) { return !Symbols::isFirst(Twin); });
+    };
+    Product = Product.intersect(Reaches(1)).intersect(Reaches(-1));
+  }
+  return Product.is_subset(Points);
+}
+
+std::optional<Footprints::Block>
+Footprints::block(const Polynomial &Offset, std::vector<Dimension> Dimensions,
+                  const Set &Points) {
+  Block Result{true, Offset - M.Table.varyingPart(Offset)};
+  // A single place still needs a count, to say whether it is touched at all.
+  if (Dimensions.empty())
+    Dimensions.push_back({0, 0});
+  for (const auto &[Stride, Index] : Dimensions) {
+    const std::optional<Range> Span =
+        M.Table.range(Index, Points, Context.Running);
+    if (!Span)
+      return std::nullopt;
+    Result.Offset += Stride * Span->Low;
+    const bool Follows =
+        Context.Slowest && Index == Polynomial::symbol(*Context.Slowest);
+    if (Span->Count != 1 || Follows)
+      Result.Extents.push_back(
+          {Span->Count, Stride,
+           Follows ? std::optional(Span->Low) : std::nullopt});
   }
   return Result;
+}
+
+std::optional<Footprints::Block>
+Footprints::cover(const Access::Entry &Subscript, const Set &Points) {
+  const Polynomial Varying = M.Table.varyingPart(Subscript.Offset);
+  const std::vector<SymbolId> Used = varyingIn(Varying);
+  std::vector<Dimension> Dimensions;
+  if (isProduct(Points, Used)) {
+    for (const SymbolId Id : Used)
+      Dimensions.push_back({Varying.coefficient(Id), Polynomial::symbol(Id)});
+    return block(Subscript.Offset, Dimensions, Points);
+  }
+  // A triangle or a skewed range is tighter when taken row by row.
+  Dimensions = M.Table.split(Varying, Subscript.Strides);
+  normalize(Dimensions);
+  std::optional<Block> Wide = block(Subscript.Offset, Dimensions, Points);
+  if (Wide)
+    Wide->Exact = false;
+  return Wide;
+}
+
+std::optional<Footprints::Cover> Footprints::cover(const Access &A,
+                                                   const Set &Points) {
+  Cover Blocks;
+  std::vector<SymbolId> Used;
+  bool Exact = A.Exact && Points.get() == A.Points.get();
+  for (const Access::Entry &Subscript : A.subscripts()) {
+    std::optional<Block> Own = cover(Subscript, Points);
+    if (!Own)
+      return std::nullopt;
+    const std::vector<SymbolId> New = varyingIn(Subscript.Offset);
+    Exact = Exact && Own->Exact &&
+            none_of(New, [&](SymbolId Id) { return is_contained(Used, Id); });
+    append_range(Used, New);
+    Blocks.push_back(std::move(*Own));
+  }
+  Exact = Exact && (A.Rows.empty() || isProduct(Points, Used));
+  for (Block &Own : Blocks)
+    Own.Exact = Exact;
+  return Blocks;
+}
+
+/// For a row whose loop ends at a second pointer in the table, as a vector's.
+std::optional<Footprints::Cover> Footprints::coverToRowEnd(const Access &A) {
+  for (const SymbolId Id :
+       A.Rows.empty() ? std::vector<SymbolId>() : M.Table.symbolsOf(A.Points)) {
+    const std::optional<int64_t> Distance = distanceToRowEnd(M, A, Id);
+    if (!Distance)
+      continue;
+    Cover Blocks;
+    for (const Access::Entry &Entry : A.Rows) {
+      std::optional<Block> Own = cover(Entry, A.Points);
+      if (!Own)
+        return std::nullopt;
+      Own->Exact = false;
+      Blocks.push_back(std::move(*Own));
+    }
+    Blocks.back().EndDistance = *Distance;
+    Blocks.push_back({false, 0, {{WholeRow, A.Bytes, std::nullopt}}});
+    return Blocks;
+  }
+  return std::nullopt;
+}
+
+std::optional<Range> Footprints::scan(SymbolId Loaded) {
+  // A load that its own range would depend on finds nothing here.
+  const auto [Entry, IsNew] = Scanned.try_emplace(Loaded);
+  if (!IsNew)
+    return Entry->second;
+  const Symbol Own = M.Table[Loaded];
+  const LoopInfo &Loops = M.Nest.get<LoopAnalysis>();
+  std::vector<const Access *> Reads;
+  for (const auto &OneBase : make_second_range(ByBase))
+    for (const Access *Read : OneBase) {
+      if (!is_contained(Own.Loads, Read->Instruction))
+        continue;
+      // An iteration may go on to overwrite its own index.
+      const auto ComesTooSoon = [&](const Access *Write) {
+        return Write->Writes &&
+               (Write < Read || Write->Origin != Access::InLoop ||
+                Context.Updates.contains(Write) ||
+                Loops.getLoopDepth(Read->Instruction->getParent()) >
+                    Context.IndependentDepth);
+      };
+      if (any_of(OneBase, ComesTooSoon) || !coverOf(*Read))
+        return std::nullopt;
+      Reads.push_back(Read);
+    }
+  const auto IsSeen = [&](const LoadInst *Load) {
+    SmallVector<const Value *> Objects;
+    getUnderlyingObjects(Load->getPointerOperand(), Objects, nullptr, 0);
+    return Load->getType()->isIntegerTy() &&
+           Load->getType()->getIntegerBitWidth() <= 64 &&
+           none_of(Objects, IsaPred<AllocaInst, GlobalVariable>) &&
+           any_of(Reads, [&](const Access *Read) {
+             return Read->Instruction == Load;
+           });
+  };
+  if (Reads.empty() || !all_of(Own.Loads, IsSeen))
+    return std::nullopt;
+
+  Formula Low, High;
+  for (const Access *Read : Reads) {
+    const InputId Id =
+        M.Table.addInput({.Kind = Input::Values,
+                          .Type = M.Nest.Context.AST.getIntTypeForBitwidth(
+                              Read->Bytes * 8, Own.Signed),
+                          .Source = Read->Base});
+    Scans.emplace_back(Id, Read);
+    const Formula Values = Polynomial::symbol(Id).str();
+    Low = Low.empty() ? Values + ".low"
+                      : "pemap::min(" + Low + ", " + Values + ".low)";
+    High = High.empty() ? Values + ".high"
+                        : "pemap::max(" + High + ", " + Values + ".high)";
+  }
+  return Entry->second = Range{Polynomial::symbol(M.Table.computed(Low)),
+                               Polynomial::symbol(M.Table.computed(High)), 0};
+}
+
+Set Footprints::withIndexRanges(Set Points, ArrayRef<SymbolId> Ids) {
+  for (const SymbolId Id : Ids)
+    if (const std::optional<Range> Values = scan(Id))
+      Points = Points.intersect(
+          M.Table.between(Values->Low, Polynomial::symbol(Id), Values->High));
+  return Points;
+}
+
+const std::optional<Footprints::Cover> &Footprints::coverOf(const Access &A) {
+  const auto [Entry, IsNew] = Covers.try_emplace(&A);
+  if (!IsNew)
+    return Entry->second;
+  Set Points = M.Table.loosened(A.Points);
+  std::optional<Cover> Found = cover(A, Points);
+  if (!Found)
+    Found = cover(A, Points = A.Points);
+  // The limits of a narrow index may lead far beyond what a pointer points to.
+  const bool IsGuess =
+      Found && A.comesFromData(M.Table) &&
+      M.Table.inputs().at(A.Base).Kind != Input::Address &&
+      all_of(Found->back().Extents,
+             [](const Block::Extent &E) { return E.Count.constant(); });
+  if (!Found || IsGuess) {
+    for (const Access::Entry &Subscript : A.subscripts())
+      Points = withIndexRanges(Points, varyingIn(Subscript.Offset));
+    Found = cover(A, Points);
+  }
+  if (!Found)
+    Found = coverToRowEnd(A);
+  if (!Found)
+    Found = cover(A, withIndexRanges(Points, M.Table.symbolsOf(Points)));
+  return Entry->second = std::move(Found);
+}
+
+std::optional<Range> Footprints::range(const Polynomial &P, const Set &Points) {
+  const Set Loose = M.Table.loosened(Points);
+  if (std::optional<Range> Plain = M.Table.range(P, Loose, Context.Running))
+    return Plain;
+  return M.Table.range(P, withIndexRanges(Loose, M.Table.symbolsOf(Loose)),
+                       Context.Running);
+}
+
+std::optional<Refusal> Footprints::add(const Access &A) {
+  if (!coverOf(A))
+    return Refusal{Reason::UnknownExtent, locate(A), describe(A, M)};
+  Added.push_back(&A);
+  return std::nullopt;
+}
+
+Box Footprints::boxOf(const Cover &Blocks, InputId Base) const {
+  std::vector<Box> Levels;
+  for (const Block &Own : reverse(Blocks)) {
+    const Integer &Unit = Units.at(Base);
+    Box &New =
+        Levels.emplace_back(Box{.Does = Box::Reads,
+                                .Maybe = !Own.Exact,
+                                .Offsets = {Own.Offset.dividedBy(Unit).str()},
+                                .EndDistance = Own.EndDistance});
+    for (const Block::Extent &Extent : Own.Extents)
+      New.Extents.push_back({Extent.Count.str(),
+                             Extent.Stride.dividedBy(Unit).str(),
+                             Extent.FirstIteration && Blocks.size() == 1
+                                 ? std::optional(Extent.FirstIteration->str())
+                                 : std::nullopt});
+    Base = M.Table.inputs().at(Base).Source;
+  }
+  Box Result = Levels.front();
+  Result.Rows.assign(Levels.rbegin(), Levels.rend() - 1);
+  return Result;
+}
+
+std::vector<Array> Footprints::finish() {
+  for (const auto &[A, Blocks] : Covers) {
+    if (!Blocks)
+      continue;
+    InputId Base = A->Base;
+    int64_t Bytes = A->Bytes;
+    for (const Block &Own : reverse(*Blocks)) {
+      Integer &Unit = Units[Base];
+      Unit = gcd(gcd(Unit, Integer(std::exchange(Bytes, sizeof(void *)))),
+                 Own.Offset.content());
+      for (const Block::Extent &Extent : Own.Extents)
+        Unit = gcd(Unit, Extent.Stride.content());
+      Base = M.Table.inputs().at(Base).Source;
+    }
+  }
+  for (const auto &[Id, Read] : Scans)
+    M.Table.input(Id).Positions = boxOf(*Covers.at(Read), Read->Base);
+
+  MapVector<InputId, Array> Arrays;
+  for (const Access *A : Added) {
+    const bool Updates = Context.Updates.contains(A);
+    if (Updates && !A->Writes)
+      continue;
+    const Integer &Unit = Units.at(A->Base);
+    Box New = boxOf(*Covers.at(A), A->Base);
+    New.Does = Updates ? Box::Updates : A->Writes ? Box::Writes : Box::Reads;
+    New.Captured = A->Origin == Access::OfSlot;
+    New.Speculative = Context.Speculative.contains(A->Instruction);
+    if (A->Bytes != Unit)
+      New.Extents.push_back({decimal(A->Bytes / Unit), "1", std::nullopt});
+    Array &Into =
+        Arrays
+            .try_emplace(A->Base,
+                         Array{A->Base, static_cast<int64_t>(Unit), {}, {}})
+            .first->second;
+    const std::vector<Formula> Offsets = New.Offsets;
+    const auto Alike = find_if(Into.Boxes, [&](const Box &Old) {
+      New.Offsets = Old.Offsets;
+      return Old == New;
+    });
+    New.Offsets = Offsets;
+    if (Alike == Into.Boxes.end())
+      Into.Boxes.push_back(New);
+    else
+      unite(Alike->Offsets, Offsets);
+  }
+  const auto All = make_second_range(Arrays);
+  return {All.begin(), All.end()};
 }
 
 } // namespace pemap

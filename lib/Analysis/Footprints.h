@@ -8,16 +8,69 @@ namespace pemap {
 struct FootprintContext {
   /// The inputs for which the nest has an iteration.
   Set Running;
-  /// The counter of the slowest axis.
+  /// The counter of the slowest axis, if the nest may be cut along it.
   std::optional<SymbolId> Slowest;
+  /// How many loops are known to carry no dependence.
+  unsigned IndependentDepth = 0;
   /// Loads that the parallel form makes where the user's loop might not.
   llvm::SmallPtrSet<const llvm::Instruction *, 4> Speculative = {};
+  /// Accesses that are made through an accumulator.
+  llvm::SmallPtrSet<const Access *, 4> Updates = {};
 };
 
-/// Boxes that cover \p OneBase. Fails if one of the accesses has no bound.
-std::variant<Array, Refusal> footprintOf(Model &M,
-                                         llvm::ArrayRef<const Access *> OneBase,
-                                         const FootprintContext &Context);
+/// Covers accesses with boxes: from affine bounds where there are any, and else
+/// from the range of the index arrays, which the launcher then scans.
+class Footprints {
+public:
+  Footprints(Model &M, const AccessesByBase &ByBase, FootprintContext Context)
+      : M(M), ByBase(ByBase), Context(std::move(Context)) {}
+
+  /// Fails if an access has no bound.
+  std::optional<Refusal> add(const Access &A);
+
+  /// Of \p P on \p Points, perhaps wide.
+  std::optional<Range> range(const Polynomial &P, const Set &Points);
+
+  /// Ends the work, and gives an array for each base that was added.
+  std::vector<Array> finish();
+
+private:
+  /// A box in bytes.
+  struct Block {
+    struct Extent {
+      Polynomial Count, Stride;
+      std::optional<Polynomial> FirstIteration;
+    };
+    bool Exact;
+    Polynomial Offset;
+    std::vector<Extent> Extents = {};
+    int64_t EndDistance = 0;
+  };
+  /// One block for each of an access's subscripts.
+  using Cover = std::vector<Block>;
+
+  const std::optional<Cover> &coverOf(const Access &A);
+  std::optional<Cover> cover(const Access &A, const Set &Points);
+  std::optional<Cover> coverToRowEnd(const Access &A);
+  std::optional<Block> cover(const Access::Entry &Subscript, const Set &Points);
+  std::optional<Block> block(const Polynomial &Offset,
+                             std::vector<Dimension> Dimensions,
+                             const Set &Points);
+  bool isProduct(const Set &Points, llvm::ArrayRef<SymbolId> Used);
+  std::vector<SymbolId> varyingIn(const Polynomial &P) const;
+  Set withIndexRanges(Set Points, llvm::ArrayRef<SymbolId> Ids);
+  std::optional<Range> scan(SymbolId Loaded);
+  Box boxOf(const Cover &Blocks, InputId Base) const;
+
+  Model &M;
+  const AccessesByBase &ByBase;
+  FootprintContext Context;
+  std::map<const Access *, std::optional<Cover>> Covers;
+  std::map<SymbolId, std::optional<Range>> Scanned;
+  std::vector<const Access *> Added;
+  std::vector<std::pair<InputId, const Access *>> Scans;
+  std::map<InputId, Integer> Units;
+};
 
 } // namespace pemap
 

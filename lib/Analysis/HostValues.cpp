@@ -186,7 +186,7 @@ Polynomial HostValues::wrapped(const Formula &Text, const Type *Type,
   const SymbolId Id = Table.computed(
       Formula(Signed ? "pemap::asSigned<" : "pemap::asUnsigned<") +
       std::to_string(Bits) + ">(" + Text + ")");
-  Table.limit(Id, limitsOf(Bits, Signed));
+  Table[Id].Limits = limitsOf(Bits, Signed);
   return Polynomial::symbol(Id);
 }
 

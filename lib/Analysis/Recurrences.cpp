@@ -1,5 +1,7 @@
 #include "Recurrences.h"
 
+#include "Scans.h"
+
 #include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
@@ -21,8 +23,9 @@ Recurrences::Recurrences(Outline &Nest) : Nest(Nest) {
   }
 }
 
-bool Recurrences::isPrivate(const PHINode &Phi, const Loop &L,
-                            bool &Survives) const {
+std::optional<Recurrence> Recurrences::matchPrivate(const PHINode &Phi,
+                                                    const Loop &L) const {
+  bool Survives = false;
   SmallSetVector<const Value *, 8> Copies;
   Copies.insert(&Phi);
   for (size_t Next = 0; Next < Copies.size(); ++Next)
@@ -36,9 +39,11 @@ bool Recurrences::isPrivate(const PHINode &Phi, const Loop &L,
                (isa<SelectInst>(User) && U.getOperandNo() != 0))
         Copies.insert(User);
       else
-        return false;
+        return std::nullopt;
     }
-  return true;
+  return Recurrence{.Kind = Survives ? Recurrence::SometimesAssigned
+                                     : Recurrence::Private,
+                    .Copies = {Copies.begin(), Copies.end()}};
 }
 
 Recurrence Recurrences::classify(unsigned SlotIndex, unsigned Level) const {
@@ -54,14 +59,16 @@ Recurrence Recurrences::classify(unsigned SlotIndex, unsigned Level) const {
     return {Recurrence::Carried};
   if (!matters(Phi))
     return {Recurrence::Private};
-  if (bool Survives = false; isPrivate(*Phi, L, Survives))
-    return {Survives ? Recurrence::SometimesAssigned : Recurrence::Private};
+  if (std::optional<Recurrence> Private = matchPrivate(*Phi, L))
+    return *Private;
 
   Recurrence Result = matchReduction(*Phi, L, S.Member.Type, *this);
   const auto Found = Nest.Inductions.find(Phi);
   if (Result.Kind == Recurrence::Carried && S.Variable &&
       Found != Nest.Inductions.end() && Nest.isFixed(Found->second.Step))
     return {Recurrence::Induction};
+  if (Result.Kind == Recurrence::Carried && Level == 0 && runningSum(*Phi, L))
+    return {Recurrence::Scanned};
   return Result;
 }
 

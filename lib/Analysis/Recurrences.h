@@ -15,6 +15,9 @@ struct Recurrence {
     SometimesAssigned,
     Reduced,
     Induction,
+    /// A sum whose running value is used.
+    Scanned,
+
     Carried,
   } Kind;
   std::optional<Reduction> Reduces = {};
@@ -22,6 +25,12 @@ struct Recurrence {
   llvm::SmallVector<const llvm::Instruction *> Updates = {};
   /// Loads that a short-circuit on the running result would have skipped.
   llvm::SmallVector<const llvm::Instruction *> Speculative = {};
+  /// The versions of a private value that only pass an earlier one on.
+  llvm::SmallVector<const llvm::Value *> Copies = {};
+  /// What else an extreme's comparison chooses, and the value that each keeps
+  /// when the extreme does.
+  llvm::SmallVector<std::pair<const llvm::Instruction *, const llvm::Value *>>
+      Choices = {};
   /// Of Carried.
   Reason Why = Reason::Carried;
 };
@@ -36,8 +45,8 @@ public:
   bool matters(const llvm::Value *V) const { return Needed.contains(V); }
 
 private:
-  bool isPrivate(const llvm::PHINode &Phi, const llvm::Loop &L,
-                 bool &Survives) const;
+  std::optional<Recurrence> matchPrivate(const llvm::PHINode &Phi,
+                                         const llvm::Loop &L) const;
 
   Outline &Nest;
   llvm::SmallPtrSet<const llvm::Value *, 32> Needed;

@@ -27,16 +27,6 @@ const Value *unconverted(const Value *V) {
   return V;
 }
 
-/// The join that \p From leads to through empty blocks, and the last before it.
-std::pair<const BasicBlock *, const BasicBlock *>
-throughEmpty(const BasicBlock *From, const BasicBlock *To) {
-  while (
-      To->getSinglePredecessor() && To->getSingleSuccessor() &&
-      none_of(*To, [](const Instruction &I) { return I.mayWriteToMemory(); }))
-    From = std::exchange(To, To->getSingleSuccessor());
-  return {From, To};
-}
-
 class ChainMatcher {
 public:
   ChainMatcher(const PHINode &Phi, Loop &L, clang::QualType Type,
@@ -189,20 +179,28 @@ private:
             }));
   }
 
-  /// The one needed phi whose value depends on which of two ways was taken.
-  const PHINode *onlyDifference(const BasicBlock &Join,
-                                ArrayRef<const BasicBlock *> Ways) const {
-    const PHINode *Found = nullptr;
-    for (const PHINode &Merge : Join.phis()) {
-      const auto Values = map_range(Ways, [&](const BasicBlock *From) {
-        return Merge.getIncomingValueForBlock(From);
-      });
-      if (!All.matters(&Merge) || all_equal(Values))
-        continue;
-      if (std::exchange(Found, &Merge))
-        return nullptr;
-    }
+  /// The needed phis whose value depends on which of some ways was taken.
+  SmallVector<const Instruction *>
+  differences(const BasicBlock &Join, ArrayRef<const BasicBlock *> Ways) const {
+    SmallVector<const Instruction *> Found;
+    for (const PHINode &Merge : Join.phis())
+      if (All.matters(&Merge) &&
+          !all_equal(map_range(Ways, [&](const BasicBlock *From) {
+            return Merge.getIncomingValueForBlock(From);
+          })))
+        Found.push_back(&Merge);
     return Found;
+  }
+
+  /// Whether \p Block may run where the user's loop would have passed it by.
+  static bool canSpeculate(const BasicBlock &Block,
+                           SmallVectorImpl<const Instruction *> &Loads) {
+    return none_of(Block, [&](const Instruction &I) {
+      if (isa<LoadInst>(I))
+        Loads.push_back(&I);
+      return I.mayWriteToMemory() ||
+             (I.isIntDivRem() && !isa<ConstantInt>(I.getOperand(1)));
+    });
   }
 
   /// all = all && test(i), where the right side has no effects.
@@ -216,27 +214,24 @@ private:
       bool Harmless = true;
       for (size_t Next = 0; Harmless && Next < Right.size(); ++Next) {
         const BasicBlock *Block = Right[Next];
-        Harmless =
-            Block != L.getHeader() && L.contains(Block) &&
-            all_of(predecessors(Block),
-                   [&](const BasicBlock *From) {
-                     return Next == 0 ? From == Branch.getParent()
-                                      : Right.contains(From) && From != Block;
-                   }) &&
-            none_of(*Block, [](const Instruction &I) {
-              return I.mayWriteToMemory() ||
-                     (I.isIntDivRem() && !isa<ConstantInt>(I.getOperand(1)));
-            });
-        for (const Instruction &I : *Block)
-          if (isa<LoadInst>(I))
-            Loads.push_back(&I);
+        Harmless = Block != L.getHeader() && L.contains(Block) &&
+                   all_of(predecessors(Block),
+                          [&](const BasicBlock *From) {
+                            return Next == 0
+                                       ? From == Branch.getParent()
+                                       : Right.contains(From) && From != Block;
+                          }) &&
+                   canSpeculate(*Block, Loads);
         for (const BasicBlock *Successor : successors(Block))
           if (Successor == Join)
             Ways.push_back(Block);
           else
             Right.insert(Successor);
       }
-      const PHINode *Merge = Harmless ? onlyDifference(*Join, Ways) : nullptr;
+      const auto Merges = Harmless ? differences(*Join, Ways)
+                                   : SmallVector<const Instruction *>();
+      const auto *Merge =
+          Merges.size() == 1 ? cast<PHINode>(Merges[0]) : nullptr;
       if (!Merge || Merge->getIncomingValueForBlock(Branch.getParent()) !=
                         ConstantInt::getBool(Branch.getContext(), IsOr))
         continue;
@@ -273,30 +268,40 @@ private:
         return false;
       MustTakeIf = IsAnd;
     }
-    if (Users.size() != 1)
-      return false;
 
-    const Instruction *Choice = Users[0];
-    std::array<const Value *, 2> Arms = {};
     std::array<const BasicBlock *, 2> Ways = {};
-    if (const auto *Branch = dyn_cast<BranchInst>(Choice)) {
-      const auto [FromTrue, Join] =
-          throughEmpty(Branch->getParent(), Branch->getSuccessor(0));
-      const auto [FromFalse, Same] =
-          throughEmpty(Branch->getParent(), Branch->getSuccessor(1));
-      Ways = {FromTrue, FromFalse};
-      const PHINode *Merge =
-          Join == Same ? onlyDifference(*Join, Ways) : nullptr;
-      if (!Merge)
+    if (const auto *Branch =
+            Users.size() == 1 ? dyn_cast<BranchInst>(Users[0]) : nullptr) {
+      std::array<const BasicBlock *, 2> Joins = {};
+      for (const unsigned Side : {0, 1}) {
+        Ways[Side] = Branch->getParent();
+        Joins[Side] = Branch->getSuccessor(Side);
+        while (Joins[Side]->getSinglePredecessor() &&
+               Joins[Side]->getSingleSuccessor() &&
+               canSpeculate(*Joins[Side], Result.Speculative))
+          Ways[Side] =
+              std::exchange(Joins[Side], Joins[Side]->getSingleSuccessor());
+      }
+      if (Joins[0] != Joins[1])
         return false;
-      Arms = {Merge->getIncomingValueForBlock(FromTrue),
-              Merge->getIncomingValueForBlock(FromFalse)};
-      Choice = Merge;
-    } else if (isa<SelectInst>(Choice)) {
-      Arms = {Choice->getOperand(1), Choice->getOperand(2)};
-    } else {
+      Users = differences(*Joins[0], Ways);
+    } else if (!all_of(Users, [&](const Instruction *I) {
+                 return isa<SelectInst>(I) && I->getOperand(0) == Test;
+               })) {
       return false;
     }
+    const auto ArmsOf =
+        [&](const Instruction &I) -> std::array<const Value *, 2> {
+      if (const auto *Merge = dyn_cast<PHINode>(&I))
+        return {Merge->getIncomingValueForBlock(Ways[0]),
+                Merge->getIncomingValueForBlock(Ways[1])};
+      return {I.getOperand(1), I.getOperand(2)};
+    };
+    const auto IsOwn = [&](const Instruction *I) { return Chain.contains(I); };
+    if (count_if(Users, IsOwn) != 1)
+      return false;
+    const Instruction *Choice = *find_if(Users, IsOwn);
+    const std::array<const Value *, 2> Arms = ArmsOf(*Choice);
 
     const bool TakesIfTrue = unconverted(Arms[0]) == unconverted(Candidate);
     if (!isSameValue(Arms[TakesIfTrue ? 0 : 1], Candidate) ||
@@ -313,15 +318,22 @@ private:
                              : ICmpInst::isLT(Takes) || ICmpInst::isLE(Takes);
     if (Greater == Less)
       return false;
-    if (!Chain.contains(Choice))
+    for (const Instruction *Other : Users)
+      if (Other != Choice)
+        Result.Choices.emplace_back(Other, ArmsOf(*Other)[TakesIfTrue ? 1 : 0]);
+    const bool HasFollowers = Users.size() > 1;
+    if (HasFollowers && Tests.size() > 1)
       return false;
     if (const auto *Merge = dyn_cast<PHINode>(Choice))
       JustifiedEdges.insert({Merge, Ways[TakesIfTrue ? 0 : 1]});
     Justified.insert(Choice);
     update(*Choice,
            {.Operator = Greater ? Reduction::Greatest : Reduction::Least,
-            .LaterWins = IsReal && (Takes & CmpInst::FCMP_OEQ),
-            .RestartsAtNaN = IsReal && (Takes & CmpInst::FCMP_UNO)});
+            .LaterWins =
+                IsReal ? (Takes & CmpInst::FCMP_OEQ) != 0
+                       : HasFollowers && CmpInst::isNonStrictPredicate(Takes),
+            .RestartsAtNaN = IsReal && (Takes & CmpInst::FCMP_UNO),
+            .HasFollowers = HasFollowers});
     return true;
   }
 

@@ -11,7 +11,7 @@ namespace {
 
 Scalar scalarOf(Model &M, const Slot &S) {
   Scalar New{S};
-  if (!S.Variable)
+  if (!S.Variable && !S.Mirrors)
     New.At = M.Host.placeOf(S.Address,
                             *constantSize(M.Nest.Context.AST, S.Member.Type),
                             S.Member.Type);
@@ -36,7 +36,61 @@ bool isAssignedByName(const Outline &Nest, const Slot &S) {
          });
 }
 
+/// Whether, by its syntax, \p Root reads \p S only after it has assigned it,
+/// and so never copies what an earlier iteration left.
+bool readsOnlyOwnValue(const clang::Stmt *Root, const Slot &S,
+                       ArrayRef<Slot> All) {
+  bool Safe = true;
+  walk(Root, [&](const clang::Stmt *Inner) {
+    const auto IsMirror = [&](const Slot &Other) {
+      return Other.Mirrors && Other.isUsedBy(dyn_cast<clang::Expr>(Inner));
+    };
+    if (any_of(All, IsMirror))
+      return false;
+    if (const auto [Choice, New] = asConditionalAssignment(*Inner, S); Choice) {
+      Safe = Safe && readsOnlyOwnValue(Choice->getCond(), S, All) &&
+             readsOnlyOwnValue(New, S, All);
+      return false;
+    }
+    const auto IsPlainAssignment = [&](const clang::Stmt *Own) {
+      const auto *Op = dyn_cast_if_present<clang::BinaryOperator>(Own);
+      return Op && Op->getOpcode() == clang::BO_Assign &&
+             S.isUsedBy(Op->getLHS()) && !asConditionalAssignment(*Op, S).first;
+    };
+    Safe = Safe && (IsPlainAssignment(Inner) || !S.isUsedBy(accessedBy(Inner)));
+    const auto *For = dyn_cast<clang::ForStmt>(Inner);
+    if (!isa<clang::CompoundStmt>(Inner) &&
+        !(For && IsPlainAssignment(For->getInit())))
+      return Safe;
+    for (const clang::Stmt *Child : Inner->children()) {
+      Safe = Safe && readsOnlyOwnValue(Child, S, All);
+      const auto *Loop = dyn_cast_if_present<clang::ForStmt>(Child);
+      if ((IsPlainAssignment(Child) ||
+           (Loop && IsPlainAssignment(Loop->getInit()))) &&
+          !contains(Inner, IsaPred<clang::LabelStmt, clang::SwitchCase>))
+        break;
+    }
+    return false;
+  });
+  return Safe;
+}
+
 } // namespace
+
+std::pair<const clang::ConditionalOperator *, const clang::Expr *>
+asConditionalAssignment(const clang::Stmt &S, const ScalarSource &Target) {
+  const auto *Op = dyn_cast<clang::BinaryOperator>(&S);
+  if (!Op || Op->getOpcode() != clang::BO_Assign ||
+      !Target.isUsedBy(Op->getLHS()))
+    return {};
+  const auto *Choice =
+      dyn_cast<clang::ConditionalOperator>(Op->getRHS()->IgnoreParenImpCasts());
+  if (Choice && Target.isUsedBy(Choice->getFalseExpr()->IgnoreParenImpCasts()))
+    return {Choice, Choice->getTrueExpr()};
+  if (Choice && Target.isUsedBy(Choice->getTrueExpr()->IgnoreParenImpCasts()))
+    return {Choice, Choice->getFalseExpr()};
+  return {};
+}
 
 std::string ScalarSource::describe(const clang::ASTContext &Context) const {
   if (!Variable)
@@ -49,8 +103,11 @@ std::string ScalarSource::describe(const clang::ASTContext &Context) const {
 }
 
 bool ScalarSource::isUsedBy(const clang::Expr *Lvalue) const {
-  return Lvalue && (Variable ? namedVariable(Lvalue) == Variable
-                             : is_contained(Uses, Lvalue));
+  return Lvalue &&
+         (Variable ? namedVariable(Lvalue) == Variable
+                   : any_of(Uses, [&](const clang::Expr *Use) {
+                       return Use->IgnoreParens() == Lvalue->IgnoreParens();
+                     }));
 }
 
 Set iterationsOf(Model &M, unsigned Level) {
@@ -99,7 +156,11 @@ std::optional<Refusal> ScalarPlanner::checkLevel(unsigned Level) {
     if (R.Kind == Recurrence::Reduced && Rounds &&
         M.Nest.Context.StrictFloatingPoint)
       return refuse(Reason::StrictOrder, Index);
-    if (R.Kind == Recurrence::Reduced &&
+    if (R.Kind == Recurrence::Scanned &&
+        M.Nest.Slots[Index].Member.Type->isRealFloatingType() &&
+        M.Nest.Context.StrictFloatingPoint)
+      return refuse(Reason::StrictOrder, Index);
+    if ((R.Kind == Recurrence::Reduced || R.Kind == Recurrence::Scanned) &&
         assigns(M.Nest.Spine[Level].Syntax.Condition, M.Nest.Slots[Index]))
       return refuse(Reason::Carried, Index);
     if (Level == 0)
@@ -117,7 +178,7 @@ std::optional<Refusal> ScalarPlanner::checkLevel(unsigned Level) {
                   (Outer.Kind != Recurrence::Induction ||
                    R.Kind == Recurrence::Induction ||
                    R.Kind == Recurrence::Unchanged);
-    if (!Agrees)
+    if (!Agrees || Outer.Kind == Recurrence::Scanned)
       return refuse(Reason::Carried, Index);
   }
   return std::nullopt;
@@ -132,7 +193,7 @@ bool ScalarPlanner::startsAsCaptured(unsigned SlotIndex) {
     Start = cast<PHINode>(Start)->getIncomingValueForBlock(
         Outermost.Loop->getLoopPreheader());
   if (!S.Variable)
-    return !assigns(Outermost.Syntax.Init, S);
+    return !S.Mirrors && !assigns(Outermost.Syntax.Init, S);
   const auto *Load = dyn_cast<LoadInst>(Start);
   if (!Load || !M.Nest.isFixed(Load))
     return false;
@@ -163,7 +224,8 @@ bool ScalarPlanner::needsCapturedValue(unsigned SlotIndex) const {
       });
   const auto Kind = Levels.front()[SlotIndex].Kind;
   return Read || !S.Member.Path.empty() ||
-         ((Kind == Recurrence::Induction || Kind == Recurrence::Unchanged) &&
+         ((Kind == Recurrence::Induction || Kind == Recurrence::Unchanged ||
+           Kind == Recurrence::Scanned) &&
           (!Assigned || Branches));
 }
 
@@ -174,7 +236,8 @@ std::optional<Refusal> ScalarPlanner::planResult(unsigned SlotIndex,
   const SpineLoop &Outermost = M.Nest.Spine.front();
   const size_t Depth = Result.Loops.size();
   const Recurrence &Outer = Levels.front()[SlotIndex];
-  if (!S.Live ||
+  if ((!S.Live && Outer.Kind != Recurrence::Scanned &&
+       !(Outer.Reduces && Outer.Reduces->HasFollowers)) ||
       (Outer.Kind == Recurrence::Unchanged && startsAsCaptured(SlotIndex)))
     return std::nullopt;
 
@@ -191,6 +254,8 @@ std::optional<Refusal> ScalarPlanner::planResult(unsigned SlotIndex,
     Into.Reduces = Outer.Reduces;
     if (Outer.Reduces->RestartsAtNaN && !isAssignedByName(M.Nest, S))
       return refuse(Reason::ForgetsNaN, SlotIndex);
+  } else if (Outer.Kind == Recurrence::Scanned) {
+    Into.Result = Scalar::Scanned;
   } else if (Innermost != Recurrence::SometimesAssigned && !Ragged) {
     Into.Result = Scalar::Final;
   } else {
@@ -204,6 +269,7 @@ std::optional<Refusal> ScalarPlanner::planResult(unsigned SlotIndex,
                          [&](const clang::Stmt *P) { return assigns(P, S); });
         });
     if (!OnlyInBody || !isAssignedByName(M.Nest, S) ||
+        !readsOnlyOwnValue(Result.Loops.back().Syntax.Body, S, M.Nest.Slots) ||
         Outer.Kind == Recurrence::Induction)
       return refuse(Reason::HiddenLastValue, SlotIndex);
     Into.Result = Scalar::LastAssigned;
@@ -266,10 +332,46 @@ std::optional<Refusal> ScalarPlanner::planInduction(unsigned SlotIndex,
   return std::nullopt;
 }
 
+/// All else that an extreme's comparison chooses must be scalars that nothing
+/// else assigns, such as the index of a minimum.
+std::optional<Refusal> ScalarPlanner::findFollowers(Nest &Result) {
+  for (const auto [Leader, Extreme] : enumerate(Levels.front()))
+    for (const auto &[Choice, Kept] : Extreme.Choices) {
+      const auto Own = find_if(Levels.front(), [&](const Recurrence &R) {
+        return is_contained(R.Copies, Choice) && is_contained(R.Copies, Kept);
+      });
+      const auto OnlyPassesOn = [&](const Value *Copy) {
+        const auto *I = cast<Instruction>(Copy);
+        return count_if(
+                   drop_begin(I->operand_values(), isa<SelectInst>(I) ? 1 : 0),
+                   [&](const Value *V) {
+                     return !is_contained(Own->Copies, V);
+                   }) <= (I == Choice ? 1 : 0);
+      };
+      Scalar *Follower = Own == Levels.front().end()
+                             ? nullptr
+                             : &Result.Scalars[Own - Levels.front().begin()];
+      if (!Follower || Follower->Result != Scalar::LastAssigned ||
+          !all_of(drop_begin(Own->Copies), OnlyPassesOn))
+        return refuse(Reason::CarriedAndRead, Leader);
+      Follower->Result = Scalar::Follows;
+      Follower->Leader = Leader;
+    }
+  return std::nullopt;
+}
+
+std::vector<unsigned> ScalarPlanner::scanned() const {
+  std::vector<unsigned> Indices;
+  for (const auto [Index, R] : enumerate(Levels.front()))
+    if (R.Kind == Recurrence::Scanned)
+      Indices.push_back(Index);
+  return Indices;
+}
+
 std::optional<Refusal> ScalarPlanner::plan(Nest &Result, Guards &Needs) {
   for (const auto [Index, S] : enumerate(M.Nest.Slots)) {
     Scalar New = scalarOf(M, S);
-    if (!S.Variable && !New.At)
+    if (!S.Variable && !S.Mirrors && !New.At)
       return refuse(Reason::UnknownPointer, Index);
     if (auto Why = planResult(Index, Result, New))
       return Why;
@@ -302,7 +404,7 @@ std::optional<Refusal> ScalarPlanner::plan(Nest &Result, Guards &Needs) {
         });
     Loop.RunsIncrement = contains(Loop.Syntax.Increment, HasOtherEffects);
   }
-  return std::nullopt;
+  return findFollowers(Result);
 }
 
 SmallPtrSet<const Instruction *, 4> ScalarPlanner::speculative() const {

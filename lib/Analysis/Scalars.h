@@ -18,6 +18,10 @@ public:
   /// which have passed checkLevel, and makes captures private where it can.
   std::optional<Refusal> plan(Nest &Result, Guards &Needs);
 
+  /// The slots that are running sums.
+  std::vector<unsigned> scanned() const;
+  const Recurrences &flow() const { return Flow; }
+
   /// Loads that the reductions make speculative.
   llvm::SmallPtrSet<const llvm::Instruction *, 4> speculative() const;
 
@@ -27,6 +31,7 @@ private:
                                     Scalar &Into);
   std::optional<Refusal> planInduction(unsigned SlotIndex, unsigned Level,
                                        ParallelLoop &Into, Guards &Needs);
+  std::optional<Refusal> findFollowers(Nest &Result);
   bool startsAsCaptured(unsigned SlotIndex);
   bool needsCapturedValue(unsigned SlotIndex) const;
 

@@ -114,6 +114,15 @@ isl::ast_build builderFor(const isl::space &Space) {
 
 } // namespace
 
+void normalize(std::vector<Dimension> &Dimensions) {
+  llvm::erase_if(Dimensions,
+                 [](const Dimension &D) { return D.Index.isZero(); });
+  for (auto &[Stride, Index] : Dimensions) {
+    Stride = Stride * Index.content();
+    Index = Index.dividedBy(Index.content());
+  }
+}
+
 Symbols::Symbols() : Context(isl_ctx_alloc(), isl_ctx_free) {
   isl_options_set_on_error(Context.get(), ISL_ON_ERROR_CONTINUE);
   isl_ctx_set_max_operations(Context.get(), OperationBudget);
@@ -136,6 +145,8 @@ SymbolId Symbols::computed(const Formula &Text, clang::QualType Type) {
   return Computed[Text] =
              addInput({.Kind = Input::Computed, .Value = Text, .Type = Type});
 }
+
+Symbol &Symbols::operator[](SymbolId Id) { return All[Id % OtherIteration]; }
 
 const Symbol &Symbols::operator[](SymbolId Id) const {
   return All[Id % OtherIteration];

@@ -11,6 +11,7 @@
 #include <deque>
 
 namespace llvm {
+class LoadInst;
 class Loop;
 class Value;
 } // namespace llvm
@@ -33,12 +34,19 @@ struct Symbol {
   std::optional<std::pair<Integer, Integer>> Limits = {};
   /// Serves only to say that a remainder is one.
   bool IsMultiplier = false;
+  /// The loads that give it, and whether it is their signed reading.
+  std::vector<const llvm::LoadInst *> Loads = {};
+  bool Signed = false;
 };
 
 /// Stride * Index, where Stride is fixed and Index is affine.
 struct Dimension {
   Polynomial Stride, Index;
 };
+
+/// Drops the dimensions that are zero, and moves constant factors to the
+/// strides.
+void normalize(std::vector<Dimension> &Dimensions);
 
 /// The least and greatest value, in inputs.
 struct Range {
@@ -57,12 +65,12 @@ public:
   SymbolId addInput(Input Definition, Symbol New = {Symbol::Input});
   /// An input with the value of \p Text, shared by equal texts.
   SymbolId computed(const Formula &Text, clang::QualType Type = {});
-  void limit(SymbolId Id, std::pair<Integer, Integer> Limits) {
-    All[Id].Limits = std::move(Limits);
-  }
+  Symbol &operator[](SymbolId Id);
+  Input &input(InputId Id) { return Inputs.at(Id); }
   const Symbol &operator[](SymbolId Id) const;
   const std::map<InputId, Input> &inputs() const { return Inputs; }
 
+  size_t size() const { return All.size(); }
   bool varies(SymbolId Id) const { return (*this)[Id].Kind != Symbol::Input; }
   bool varies(const Polynomial &P) const;
   bool comesFromData(const Polynomial &P) const;

@@ -10,6 +10,8 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/xxhash.h"
 
+#include <set>
+
 using namespace clang;
 
 namespace pemap {
@@ -22,6 +24,23 @@ struct Generated {
   std::string Text;
   std::map<const PlannedNest *, Launcher> Launchers;
 };
+
+/// Each skeleton has a header of its own, which nvcc reads only if it is used.
+std::string includesFor(ArrayRef<const PlannedNest *> Nests) {
+  std::set<StringRef> Headers = {"generated"};
+  for (const PlannedNest *Own : Nests)
+    for (const auto &[IsUsed, Header] :
+         {std::pair(Own->Facts.Lanes.has_value(), "lanes"),
+          {Own->Facts.isScan(), "scan"},
+          {!Own->Facts.Scatters.empty(), "scatter"},
+          {Own->Facts.Skew.has_value(), "wavefront"}})
+      if (IsUsed)
+        Headers.insert(Header);
+  std::string Text;
+  for (const StringRef Header : Headers)
+    Text += "#include <pemap/" + Header.str() + ".h>\n";
+  return Text;
+}
 
 /// The user's types and callees again, and each nest's body, kernel and
 /// launcher.
@@ -49,6 +68,7 @@ Generated generate(const Plan &Planned, const AnalysisContext &Context) {
         "_" + Line);
     NestNames Names{Stem, Defs.Identifiers.global(Stem + "_kernel"),
                     Defs.Identifiers.global(Stem + "_results"),
+                    Defs.Identifiers.global(Stem + "_running"),
                     "pemap_" + Stem};
     const auto SkipSlot = static_cast<unsigned>(Position % SkipSlots);
     Functions +=
@@ -61,7 +81,8 @@ Generated generate(const Plan &Planned, const AnalysisContext &Context) {
     Functions += emitLauncher(*Own, Names, SkipSlot, Defs);
     Result.Launchers[Own] = {Names.Launcher, SkipSlot};
   }
-  Result.Text = "#include <pemap/generated.h>\n\nnamespace pemap_generated "
+  Result.Text = includesFor(Nests) +
+                "\nnamespace pemap_generated "
                 "{\nnamespace {\n\n" +
                 Defs.text() + Functions +
                 "} // namespace\n} // namespace pemap_generated\n\n";

@@ -1,5 +1,7 @@
 #include "NestNames.h"
 
+#include "pemap/Frontend/Survey.h"
+
 using namespace clang;
 
 namespace pemap {
@@ -50,6 +52,48 @@ std::vector<std::string> launcherTypes(const Nest &Facts,
                           : "void *");
   Types.insert(Types.end(), extentsOf(Facts).size(), "long");
   return Types;
+}
+
+std::string titleOf(InputId Id, const Nest &Facts) {
+  const Input &In = Facts.Inputs.at(Id);
+  if (In.Kind == Input::Rows || In.Kind == Input::Values)
+    return titleOf(In.Source, Facts) +
+           (In.Kind == Input::Rows ? "_rows" : "_values");
+  if (!In.From)
+    return In.Variable ? In.Variable->getNameAsString() : "term";
+  const std::string Base = titleOf(In.From->Base, Facts);
+  return In.From->Member ? pathName(Base, *In.From->Member) : Base + "_element";
+}
+
+std::string operatorName(decltype(Reduction::Operator) Operator) {
+  constexpr StringRef Names[] = {"Sum",      "Product",     "And",
+                                 "Or",       "Xor",         "Least",
+                                 "Greatest", "LeastNumber", "GreatestNumber"};
+  return "pemap::" + Names[Operator].str();
+}
+
+std::string scatterArguments(const Scatter &Own, Definitions &Defs) {
+  return Defs.declareMutable(Own.Updates.front().Target->getType()) + ", " +
+         operatorName(Own.Updates.front().Operator);
+}
+
+SmallVector<unsigned> followersOf(unsigned Leader, const Nest &Facts) {
+  SmallVector<unsigned> Followers;
+  for (const auto [Index, S] : llvm::enumerate(Facts.Scalars))
+    if (S.Result == Scalar::Follows && S.Leader == Leader)
+      Followers.push_back(Index);
+  return Followers;
+}
+
+bool fitsGpuScratch(const Capture &C, const ASTContext &Context) {
+  const QualType Type = C.Variable->getType();
+  const QualType Element = Type->isArrayType()
+                               ? Context.getAsArrayType(Type)->getElementType()
+                               : Type->getPointeeType();
+  int64_t Length = 0;
+  return !StringRef(C.ScratchLength.value_or("0")).getAsInteger(10, Length) &&
+         Length * Context.getTypeSizeInChars(Element).getQuantity() <=
+             MaxPrivateBytes;
 }
 
 std::string pathText(const Part &Member, const NameTable &Identifiers) {

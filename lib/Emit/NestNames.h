@@ -40,9 +40,10 @@ struct Parameter {
 };
 
 struct NestNames {
-  std::string Body, Kernel, Results, Launcher;
+  /// Results and Running are empty where the nest has none.
+  std::string Body, Kernel, Results, Running, Launcher;
   std::vector<Parameter> Parameters = {};
-  /// The member of Results for each scalar; empty for a dead one.
+  /// The member of Results or Running for each scalar; empty for a dead one.
   std::vector<std::string> Members = {};
   /// Each loop's name, which its index and count are called after.
   std::vector<std::string> Loops = {};
@@ -54,6 +55,19 @@ std::string emitKernel(const PlannedNest &Planned, NestNames &Names,
 
 std::string emitLauncher(const PlannedNest &Planned, const NestNames &Names,
                          unsigned SkipSlot, Definitions &Defs);
+
+/// What the user would call input \p Id.
+std::string titleOf(InputId Id, const Nest &Facts);
+
+std::string operatorName(decltype(Reduction::Operator) Operator);
+
+/// The template arguments of the accumulators for \p Own.
+std::string scatterArguments(const Scatter &Own, Definitions &Defs);
+
+llvm::SmallVector<unsigned> followersOf(unsigned Leader, const Nest &Facts);
+
+/// Whether the scratch of \p C is known to fit a GPU thread's stack.
+bool fitsGpuScratch(const Capture &C, const clang::ASTContext &Context);
 
 /// ".a.b[2]" for that path.
 std::string pathText(const Part &Member, const NameTable &Identifiers);

@@ -35,12 +35,25 @@ void Reporter::reportNest(const Nest &Facts) {
   std::string Text = Facts.HostOnly
                          ? "loop runs in parallel on CPU threads"
                          : "loop runs in parallel on the GPU or CPU threads";
+  if (Facts.Skew)
+    Text += ", as a wavefront";
+  for (const Scatter &Own : Facts.Scatters)
+    Text += "; updates of '" +
+            sourceText(Own.Updates.front().Target, Context.AST) +
+            "' are combined";
+  if (Facts.Lanes)
+    Text += "; several GPU threads share each inner sum";
   for (const Scalar &S : Facts.Scalars)
-    if (S.Reduces)
+    if (S.Result == Scalar::Scanned)
+      Text += "; '" + S.describe(Context.AST) + "' is a running sum";
+    else if (S.Result == Scalar::Follows)
+      Text += "; '" + S.describe(Context.AST) + "' goes with '" +
+              Facts.Scalars[S.Leader].describe(Context.AST) + "'";
+    else if (S.Reduces)
       Text += "; '" + S.describe(Context.AST) + "' is a " +
               nameOf(*S.Reduces).str();
   for (const Capture &C : Facts.Captures)
-    if (C.Variable->getType()->isArrayType() && C.Mode != Capture::Memory)
+    if (C.ScratchLength)
       Text += "; each iteration has its own '" + C.Variable->getNameAsString() +
               "'";
   Diags.became(Facts.Statement->getBeginLoc(), Text);

@@ -29,9 +29,38 @@ struct Place {
   bool Mapped;
 };
 
-/// A value that is fixed when the nest starts. It uses only earlier inputs.
+/// Equal blocks at equal distances, in the units of their array.
+struct Box {
+  struct Extent {
+    Formula Count, Stride;
+    /// If it follows the slowest axis: the iteration of its first step.
+    std::optional<Formula> FirstIteration;
+    bool operator==(const Extent &) const = default;
+  };
+  enum { Reads, Writes, Updates } Does;
+  bool Maybe = false, Captured = false, Speculative = false;
+  std::vector<Extent> Extents = {};
+  std::vector<Formula> Offsets = {"0"};
+  /// In an array of rows: which entries of each table, outermost first.
+  std::vector<Box> Rows = {};
+  /// Of a table's entries: how far behind each is a pointer to its row's end.
+  int64_t EndDistance = 0;
+
+  bool operator==(const Box &) const = default;
+};
+
+/// A value that is fixed when the nest starts.
 struct Input {
-  enum { Address, Extent, Load, Computed } Kind;
+  enum {
+    Address,
+    Extent,
+    Load,
+    Computed,
+    /// All the rows that the pointers in array Source lead to.
+    Rows,
+    /// The least and the greatest integer at Positions in array Source.
+    Values,
+  } Kind;
   /// The variable of an Address or an Extent.
   const clang::VarDecl *Variable = nullptr;
   VariableExtent Dimension = {};
@@ -39,6 +68,8 @@ struct Input {
   Formula Value = {};
   /// Null for a computed integer.
   clang::QualType Type = {};
+  InputId Source = 0;
+  std::optional<Box> Positions = {};
 };
 
 /// How a variable from outside reaches the nest.
@@ -50,14 +81,21 @@ struct Capture {
     Fields,  ///< A pointer; each iteration gets a copy of what it points to.
     Memory,  ///< Shared by all iterations, through its address.
     Private, ///< Each iteration assigns it before it reads it.
-    /// Private, but the last iteration works in the original.
-    PrivateUntilLast,
+
   } Mode;
   /// Whether a pointer may lead to it.
   bool Escapes;
   /// Of Fields: whether the pointer is sure to be valid.
   bool Mapped = false;
+  /// Of a Value pointer or an array in Memory: if set, each iteration works in
+  /// this many elements of its own instead, except the last if KeepsLast.
+  std::optional<Formula> ScratchLength = {};
+  bool KeepsLast = false;
 };
+
+/// The address of the object that \p C is passed as a copy of, if it is.
+std::optional<InputId> copiedObject(const Capture &C,
+                                    const std::map<InputId, Input> &Inputs);
 
 struct Reduction {
   enum {
@@ -78,6 +116,8 @@ struct Reduction {
   bool LaterWins = false;
   /// Least, Greatest: a NaN replaces the extreme, and anything replaces a NaN.
   bool RestartsAtNaN = false;
+  /// Least, Greatest: other scalars take their values where it takes its own.
+  bool HasFollowers = false;
 };
 
 /// A scalar that the nest assigns: part of a variable, or a fixed place.
@@ -87,10 +127,26 @@ struct ScalarSource {
   /// Without a variable: the lvalues that stand for the place.
   std::vector<const clang::Expr *> Uses = {};
 
+  /// It may stand for an element that the nest reads again and again, and is
+  /// then never stored.
+  enum {
+    None,
+    /// a[best], where another scalar is best.
+    BestSoFar,
+    /// a[i - 1], where the nest assigns Mirrored, a[i].
+    Previous,
+  } Mirrors = None;
+  const clang::Expr *Mirrored = nullptr;
+
   /// In the user's words.
   std::string describe(const clang::ASTContext &Context) const;
   bool isUsedBy(const clang::Expr *Lvalue) const;
 };
+
+/// For "v = test ? new : v" and its mirror image: the choice, and the new
+/// value.
+std::pair<const clang::ConditionalOperator *, const clang::Expr *>
+asConditionalAssignment(const clang::Stmt &S, const ScalarSource &Target);
 
 struct Scalar : ScalarSource {
   std::optional<Place> At = {};
@@ -101,7 +157,12 @@ struct Scalar : ScalarSource {
     /// The last iteration that assigns it does.
     LastAssigned,
     Reduced,
+    /// The iteration that gives scalar Leader its extreme does.
+    Follows,
+    /// A sum whose running value is used.
+    Scanned,
   } Result = Dead;
+  unsigned Leader = 0;
   std::optional<Reduction> Reduces = {};
   /// The value that the loop's own initialisation gives it, if it does.
   std::optional<Formula> Start = {};
@@ -126,19 +187,6 @@ struct ParallelLoop {
   std::vector<Induction> Inductions;
 };
 
-/// Equal blocks at equal distances, in the units of their array.
-struct Box {
-  struct Extent {
-    Formula Count, Stride;
-    /// If it follows the slowest axis: the iteration of its first step.
-    std::optional<Formula> FirstIteration;
-    bool operator==(const Extent &) const = default;
-  };
-  bool Writes, Maybe, Captured, Speculative;
-  std::vector<Extent> Extents;
-  std::vector<Formula> Offsets;
-};
-
 /// All that the nest touches through one base address.
 struct Array {
   InputId Base;
@@ -146,6 +194,44 @@ struct Array {
   std::vector<Box> Boxes;
   /// Earlier arrays whose base may equal this one's without harm.
   std::vector<InputId> MayCoincide;
+  /// Pointers that are only compared with this array's, and must move with it.
+  std::vector<InputId> Companions = {};
+};
+
+/// "Target += Operand", or another spelling of that, with its value unused.
+struct Update {
+  const clang::Expr *Whole, *Target;
+  /// Null for 1.
+  const clang::Expr *Operand;
+  decltype(Reduction::Operator) Operator;
+  bool Subtracts = false;
+  /// The target again, in "a[i] = a[i] + x".
+  const clang::Expr *Repeated = nullptr;
+};
+
+/// Updates that different iterations may make to one element.
+struct Scatter {
+  InputId Base;
+  std::vector<Update> Updates;
+};
+
+/// Elements that are appended at a running position.
+struct Appended {
+  InputId Base;
+  unsigned Scalar;
+  /// In bytes: where the first goes, and what one step of the position is.
+  Formula Offset;
+  int64_t Stride;
+};
+
+/// An inner sum that several GPU threads can share.
+struct SharedSum {
+  const clang::ForStmt *Loop;
+  const clang::VarDecl *Counter;
+  Update Adds;
+  /// The statements before the loop that store something.
+  std::vector<const clang::Stmt *> Stores = {};
+  Formula MeanTrips = {};
 };
 
 struct Nest {
@@ -158,6 +244,14 @@ struct Nest {
   std::vector<Capture> Captures;
   std::vector<Scalar> Scalars;
   std::vector<Array> Arrays;
+  std::vector<Scatter> Scatters;
+  std::vector<Appended> Appends;
+  /// The lvalues that the first pass of a scan must not store to.
+  std::vector<const clang::Expr *> Deferred;
+  std::optional<SharedSum> Lanes;
+  /// If set, the two loops are a wavefront: iteration (i, j) depends only on
+  /// those that are no later in i, nor in j + Skew * i.
+  std::optional<int> Skew;
   /// What could not be proved, and must hold at run time.
   std::vector<Formula> Guards;
   /// Roughly the processor cycles of one iteration.
@@ -168,6 +262,8 @@ struct Nest {
   bool HasScratch;
   /// Why the next loop inwards is not part of Loops, if there is one.
   std::optional<std::pair<const clang::Stmt *, Refusal>> InnerRefusal;
+
+  bool isScan() const;
 };
 
 struct AnalysisContext {

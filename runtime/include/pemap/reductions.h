@@ -74,12 +74,12 @@ template <class T, class Operator> struct Reduce {
     value = Operator::apply(value, other.value);
   }
 
-  void applyTo(T *variable) const {
+  __host__ __device__ void applyTo(T *variable) const {
     const T identity = Operator::template identity<T>();
     if constexpr (detail::isReal<T>) {
-      const bool bothNaN = __builtin_isnan(value) && __builtin_isnan(identity);
+      const bool bothNaN = value != value && identity != identity;
       if (bothNaN || (value == identity &&
-                      __builtin_signbit(value) == __builtin_signbit(identity)))
+                      copysign(T(1), value) == copysign(T(1), identity)))
         return;
     } else if (value == identity) {
       return;
@@ -90,8 +90,8 @@ template <class T, class Operator> struct Reduce {
 
 enum Tie { EarlierWins, LaterWins };
 
-/// A real minimum or maximum by comparison. Since -0 equals +0, it keeps the
-/// iteration, and settles a tie as the user's order would.
+/// A minimum or maximum that keeps its iteration, and so settles a tie as the
+/// user's order would: between -0 and +0, or between two indices.
 template <class T, class Operator, Tie Ties> struct Extreme {
   T value = identity();
   long iteration = -1;
@@ -105,15 +105,16 @@ template <class T, class Operator, Tie Ties> struct Extreme {
     return detail::isSame<Operator, Least> ? a < b : a > b;
   }
 
-  __host__ __device__ void add(T candidate, long own) {
+  /// This, merge and applyTo return whether they took the new value.
+  __host__ __device__ bool add(T candidate, long own) {
     if (__builtin_expect(beats(value, candidate), 1))
-      return;
-    if (beats(candidate, value) ||
-        (candidate == value &&
-         (Ties == LaterWins ? own > iteration : own < iteration))) {
-      value = candidate;
-      iteration = own;
-    }
+      return false;
+    const bool winsTie = Ties == LaterWins ? own > iteration : own < iteration;
+    if (!beats(candidate, value) && !(candidate == value && winsTie))
+      return false;
+    value = candidate;
+    iteration = own;
+    return true;
   }
 
   __host__ __device__ T noteNaN(T assigned) {
@@ -121,15 +122,19 @@ template <class T, class Operator, Tie Ties> struct Extreme {
     return assigned;
   }
 
-  __host__ __device__ void merge(const Extreme &other) {
-    add(other.value, other.iteration);
+  __host__ __device__ bool merge(const Extreme &other) {
     sawNaN = sawNaN || other.sawNaN;
+    return other.iteration >= 0 && add(other.value, other.iteration);
   }
 
-  void applyTo(T *variable) const {
-    if (value != identity() &&
-        (beats(value, *variable) || (Ties == LaterWins && value == *variable)))
-      *variable = value;
+  /// An iteration that found nothing may have added the identity, unless only
+  /// those that found something were added.
+  bool applyTo(T *variable, bool allWereFound = false) const {
+    if (iteration < 0 || (value == identity() && !allWereFound) ||
+        !(beats(value, *variable) || (Ties == LaterWins && value == *variable)))
+      return false;
+    *variable = value;
+    return true;
   }
 };
 
@@ -154,6 +159,18 @@ template <class T> struct Last {
       *variable = value;
   }
 };
+
+/// The place itself in a scan's second pass, and a stand-in in its first.
+template <bool Commit, class T>
+__host__ __device__ T &deferred(T &place, T &&standIn = {}) {
+  return Commit ? place : standIn;
+}
+
+/// The same, for a store that needs the old value.
+template <bool Commit, class T>
+__host__ __device__ T &deferredUpdate(T &place, T &&standIn = {}) {
+  return Commit ? place : standIn = place;
+}
 
 } // namespace pemap
 

@@ -1,0 +1,17 @@
+#ifndef PEMAP_LIB_ANALYSIS_LANES_H
+#define PEMAP_LIB_ANALYSIS_LANES_H
+
+#include "Footprints.h"
+
+namespace pemap {
+
+/// Finds a sum along a row, in the body of the one loop of \p Facts.
+/// Neighbouring GPU threads would read far apart if each took a row; sharing
+/// one, they read side by side.
+std::optional<SharedSum> findSharedSum(Model &M,
+                                       llvm::ArrayRef<Access> Accesses,
+                                       Footprints &Bounds, const Nest &Facts);
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_ANALYSIS_LANES_H

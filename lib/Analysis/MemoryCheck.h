@@ -1,0 +1,52 @@
+#ifndef PEMAP_LIB_ANALYSIS_MEMORYCHECK_H
+#define PEMAP_LIB_ANALYSIS_MEMORYCHECK_H
+
+#include "Updates.h"
+
+namespace pemap {
+
+/// Decides, loop by loop of the spine, whether memory lets iterations run side
+/// by side. An array that they would share may be made private to each, or be
+/// changed through an accumulator.
+class MemoryCheck {
+public:
+  MemoryCheck(Model &M, AccessesByBase ByBase)
+      : M(M), Tests(M), Updates(M, Tests), Plain(std::move(ByBase)) {}
+
+  /// \p Into holds the loops up to \p Level, and gets the private arrays.
+  std::optional<Refusal> checkLevel(unsigned Level, Nest &Into, Guards &Needs);
+  /// The skew with which the first two loops are a wavefront, if they are one
+  /// and the inner is not simply parallel.
+  std::optional<int> findWavefront(Guards &Needs);
+  /// Whether what was moved out of the statement stays unchanged in it.
+  std::optional<Refusal> checkHoisted(Guards &Needs);
+
+  /// Whether running the nest again would give the same result.
+  bool isRepeatable() const;
+  /// Whether a caller that passed one array for both would do no harm.
+  bool mayCoincide(InputId First, InputId Second, unsigned Depth);
+
+  void ignore(InputId Base) { Plain.erase(Base); }
+  const UpdateFinder &updates() const { return Updates; }
+
+private:
+  std::optional<Refusal> checkStoresAreInBody(unsigned Level);
+  std::optional<Refusal> makePrivate(Capture &Scratch,
+                                     llvm::ArrayRef<const Access *> OneBase,
+                                     const Nest &Into, const Refusal &Otherwise,
+                                     Guards &Needs);
+
+  Model &M;
+  Dependences Tests;
+  UpdateFinder Updates;
+  /// The accesses that are not updates.
+  AccessesByBase Plain;
+};
+
+/// The capture that the nest reaches array \p Base through directly, as an
+/// array variable or as a pointer that it does not change.
+Capture *ownerOf(InputId Base, Nest &Facts, const Model &M);
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_ANALYSIS_MEMORYCHECK_H

@@ -1,0 +1,286 @@
+// The analysis of an outline in order: collect its accesses, take loops of the
+// spine while they are parallel, and bound what they touch.
+#include "NestBuilder.h"
+
+#include "Captures.h"
+#include "Cost.h"
+#include "Lanes.h"
+#include "MemoryCheck.h"
+#include "Scalars.h"
+#include "Scans.h"
+#include "pemap/Frontend/Survey.h"
+
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+
+namespace pemap {
+namespace {
+
+/// An innermost loop this short is better unrolled in each thread.
+constexpr int64_t ShortLoop = 8;
+
+const Scalar *findRestarting(const Nest &Result) {
+  const auto Found = find_if(Result.Scalars, [](const Scalar &S) {
+    return S.Reduces && S.Reduces->RestartsAtNaN;
+  });
+  return Found == Result.Scalars.end() ? nullptr : &*Found;
+}
+
+class NestBuilder {
+public:
+  explicit NestBuilder(Outline &Source) : M(Source) {
+    const Survey &Facts = Source.Context.Surveys.of(Source.Statement);
+    Start.Statement = &Source.Statement;
+    Start.HostOnly = Facts.HostOnly;
+    Start.KeepsErrno = Facts.KeepsErrno;
+  }
+
+  Verdict serial() {
+    if (auto Why = collect())
+      return *Why;
+    Candidate Whole{Start, Needs};
+    planSerialScalars(M, Whole.Result);
+    if (auto Why = Memory->checkHoisted(Whole.Needs))
+      return *Why;
+    return finish(std::move(Whole), {M.Table.everything(), std::nullopt});
+  }
+
+  Verdict parallel() {
+    ScalarPlanner Scalars(M);
+    std::vector<Candidate> ByDepth;
+    std::optional<Refusal> Stop;
+    for (unsigned Level = 0;
+         Level < M.Nest.Spine.size() && !Stop && !Start.Skew; ++Level) {
+      Stop = takeLevel(Level, Scalars);
+      Candidate Next{Start, Needs};
+      if (!Stop)
+        Stop = complete(Next, Scalars);
+      if (!Stop)
+        ByDepth.push_back(std::move(Next));
+    }
+    if (ByDepth.empty())
+      return Stop.value_or(Refusal{});
+    if (Stop)
+      ByDepth.back().Result.InnerRefusal = {
+          M.Nest.Spine[ByDepth.size()].Syntax.Loop, *Stop};
+    while (ByDepth.size() > 1 && IsShort[ByDepth.size() - 1] && !IsShort[0])
+      ByDepth.pop_back();
+
+    Candidate Chosen = std::move(ByDepth.back());
+    Nest &Result = Chosen.Result;
+    const unsigned Depth = Result.Loops.size();
+    const bool KeepsOrder = Result.KeepsErrno || Result.Skew;
+    Result.Axes = orderAxes(
+        M, KeepsOrder ? ArrayRef<Access>() : ArrayRef(Accesses), Depth);
+    FootprintContext Context{
+        M.Table.inputsOf(M.Table.loosened(iterationsOf(M, Depth - 1))),
+        std::nullopt, Result.Skew ? 0 : Depth, Scalars.speculative(),
+        Memory->updates().claimed()};
+    if (!Result.Skew)
+      Context.Slowest =
+          M.Values.shapeOf(M.Nest.Spine[Result.Axes.front()].Loop).Counter;
+    return finish(std::move(Chosen), Context);
+  }
+
+private:
+  struct Candidate {
+    Nest Result;
+    Guards Needs;
+  };
+
+  std::optional<Refusal> collect() {
+    auto Collected = collectAccesses(M);
+    if (auto *Why = std::get_if<Refusal>(&Collected))
+      return *Why;
+    Accesses = std::get<0>(std::move(Collected));
+    for (const Access &A : Accesses)
+      ByBase[A.Base].push_back(&A);
+    Start.Captures = chooseCaptures(M, ByBase);
+    Memory = std::make_unique<MemoryCheck>(M, ByBase);
+    return std::nullopt;
+  }
+
+  std::optional<Refusal> takeLevel(unsigned Level, ScalarPlanner &Scalars) {
+    if (auto Why = addLoop(Level))
+      return Why;
+    if (auto Why = Scalars.checkLevel(Level))
+      return Why;
+    if (Level > 0)
+      return Memory->checkLevel(Level, Start, Needs);
+
+    if (auto Why = collect())
+      return Why;
+    const std::vector<unsigned> Sums = Scalars.scanned();
+    if (!Sums.empty()) {
+      if (auto Why = planScans(M, Sums, ByBase, Start))
+        return Why;
+      for (const Appended &Own : Start.Appends)
+        Memory->ignore(Own.Base);
+    }
+    const std::optional<Refusal> Why = Memory->checkLevel(0, Start, Needs);
+    const bool HasScratch = any_of(Start.Captures, [](const Capture &C) {
+      return C.ScratchLength.has_value();
+    });
+    if (!Why && !Sums.empty() &&
+        (HasScratch || !Memory->updates().claimed().empty()))
+      return Refusal{Reason::ScanStore,
+                     {},
+                     M.Nest.Slots[Sums.front()].describe(M.Nest.Context.AST)};
+    if (Why && M.Nest.Spine.size() == 2 && !HasScratch && !Start.KeepsErrno &&
+        !addLoop(1) && !Start.Loops.back().Ragged && !IsShort[1] &&
+        !Scalars.checkLevel(1) && hasOnlyShortLoops(*M.Nest.Spine[1].Loop))
+      Start.Skew = Memory->findWavefront(Needs);
+    return Start.Skew ? std::nullopt : Why;
+  }
+
+  /// A longer one may be parallel itself, which beats a wavefront.
+  bool hasOnlyShortLoops(const Loop &L) {
+    return all_of(L.getSubLoops(), [&](const Loop *Inner) {
+      const LoopShape Shape = M.Values.shapeOf(Inner);
+      return Shape.Header.Points
+          .intersect(M.Table.nonNegative(Polynomial::symbol(Shape.Counter) -
+                                         ShortLoop - 1))
+          .is_empty();
+    });
+  }
+
+  /// Counts the iterations of spine loop \p Level.
+  std::optional<Refusal> addLoop(unsigned Level) {
+    Symbols &Table = M.Table;
+    const SpineLoop &Own = M.Nest.Spine[Level];
+    for (const clang::Stmt *Jump : jumpsOut(Own.Syntax.Body))
+      if (isa<clang::BreakStmt>(Jump))
+        return Refusal{Reason::LeavesEarly, Jump->getBeginLoc(), "break"};
+    const Refusal Uncounted{Reason::NotCounted,
+                            Own.Syntax.Condition->getBeginLoc()};
+    const LoopShape Shape = M.Values.shapeOf(Own.Loop);
+    if (!Shape.Counted || (Level == 0 && !Shape.Header.Exact) ||
+        any_of(Table.symbolsOf(Shape.Passing),
+               [&](SymbolId Id) { return Table[Id].Kind == Symbol::Unknown; }))
+      return Uncounted;
+    const Set Iterations = iterationsOf(M, Level);
+    const Set Outer = Level ? iterationsOf(M, Level - 1) : Table.everything();
+    const Set Loose = Table.loosened(Iterations);
+    const std::optional<Range> Trips =
+        Table.range(Polynomial::symbol(Shape.Counter), Loose,
+                    Table.inputsOf(Table.loosened(Outer)));
+    if (!Trips)
+      return Uncounted;
+
+    const Set Longest = Table.forget(Loose, [&](SymbolId Id) {
+      return Table.varies(Id) && Id != Shape.Counter;
+    });
+    const auto OnlyCounters = [&](const Set &S) {
+      return Table.forget(
+          S, [&](SymbolId Id) { return Table[Id].Kind > Symbol::Counter; });
+    };
+    const bool Ragged =
+        Level > 0 &&
+        (!Shape.Header.Exact || !OnlyCounters(Outer.intersect(Longest))
+                                     .is_subset(OnlyCounters(Iterations)));
+    if (Ragged && !(Shape.StaysEnded && Own.Syntax.testsFirst()))
+      return Uncounted;
+    if (Level > 0)
+      Start.Loops.back().Prologue = M.Nest.Spine[Level - 1].Prologue;
+    Start.Loops.push_back(
+        {Own.Syntax, {}, Trips->Count.str(), Ragged, false, false, {}});
+    IsShort.push_back(
+        Trips->Count.constant().value_or(Integer(ShortLoop + 1)) <= ShortLoop);
+    return std::nullopt;
+  }
+
+  std::optional<Refusal> complete(Candidate &C, ScalarPlanner &Scalars) {
+    if (auto Why = Scalars.plan(C.Result, C.Needs))
+      return Why;
+    // If a NaN turns up, the user's loop runs after the parallel one.
+    if (const Scalar *S = findRestarting(C.Result);
+        S && !Memory->isRepeatable())
+      return Refusal{Reason::ForgetsNaN, {}, S->describe(M.Nest.Context.AST)};
+    return Memory->checkHoisted(C.Needs);
+  }
+
+  std::optional<Refusal> addArrays(Nest &Result,
+                                   const FootprintContext &Context) {
+    Footprints Bounds(M, ByBase, Context);
+    for (const auto &[Base, OneBase] : ByBase) {
+      const Capture *Owner = ownerOf(Base, Result, M);
+      const bool IsScratch = Owner && Owner->ScratchLength;
+      for (const Access *A : OneBase)
+        if (!IsScratch || (Owner->KeepsLast && A->Writes))
+          if (auto Why = Bounds.add(*A))
+            return Why;
+    }
+    Result.Scatters = Memory->updates().scatters();
+    const bool IsPlain = !Result.Skew && !Result.isScan();
+    if (IsPlain && Result.Loops.size() == 1 && !Result.HostOnly &&
+        none_of(Result.Captures,
+                [](const Capture &C) { return C.ScratchLength.has_value(); }))
+      Result.Lanes = findSharedSum(M, Accesses, Bounds, Result);
+    Result.Arrays = Bounds.finish();
+
+    for (Array &Own : Result.Arrays) {
+      const Capture *Owner = ownerOf(Own.Base, Result, M);
+      if (Owner && Owner->ScratchLength) {
+        for (Box &B : Own.Boxes)
+          B.Maybe = true;
+        continue;
+      }
+      if (IsPlain && !Result.Loops.empty() && !Result.Lanes &&
+          !findRestarting(Result))
+        for (const Array &Earlier : ArrayRef(Result.Arrays.data(), &Own))
+          if (const Capture *Other = ownerOf(Earlier.Base, Result, M);
+              !(Other && Other->ScratchLength) &&
+              Memory->mayCoincide(Earlier.Base, Own.Base, Result.Loops.size()))
+            Own.MayCoincide.push_back(Earlier.Base);
+    }
+    for (const Appended &Own : Result.Appends)
+      Result.Arrays.push_back({Own.Base, 1, {}, {}});
+    return std::nullopt;
+  }
+
+  Verdict finish(Candidate Chosen, const FootprintContext &Context) {
+    Nest &Result = Chosen.Result;
+    const unsigned Depth = Result.Loops.size();
+    M.Values.require(Chosen.Needs);
+    if (auto Why = addArrays(Result, Context))
+      return *Why;
+    addHostAccesses(M, Result);
+
+    std::vector<const Instruction *> Skipped;
+    for (const auto [Loop, Own] : zip(Result.Loops, M.Nest.Spine))
+      if (!Loop.RunsCondition)
+        append_range(Skipped, M.Values.shapeOf(Own.Loop).Tests);
+    if (!Result.HostOnly)
+      Result.HostOnly = findAddressUse(M, Skipped, Accesses, Result);
+    if (Result.HostOnly)
+      Result.Lanes.reset();
+    Result.Cost = estimateCycles(
+        M, Depth ? M.Nest.Spine[Depth - 1].Loop : nullptr, Context.Running);
+    Result.HasScratch =
+        any_of(instructions(*M.Nest.Function), IsaPred<AllocaInst>) ||
+        any_of(Result.Captures,
+               [](const Capture &C) { return C.ScratchLength.has_value(); });
+    Result.Guards = M.Values.guards();
+    Result.Inputs = M.Table.inputs();
+    return std::move(Result);
+  }
+
+  Model M;
+  std::vector<Access> Accesses;
+  AccessesByBase ByBase;
+  std::unique_ptr<MemoryCheck> Memory;
+  /// What holds for the loops taken so far, whichever is the innermost.
+  Nest Start = {};
+  Guards Needs;
+  std::vector<bool> IsShort;
+};
+
+} // namespace
+
+Verdict buildParallel(Outline &Source) {
+  return NestBuilder(Source).parallel();
+}
+Verdict buildSerial(Outline &Source) { return NestBuilder(Source).serial(); }
+
+} // namespace pemap
