@@ -27,6 +27,8 @@ add_library(PemapRuntime OBJECT
   src/region_run.cpp
   src/row_selection.cpp
   src/scarcity.cpp
+  src/scan.cpp
+  src/scatter.cpp
   src/session.cpp
   src/settings.cpp
   src/sharing.cpp
@@ -37,7 +39,9 @@ add_library(PemapRuntime OBJECT
   src/variables/launch.cpp
   src/variables/mirror.cpp
   src/variables/queues.cpp
-  src/variables/registry.cpp)
+  src/variables/registry.cpp
+  src/wavefront.cpp
+  src/workspace.cpp)
 target_include_directories(PemapRuntime PRIVATE include ${stand_in})
 target_compile_definitions(PemapRuntime PRIVATE PEMAP_NO_DEVICE)
 set_target_properties(PemapRuntime PROPERTIES POSITION_INDEPENDENT_CODE ON)

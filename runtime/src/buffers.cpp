@@ -10,8 +10,9 @@ long slackFor(Range used, int growths) {
 }
 
 Range padded(Range range, long slack) {
+  // A byte is updated atomically through the word around it.
   return {roundDown(std::max(range.begin - slack, 0L), bufferAlignment),
-          range.end + slack};
+          roundUp(range.end + slack, sizeof(int))};
 }
 
 } // namespace

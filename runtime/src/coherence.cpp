@@ -37,6 +37,14 @@ std::vector<Range> Coherence::reservedRanges() const {
   return ranges;
 }
 
+Range Coherence::deviceHullOf(const ByteSet &bytes) {
+  Range hull;
+  data.forEachPart(bytes, [&](const Buffer &buffer, const ByteSet &part) {
+    hull = hull.hullWith(part.hull().shifted(buffer.distance()));
+  });
+  return hull;
+}
+
 bool Coherence::reserve(Range range, Address base) {
   const long moves = data.moves();
   const bool fits = data.reserve(range, base);

@@ -70,6 +70,8 @@ public:
   void allowSlack(bool allowed);
   /// The device address of a reserved byte less its host address.
   long distanceOf(Address reserved) const { return data.distanceOf(reserved); }
+  /// The device addresses of those bytes that are reserved.
+  Range deviceHullOf(const ByteSet &bytes);
 
   /// These two add copies, which the caller must run, to bring one side up to
   /// date.

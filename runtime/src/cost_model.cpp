@@ -20,20 +20,35 @@ double teamStartSeconds(const Machine &machine) {
   return machine.startMargin * machine.startPerThread * machine.threads;
 }
 
+double coresFor(const Machine &machine, const NestSize &size) {
+  return std::min({static_cast<double>(machine.threads), size.iterations,
+                   size.added.maxCores});
+}
+
 double threadsSeconds(const Machine &machine, const NestSize &size) {
-  const double cores = std::min<double>(machine.threads, size.iterations);
-  return cpuSeconds(machine, size, cores) + machine.forkJoin +
-         machine.forkJoinPerThread * machine.threads +
+  NestSize whole = size;
+  whole.operationsPerIteration += size.added.threadOperations / size.iterations;
+  whole.bytes += size.added.threadBytes;
+  return cpuSeconds(machine, whole, coresFor(machine, size)) +
+         size.added.forks *
+             (machine.forkJoin + machine.forkJoinPerThread * machine.threads) +
          (machine.teamPersists ? 0 : teamStartSeconds(machine));
 }
 
 double kernelSeconds(const Machine &machine, const NestSize &size) {
+  const Overheads &added = size.added;
   const double rate =
       std::min(machine.gpuOperationRate,
-               machine.gpuThreadOperationRate * size.iterations);
-  return machine.launch + (size.hasResults ? machine.readBack : 0) +
-         std::max(size.iterations * size.operationsPerIteration / rate,
-                  size.bytes / machine.gpuByteRate);
+               machine.gpuThreadOperationRate * size.iterations * added.lanes);
+  const double pass =
+      std::max(size.iterations * size.operationsPerIteration / rate,
+               size.bytes / machine.gpuByteRate);
+  const double step = machine.barrier + size.operationsPerIteration /
+                                            machine.gpuThreadOperationRate;
+  return added.launches *
+             (machine.launch + (size.hasResults ? machine.readBack : 0)) +
+         std::max({added.gpuPasses * pass, added.barriers * step,
+                   added.atomics / machine.gpuAtomicRate});
 }
 
 double copySeconds(const Machine &machine, double bytes, double latency) {
@@ -106,11 +121,15 @@ bool Placer::choosesThreads(const Machine &machine, const NestSize &size) {
       serialSeconds(machine, size) - threadsSeconds(machine, size);
   if (gain <= 0)
     return false;
-  if (!threadsStarted && machine.teamPersists &&
-      gain * size.repeats + threadsRegret < teamStartSeconds(machine)) {
+  const double setUp =
+      (threadsStarted || !machine.teamPersists ? 0
+                                               : teamStartSeconds(machine)) +
+      size.added.freshBytes / (machine.freshByteRate * coresFor(machine, size));
+  if (gain * size.repeats + threadsRegret < setUp) {
     threadsRegret += gain;
     return false;
   }
+  threadsRegret = std::max(0.0, threadsRegret - setUp);
   threadsStarted = true;
   return true;
 }

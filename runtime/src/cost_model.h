@@ -21,11 +21,14 @@ struct Machine {
   double forkJoin = 2e-6;
   double forkJoinPerThread = 0.15e-6;
   double startPerThread = 60e-6;
+  double freshByteRate = 3e9; // Of pages that are touched for the first time.
 
   double gpuStart = 210e-3 + 14e-3; // The context, and the pinned slots.
   double gpuOperationRate = 5e12;
   double gpuThreadOperationRate = 0.25e9;
   double gpuByteRate = 2.5e12;
+  double gpuAtomicRate = 50e9;
+  double barrier = 0.3e-6; // With a load of what another thread stored.
   double launch = 3.3e-6;
   double readBack = 9e-6;
   double allocation = 100e-6;
@@ -38,12 +41,30 @@ struct Machine {
   double startMargin = 2;
 };
 
+/// What a skeleton adds to the cost of independent iterations.
+struct Overheads {
+  double threadOperations = 0;
+  double threadBytes = 0;
+  /// Scratch memory that is still to be touched for the first time.
+  double freshBytes = 0;
+  double maxCores = 1e18;
+  double forks = 1;
+
+  double gpuPasses = 1;
+  double lanes = 1;
+  double launches = 1;
+  /// Iterations that follow one another, with a barrier after each.
+  double barriers = 0;
+  double atomics = 0;
+};
+
 struct NestSize {
   double iterations = 1;
   double operationsPerIteration = 1;
   double repeats = 1;
   double bytes = 0;
   bool hasResults = false;
+  Overheads added = {};
 };
 
 /// The bytes that a choice of side would move.

@@ -209,8 +209,10 @@ void Footprint::addBoxes(Access access, std::initializer_list<Index> offsets,
     (stride < 0 ? below : above) += clamped(Index{count - 1} * stride);
     if (stride != 0)
       boxBytes = clamped(Index{boxBytes} * count);
-    dimensions.push_back({count, stride, extent.followsSlowestAxis && !rows,
-                          clamped(extent.firstIteration)});
+    dimensions.push_back(
+        {count, stride,
+         extent.followsSlowestAxis && !rows && !access.has(Updated),
+         clamped(extent.firstIteration)});
   }
   access.dimensions.end = std::ssize(dimensions);
 
@@ -252,6 +254,17 @@ void Footprint::addBoxes(Access access, std::initializer_list<Index> offsets,
 void Footprint::allowCoincidence(unsigned first, unsigned second) {
   if (arrayUses[first].base == arrayUses[second].base && !arrayUses[first].rows)
     coinciding.emplace_back(std::minmax(first, second));
+}
+
+Footprint Footprint::withoutWrites() const {
+  Footprint reads = *this;
+  std::erase_if(reads.accessList,
+                [](const Access &access) { return access.writes; });
+  for (ArrayUse &use : reads.arrayUses) {
+    use.written = {};
+    use.writtenBytes = 0;
+  }
+  return reads;
 }
 
 bool Footprint::hasRows() const {

@@ -84,6 +84,7 @@ public:
   const std::vector<HeldPointer> &heldPointers() const { return held; }
 
   bool hasRows() const;
+  Footprint withoutWrites() const;
 
   /// Upper bounds.
   double neededBytes() const { return sumOf(&ArrayUse::neededBytes); }

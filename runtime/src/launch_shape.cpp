@@ -92,7 +92,56 @@ void addLaunches(int rank, Axes origin, Axes counts, long resultBytes,
   shape(launch, rank, iterations / columns, columns, resultBytes, operations);
 }
 
+/// One launch for each anti-diagonal of tiles, with those that are not empty.
+void addWavefront(const Space &space,
+                  std::vector<detail::AnyLaunch> &launches) {
+  constexpr long side = wavefrontTileSide;
+  const long rows = space.counts[0];
+  const long columns = space.counts[1];
+  const long skew = *space.wavefrontSkew;
+  const auto firstDiagonal = [&](long band) { return band + skew * band; };
+  const auto lastDiagonal = [&](long band) {
+    const long lastRow = std::min(rows, (band + 1) * side) - 1;
+    return band + (columns - 1 + skew * lastRow) / side;
+  };
+
+  Range bands;
+  for (long diagonal = 0; diagonal < diagonalsOf(space); ++diagonal) {
+    while (bands.end * side < rows && firstDiagonal(bands.end) <= diagonal)
+      ++bands.end;
+    while (lastDiagonal(bands.begin) < diagonal)
+      ++bands.begin;
+    if (bands.empty())
+      continue;
+    detail::AnyLaunch &launch = launches.emplace_back();
+    launch.blocksX = bands.size();
+    launch.threadsX = side;
+    launch.blocksY = launch.threadsY = 1;
+    launch.grid.origin[0] = bands.begin * side;
+    launch.grid.origin[1] = (diagonal - bands.begin) * side;
+    launch.grid.counts[0].value = rows;
+    launch.grid.counts[1].value = columns;
+    launch.grid.skew = skew;
+  }
+}
+
 } // namespace
+
+unsigned laneShiftFor(double meanInnerTrips) {
+  // Somewhat fewer lanes than trips, so that few of them are idle.
+  constexpr double lanesPerTrip = 0.75;
+  const double lanes = meanInnerTrips * lanesPerTrip;
+  return lanes >= 1 ? std::bit_width(static_cast<unsigned>(
+                          std::min<double>(lanes, warpThreads))) -
+                          1
+                    : 0;
+}
+
+long diagonalsOf(const Space &space) {
+  const long lastRow = space.counts[0] - 1;
+  const long lastColumn = space.counts[1] - 1 + *space.wavefrontSkew * lastRow;
+  return lastRow / wavefrontTileSide + lastColumn / wavefrontTileSide + 1;
+}
 
 Divisor divisorOf(unsigned value) {
   const unsigned shift = std::bit_width(value - 1);
@@ -102,11 +151,18 @@ Divisor divisorOf(unsigned value) {
 
 void planLaunches(const Space &space, Range slowest, size_t resultBytes,
                   std::vector<detail::AnyLaunch> &launches) {
+  if (space.wavefrontSkew) {
+    addWavefront(space, launches);
+    return;
+  }
+  const size_t first = launches.size();
   Axes counts = space.counts;
-  counts[0] = slowest.size();
-  addLaunches(space.rank, {slowest.begin}, counts,
-              static_cast<long>(resultBytes), space.operationsPerIteration,
-              launches);
+  counts[0] = slowest.size() << space.laneShift;
+  addLaunches(space.rank, {slowest.begin << space.laneShift}, counts,
+              static_cast<long>(std::max(resultBytes, space.blockResultBytes)),
+              space.operationsPerIteration / (1U << space.laneShift), launches);
+  for (detail::AnyLaunch &launch : std::span(launches).subspan(first))
+    launch.grid.laneShift = space.laneShift;
 }
 
 } // namespace pemap::runtime

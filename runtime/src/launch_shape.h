@@ -14,6 +14,12 @@ constexpr long maxIterationsPerLaunch = 1L << 30;
 
 Divisor divisorOf(unsigned value);
 
+/// Into how many GPU threads, as a power of two, to split an inner loop.
+unsigned laneShiftFor(double meanInnerTrips);
+
+/// How many anti-diagonals of GPU tiles a wavefront has.
+long diagonalsOf(const Space &space);
+
 /// Appends launches that cover these iterations of the slowest axis. Their
 /// shapes depend on the arguments alone, and so does the order of a reduction.
 void planLaunches(const Space &space, Range slowest, size_t resultBytes,

@@ -5,6 +5,7 @@ namespace {
 
 /// Rows this close share a buffer, gap included: an allocation costs far more.
 constexpr long maxGapBetweenRows = 1L << 16;
+constexpr long maxHullOfUpdatedRows = 1L << 23;
 
 using Span = Layout::Span;
 
@@ -73,6 +74,11 @@ Layout::Layout(const Footprint &footprint, const ByteSet &unreadable,
   std::ranges::sort(all, {}, &Span::base);
   all = byBase = joined(
       all, [](const Span &a, const Span &b) { return a.base == b.base; });
+  // A scatter finds its sums by device address, so its rows have to stay close.
+  for (const Access &access : footprint.accesses())
+    if (access.has(Updated) && arrays[access.array].rows &&
+        access.hull.size() <= maxHullOfUpdatedRows)
+      all.push_back({access.hull.begin, access.hull, true, true});
   std::ranges::sort(all, {}, [](const Span &span) { return span.hull.begin; });
   pieces = joined(all, [](const Span &a, const Span &b) {
     return b.hull.begin - a.hull.end <

@@ -3,9 +3,11 @@
 
 #include "errno_guard.h"
 #include "host_memory.h"
+#include "launch_shape.h"
 #include "nest_state.h"
 #include "region_run.h"
 #include "session.h"
+#include "skeleton.h"
 
 #include <cfenv>
 #include <cstdio>
@@ -93,12 +95,16 @@ const ByteSet &readableAround(RegionRun &run, Range range) {
 class Offer {
 public:
   Offer(pemap_region &region, Flags flags, NestState &state,
-        const detail::Work &work)
+        const detail::Work &work, Skeleton *skeleton)
       : region(region), run(RegionRun::of(region)), flags(flags), state(state),
-        footprint(state.footprint), work(work), size(sizeOf(state.space)) {
+        footprint(state.footprint), work(work), skeleton(skeleton),
+        size(sizeOf(state.space)) {
     size.repeats = state.repeats;
     size.hasResults = work.merge != nullptr;
     size.bytes = footprint.neededBytes() + footprint.writtenBytes();
+    if (skeleton)
+      size.added = skeleton->overheads();
+    size.added.lanes = 1U << state.space.laneShift;
     machine.threads = teamSize();
     machine.teamPersists = teamPersists();
   }
@@ -123,6 +129,13 @@ public:
   }
 
 private:
+  Target target() const {
+    const bool isBound = skeleton && skeleton->boundTo != Target::Auto;
+    return isBound ? skeleton->boundTo : settings().target;
+  }
+
+  bool isRehearsal() const { return skeleton && skeleton->isRehearsal; }
+
   bool isSafe() {
     const HostSpan span("check", [] { return "overlaps"; });
     const auto mayFault = [&](const Access &access) {
@@ -151,20 +164,19 @@ private:
   }
 
   bool choosesGpu() {
-    const Target target = settings().target;
-    const bool isAllowed = target == Target::Gpu ||
-                           (target == Target::Auto && Device::canBeFast());
+    const bool isAllowed = target() == Target::Gpu ||
+                           (target() == Target::Auto && Device::canBeFast());
     if (!isAllowed || !work.launch || state.space.iterations == 0 ||
         !Gpu::mayBeUsable() || std::fegetround() != FE_TONEAREST)
       return false;
-    if (target == Target::Gpu && state.space.rank > 0)
+    if (target() == Target::Gpu && state.space.rank > 0)
       return true;
     return state.placer.choosesGpu(machine, size, traffic(), run.history);
   }
 
   /// Data that passes through the device in chunks has to move for every run.
   bool mayStream() const {
-    if ((flags & YieldsPointers) != 0)
+    if ((flags & YieldsPointers) != 0 || !state.space.mayBeCut)
       return false;
     if (settings().target == Target::Gpu)
       return true;
@@ -177,19 +189,23 @@ private:
   }
 
   bool choosesThreads() {
-    if (!work.runRange || state.space.iterations == 0)
+    if (!work.runRange || state.space.iterations == 0 ||
+        (skeleton && skeleton->boundTo == Target::Gpu))
       return false;
-    return settings().target != Target::Auto ||
+    return target() != Target::Auto ||
            state.placer.choosesThreads(machine, size);
   }
 
   bool runOnCpu(int &finalErrno) {
     const HostSpan span("threads");
-    const ThreadsOutcome outcome =
-        runOnThreads(work, state.space, state.partials);
-    if ((flags & KeepsErrno) != 0 && outcome.lastErrno != 0)
-      finalErrno = outcome.lastErrno;
-    if (outcome.threads > 1 && state.space.iterations > 1)
+    const std::optional<ThreadsOutcome> outcome =
+        skeleton ? skeleton->runOnThreads()
+                 : runOnThreads(work, state.space, state.partials);
+    if (!outcome || isRehearsal())
+      return outcome.has_value();
+    if ((flags & KeepsErrno) != 0 && outcome->lastErrno != 0)
+      finalErrno = outcome->lastErrno;
+    if (outcome->threads > 1 && state.space.iterations > 1)
       run.countAs(Target::Threads);
     return true;
   }
@@ -203,7 +219,7 @@ private:
         run.session->hostWritesExactly(access.hull);
     run.yieldWatched();
     state.placer.noteGpuStarted();
-    if (state.space.iterations > 1)
+    if (state.space.iterations > 1 && !isRehearsal())
       run.countAs(Target::Gpu);
     return true;
   }
@@ -211,16 +227,18 @@ private:
   /// On false, the host is up to date and the nest has not run.
   bool tryGpu() {
     const bool isLast = (flags & (LastInRegion | InHostLoop)) == LastInRegion &&
-                        !run.isFollowed;
+                        !run.isFollowed && !isRehearsal();
+    const std::optional<Footprint> reads =
+        isRehearsal() ? std::optional(footprint.withoutWrites()) : std::nullopt;
     try {
       if (!run.session) {
         run.session = &Session::acquire();
         // A nest that is passed over would miss what the device writes.
         std::ranges::fill(region.pemap_skip, 0);
       }
-      if (run.session->run({footprint, state.space, work, isLast,
-                            state.distances, (flags & InHostLoop) != 0,
-                            mayStream()}))
+      if (run.session->run({reads ? *reads : footprint, state.space, work,
+                            isLast, state.distances, (flags & InHostLoop) != 0,
+                            mayStream(), skeleton}))
         return true;
     } catch (const LaunchRefused &error) {
       recover(error, !run.session->hasLaunched());
@@ -249,6 +267,7 @@ private:
   NestState &state;
   const Footprint &footprint;
   const detail::Work &work;
+  Skeleton *skeleton;
   NestSize size;
   Machine machine;
 };
@@ -325,7 +344,11 @@ long Nest::distanceToDevice(Array array) const noexcept {
   return state->distances.empty() ? 0 : state->distances[array.index];
 }
 
-bool Nest::execute(const detail::Work &work) noexcept {
+void Nest::useLanes(double meanInnerTrips) noexcept {
+  state->space.laneShift = laneShiftFor(meanInnerTrips);
+}
+
+bool Nest::execute(const detail::Work &work, Skeleton *skeleton) noexcept {
   ErrnoGuard guard;
   RegionRun &run = RegionRun::of(*region);
   const HostSpan inRegion = run.span();
@@ -336,7 +359,8 @@ bool Nest::execute(const detail::Work &work) noexcept {
     return false;
   }
   try {
-    return Offer(*region, site.flags, *state, work).place(guard.restored);
+    return Offer(*region, site.flags, *state, work, skeleton)
+        .place(guard.restored);
   } catch (const DeviceError &error) {
     stop(run.describe(error.what()));
   }

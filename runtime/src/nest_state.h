@@ -4,6 +4,7 @@
 #include "cost_model.h"
 #include "footprint.h"
 #include "lookups.h"
+#include "scratch_pages.h"
 #include "threads.h"
 
 #include <vector>
@@ -18,6 +19,7 @@ struct NestState {
   Lookups lookups;
   std::vector<long> distances;
   std::vector<char> partials;
+  ScratchPages privateCopies;
   ByteSet readablePages;
   Placer placer;
 };

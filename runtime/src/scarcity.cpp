@@ -217,7 +217,7 @@ bool Session::runStreamed(const GpuJob &job, const Placement &whole) {
     Range windows;
     const auto reserve = [&] {
       if (kept.reserveIn(table) &&
-          table.reserveOriginals(demand.maybeWritten) && reservePartials(job))
+          table.reserveOriginals(demand.maybeWritten) && reserveScratch(job))
         windows = gpu.pool.acquire(2 * plan->windowBytes);
       return !windows.empty();
     };

@@ -35,7 +35,7 @@ void nameArrays(const Footprint &footprint) {
 }
 
 long chunkCount(const GpuJob &job, long bytesToMove) {
-  if (!job.footprint.followsSlowestAxis())
+  if (!job.footprint.followsSlowestAxis() || !job.space.mayBeCut)
     return 1;
   // Each chunk needs enough iterations to fill the device by itself.
   const long slot = settings().slotBytes;
@@ -72,6 +72,7 @@ Session &Session::acquire() {
 void Session::release() {
   table.clear();
   residents.clear();
+  workspace.release();
   forecast.clear();
   isShortOfMemory = false;
   streamingBudget = LONG_MAX;
@@ -162,7 +163,7 @@ bool Session::runResident(const GpuJob &job, Resident &resident,
                           const ByteSet &lost) {
   launches.clear();
   const Range all = planLaunchesOf(job, slowestAxisOf(job.space));
-  if (!reservePartials(job))
+  if (!reserveScratch(job))
     return false;
   job.distances = resident.distances;
   if (lost.empty()) {
@@ -201,7 +202,7 @@ bool Session::runWithCopies(const GpuJob &job) {
   const auto reserve = [&] {
     return whole.layout.reserveIn(table) &&
            table.reserveOriginals(demand.maybeWritten - unshared) &&
-           reservePartials(job);
+           reserveScratch(job);
   };
   if (!makeRoom(whole.layout, reserve))
     return job.mayStream && runStreamed(job, whole);
@@ -241,6 +242,11 @@ Session::unreadablePart(const Footprint &footprint) const {
   }) - table.onDevice();
   const std::optional<ByteSet> readable = readablePart(doubtful);
   return readable ? std::optional(doubtful - *readable) : std::nullopt;
+}
+
+bool Session::reserveScratch(const GpuJob &job) {
+  return reservePartials(job) &&
+         (!job.skeleton || job.skeleton->prepareLaunches(workspace));
 }
 
 bool Session::reservePartials(const GpuJob &job) {
@@ -349,6 +355,8 @@ void Session::launch(const GpuJob &job, Range indices) {
       partialBytesQueued += bytes;
     }
   }
+  if (job.skeleton && indices.end == std::ssize(launches))
+    job.skeleton->finishLaunches(workspace);
 }
 
 bool Session::yieldToHost(const Footprint &footprint) {

@@ -7,7 +7,9 @@
 #include "forecast.h"
 #include "gpu.h"
 #include "layout.h"
+#include "skeleton.h"
 #include "threads.h"
+#include "workspace.h"
 
 #include <climits>
 #include <unordered_map>
@@ -26,6 +28,8 @@ struct GpuJob {
   /// Whether, if it does not fit, its chunks may pass through the device one by
   /// one. That takes independent iterations.
   bool mayStream = false;
+  /// Null for independent iterations with nothing but results to combine.
+  Skeleton *skeleton = nullptr;
 };
 
 Range slowestAxisOf(const Space &space);
@@ -126,6 +130,7 @@ private:
   bool runWithCopies(const GpuJob &job);
   std::optional<ByteSet> unreadablePart(const Footprint &footprint) const;
   bool reservePartials(const GpuJob &job);
+  bool reserveScratch(const GpuJob &job);
   Range planLaunchesOf(const GpuJob &job, Range slowest);
   std::vector<Chunk> planChunks(const GpuJob &job, const Demand &whole,
                                 const ByteSet &excluded);
@@ -147,6 +152,7 @@ private:
   Gpu &gpu;
   Channel channel;
   Coherence table;
+  Workspace workspace{gpu, channel, table};
 
   std::unordered_multimap<size_t, Resident> residents;
 

@@ -90,20 +90,22 @@ struct alignas(64) Share {
   }
 };
 
-/// Keeps the errno of the latest block.
-class LatestErrno {
-public:
-  void offer(long block, int error) {
-    const long offered = block << 32 | static_cast<unsigned>(error);
-    long seen = latest.load();
-    while (seen < offered && !latest.compare_exchange_weak(seen, offered)) {
-    }
-  }
-  int value() const { return static_cast<int>(latest.load()); }
-
-private:
-  std::atomic<long> latest = 0;
-};
+/// contextOf(block) must give what the work's runRange takes.
+template <class ContextOf>
+ThreadsOutcome runRanges(const detail::Work &work, const Space &space,
+                         long blocks, std::vector<char> &partials,
+                         ContextOf contextOf) {
+  partials.resize(blocks * work.resultBytes);
+  auto runBlock = [&](long block) {
+    const Range range = Range{0, space.iterations}.part(block, blocks);
+    work.runRange(contextOf(block), space.counts.data(), range.begin, range.end,
+                  partials.data() + block * work.resultBytes);
+  };
+  const ThreadsOutcome outcome = runBlocks(blocks, runBlock);
+  if (work.merge)
+    work.merge(work.results, partials.data(), blocks);
+  return outcome;
+}
 
 } // namespace
 
@@ -140,16 +142,15 @@ int runTeam(void (*task)(void *, int), void *context) {
   return team.size;
 }
 
-ThreadsOutcome runOnThreads(const detail::Work &work, const Space &space,
-                            std::vector<char> &partials) {
-  const double operations =
-      static_cast<double>(space.iterations) * space.operationsPerIteration;
-  const long blocks =
-      std::min(space.iterations,
-               static_cast<long>(std::clamp(operations / operationsPerBlock,
-                                            minBlocks, maxBlocks)));
-  partials.resize(blocks * work.resultBytes);
+void LatestErrno::offer(long block, int error) {
+  const long offered = block << 32 | static_cast<unsigned>(error);
+  long seen = latest.load();
+  while (seen >> 32 <= block && !latest.compare_exchange_weak(seen, offered)) {
+  }
+}
 
+ThreadsOutcome runBlocks(long blocks, void (*task)(void *, long),
+                         void *context) {
   const int shareCount = teamSize();
   std::array<Share, maxThreads> shares;
   for (int index = 0; index < shareCount; ++index) {
@@ -158,25 +159,42 @@ ThreadsOutcome runOnThreads(const detail::Work &work, const Space &space,
   }
 
   LatestErrno latestErrno;
-  const auto runBlock = [&](long block) {
-    const Range range = Range{0, space.iterations}.part(block, blocks);
-    errno = 0;
-    work.runRange(work.onThreads, space.counts.data(), range.begin, range.end,
-                  partials.data() + block * work.resultBytes);
-    if (errno != 0)
-      latestErrno.offer(block, errno);
-  };
   auto runShares = [&](int member) {
     for (int turn = 0; turn < shareCount; ++turn) {
       Share &share = shares[(member + turn) % shareCount];
-      for (long block = share.claim(); block >= 0; block = share.claim())
-        runBlock(block);
+      for (long block = share.claim(); block >= 0; block = share.claim()) {
+        errno = 0;
+        task(context, block);
+        if (errno != 0)
+          latestErrno.offer(block, errno);
+      }
     }
   };
   const int threads = runTeam(runShares);
-  if (work.merge)
-    work.merge(work.results, partials.data(), blocks);
   return {threads, latestErrno.value()};
+}
+
+long blockCountOf(const Space &space) {
+  return std::min(space.iterations, static_cast<long>(std::clamp(
+                                        space.operations() / operationsPerBlock,
+                                        minBlocks, maxBlocks)));
+}
+
+ThreadsOutcome runOnThreads(const detail::Work &work, const Space &space,
+                            std::vector<char> &partials) {
+  return runRanges(work, space, blockCountOf(space), partials,
+                   [&](long) { return work.onThreads; });
+}
+
+ThreadsOutcome runWithOwnData(const detail::Work &work, const Space &space,
+                              long blocks, std::span<const std::byte> data,
+                              std::vector<char> &partials) {
+  std::vector<detail::BlockContext> contexts(blocks);
+  for (long block = 0; block < blocks; ++block)
+    contexts[block] = {work.onThreads,
+                       data.data() + block * (std::ssize(data) / blocks)};
+  return runRanges(work, space, blocks, partials,
+                   [&](long block) { return &contexts[block]; });
 }
 
 } // namespace pemap::runtime

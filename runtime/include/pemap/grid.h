@@ -10,7 +10,16 @@
 
 #define PEMAP_LAUNCH_BOUNDS __launch_bounds__(pemap::maxBlockThreads)
 
+// Whether a __host__ __device__ function may use the device's built-ins here.
+#if defined(__CUDA_ARCH__) || !defined(__CUDACC__)
+#define PEMAP_DEVICE_PASS 1
+#else
+#define PEMAP_DEVICE_PASS 0
+#endif
+
 namespace pemap {
+
+constexpr unsigned wholeWarp = 0xffffffffU;
 
 template <int Rank> struct Launch {
   dim3 blocks;
@@ -31,7 +40,12 @@ void launch(const void *onGpu, const AnyLaunch &any) {
   Launch<Rank> typed = {dim3(any.blocksX, any.blocksY),
                         dim3(any.threadsX, any.threadsY),
                         static_cast<cudaStream_t>(any.stream),
-                        {{}, {}, any.grid.rows, any.grid.columnsPerBlock}};
+                        {{},
+                         {},
+                         any.grid.rows,
+                         any.grid.columnsPerBlock,
+                         any.grid.laneShift,
+                         any.grid.skew}};
   for (int axis = 0; axis != Rank; ++axis) {
     typed.grid.origin[axis] = any.grid.origin[axis];
     typed.grid.counts[axis] = any.grid.counts[axis];
@@ -66,18 +80,39 @@ template <class Results>
 constexpr unsigned wordsOf =
     (sizeof(Results) + sizeof(unsigned) - 1) / sizeof(unsigned);
 
+/// Another lane's value, given a shuffle of one word.
+template <class T, class Shuffle>
+__device__ inline T shuffled(const T &value, const Shuffle &shuffle) {
+  unsigned words[wordsOf<T>] = {};
+  memcpy(words, &value, sizeof(T));
+  for (unsigned &word : words)
+    word = shuffle(word);
+  T other = {};
+  memcpy(static_cast<void *>(&other), words, sizeof(T));
+  return other;
+}
+
 /// Lane 0 ends with the merged results of the warp's first `lanes` lanes.
 template <class Results>
 __device__ inline void reduceWarp(Results &results, unsigned lanes) {
-  for (unsigned distance = lanes / 2; distance > 0; distance /= 2) {
-    unsigned words[wordsOf<Results>] = {};
-    memcpy(words, &results, sizeof(Results));
-    for (unsigned &word : words)
-      word = __shfl_down_sync(0xffffffffU, word, distance);
-    Results other = {};
-    memcpy(static_cast<void *>(&other), words, sizeof(Results));
-    results.merge(other);
-  }
+  for (unsigned distance = lanes / 2; distance > 0; distance /= 2)
+    results.merge(shuffled(results, [=](unsigned word) {
+      return __shfl_down_sync(wholeWarp, word, distance);
+    }));
+}
+
+struct BlockColumns {
+  long origin;
+  int count;
+};
+
+template <int Rank>
+__device__ inline BlockColumns columnsOfBlock(const Grid<Rank> &grid) {
+  const unsigned first = blockIdx.x * grid.columnsPerBlock;
+  const unsigned left = grid.counts[Rank - 1].value - first;
+  return {grid.origin[Rank - 1] + first,
+          static_cast<int>(left < grid.columnsPerBlock ? left
+                                                       : grid.columnsPerBlock)};
 }
 
 } // namespace detail
@@ -93,11 +128,7 @@ __device__ inline void forEachIteration(const Grid<Rank> &grid,
     // A constant step lets the compiler unroll without dividing. A block that
     // is narrower than the step has only as many columns as threads.
     constexpr int step = Rank == 1 ? maxBlockThreads : warpThreads;
-    const unsigned first = blockIdx.x * grid.columnsPerBlock;
-    const unsigned left = grid.counts[Rank - 1].value - first;
-    const auto columns = static_cast<int>(
-        left < grid.columnsPerBlock ? left : grid.columnsPerBlock);
-    const long origin = grid.origin[Rank - 1] + first;
+    const auto [origin, columns] = detail::columnsOfBlock(grid);
     const auto lane = static_cast<int>(threadIdx.x);
     if constexpr (Rank == 1) {
       for (int column = lane; column < columns; column += step)

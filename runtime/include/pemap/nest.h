@@ -50,6 +50,8 @@ constexpr Flags Tight = 1U << 6;
 constexpr Flags Captured = 1U << 4;
 /// The parallel form reads all of it, though the user's loop might not.
 constexpr Flags Speculative = 1U << 5;
+/// What updates() declares.
+constexpr Flags Updated = 1U << 8;
 
 struct NestSite {
   const char *file;
@@ -81,7 +83,14 @@ struct Values {
   Index low, high;
 };
 
+template <class T, class Operator> struct Scatter;
+template <class T, class Operator> struct DeviceUpdates;
+template <class Body, class... Updates> struct WithUpdates;
+
 namespace detail {
+struct AnyScan;
+struct AnyScatter;
+
 struct IntegerType {
   size_t bytes;
   bool isSigned;
@@ -107,6 +116,7 @@ Work makeWork(Results &results, const OnGpu &onGpu,
 
 namespace runtime {
 struct NestState;
+class Skeleton;
 } // namespace runtime
 
 /// One offer of a nest to the runtime. Nothing here disturbs errno.
@@ -198,6 +208,43 @@ public:
     return run<Rank>(none, onGpu, onThreads);
   }
 
+  // These need <pemap/scatter.h>.
+
+  /// Declares boxes that contain every element that an accumulator changes.
+  void updates(Array array, std::initializer_list<Index> offsets,
+               std::initializer_list<Extent> extents) noexcept;
+  template <class T, class Operator> Scatter<T, Operator> scatter(Array array) {
+    return {array, scatterCount++};
+  }
+  template <class T, class Operator>
+  DeviceUpdates<T, Operator> onDevice(Scatter<T, Operator> scatter) const;
+  template <int Rank, class Results, class OnGpu, class Body, class... Updates>
+  bool run(Results &results, const OnGpu &onGpu,
+           const WithUpdates<Body, Updates...> &onThreads);
+
+  // These need <pemap/wavefront.h>.
+
+  template <class Results, class OnGpu, class OnThreads>
+  bool runWavefront(int skew, Results &results, const OnGpu &onGpu,
+                    const OnThreads &onThreads);
+  template <class OnGpu, class OnThreads>
+  bool runWavefront(int skew, const OnGpu &onGpu, const OnThreads &onThreads);
+
+  // These need <pemap/scan.h>.
+
+  /// `total` is what the first iteration is given. It has gained every
+  /// increment when onTotal() is called, which may declare more accesses.
+  template <class Running, class Results, class OnGpu, class OnThreads,
+            class OnTotal>
+  bool runScan(Running &total, Results &results, const OnGpu &onGpu,
+               const OnThreads &onThreads, const OnTotal &onTotal);
+  template <class Running, class OnGpu, class OnThreads, class OnTotal>
+  bool runScan(Running &total, const OnGpu &onGpu, const OnThreads &onThreads,
+               const OnTotal &onTotal);
+
+  /// For a kernel that uses <pemap/lanes.h>.
+  void useLanes(double meanInnerTrips) noexcept;
+
 private:
   template <class T> static T *moved(T *pointer, long distance) {
     if (!pointer)
@@ -210,11 +257,18 @@ private:
               std::initializer_list<Extent> extents, Flags flags) noexcept;
   bool isMapped(const void *at, size_t bytes) const noexcept;
   long distanceToDevice(Array array) const noexcept;
-  bool execute(const detail::Work &work) noexcept;
+  bool execute(const detail::Work &work,
+               runtime::Skeleton *skeleton = nullptr) noexcept;
+  bool executeScatter(const detail::Work &work, detail::AnyScatter *all,
+                      size_t count) noexcept;
+  bool executeWavefront(detail::Work work, int skew) noexcept;
+  bool executeScan(detail::AnyScan &scan) noexcept;
 
   pemap_region *region;
   NestSite site;
   runtime::NestState *state = nullptr;
+  const detail::AnyScatter *scatters = nullptr;
+  unsigned scatterCount = 0;
   bool guardsHold = true;
 };
 

@@ -9,6 +9,7 @@ namespace pemap {
 constexpr int maxRank = 6;
 constexpr unsigned warpThreads = 32;
 constexpr unsigned maxBlockThreads = 256;
+constexpr int wavefrontTileSide = 64;
 
 /// Turns a division of numbers below 2^31 into a multiplication and a shift.
 struct Divisor {
@@ -25,6 +26,10 @@ template <int Rank> struct Grid {
   Divisor counts[Rank > 0 ? Rank : 1];
   unsigned rows;
   unsigned columnsPerBlock;
+  /// With lanes, an iteration has two to this power of columns.
+  unsigned laneShift;
+  /// Of a wavefront.
+  unsigned skew;
 };
 
 namespace detail {
@@ -55,6 +60,12 @@ struct Work {
   void (*merge)(void *results, const void *partials, size_t count);
   void *results;
   size_t resultBytes;
+};
+
+/// Takes the place of onThreads where each block has data of its own.
+struct BlockContext {
+  const void *body;
+  const void *own;
 };
 
 template <class T, class U> inline constexpr bool isSame = false;

@@ -1,0 +1,55 @@
+#include "workspace.h"
+
+#include "launch_shape.h"
+#include "statistics.h"
+
+namespace pemap::runtime {
+
+bool Workspace::reserve(long bytes) {
+  if (memory.size() >= bytes)
+    return true;
+  release();
+  memory = gpu.pool.acquire(bytes);
+  return !memory.empty();
+}
+
+void Workspace::release() {
+  if (memory.empty())
+    return;
+  channel.finish();
+  gpu.pool.release(memory);
+  memory = cleared = {};
+}
+
+Address Workspace::zeros(long bytes) {
+  if (!reserve(bytes))
+    return 0;
+  const Range wanted = {memory.begin, memory.begin + bytes};
+  if (!cleared.contains(wanted)) {
+    gpu.device->fillWithZeros(wanted, channel.stream());
+    cleared = wanted;
+  }
+  return memory.begin;
+}
+
+Address Workspace::copyOf(std::span<const char> bytes) {
+  if (!reserve(std::ssize(bytes)))
+    return 0;
+  cleared = {};
+  const Address from = addressOf(bytes.data());
+  channel.queue(
+      {Direction::ToDevice, {from, std::ssize(bytes)}, memory.begin - from});
+  return memory.begin;
+}
+
+void Workspace::launch(const detail::Work &work, long iterations) {
+  std::vector<detail::AnyLaunch> launches;
+  planLaunches({1, {iterations}, iterations}, {0, iterations}, 0, launches);
+  for (detail::AnyLaunch &planned : launches) {
+    planned.stream = channel.stream();
+    gpu.device->launch(work, planned);
+    ++deviceStatistics().launches;
+  }
+}
+
+} // namespace pemap::runtime

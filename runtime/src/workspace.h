@@ -1,0 +1,44 @@
+#ifndef PEMAP_RUNTIME_WORKSPACE_H
+#define PEMAP_RUNTIME_WORKSPACE_H
+
+#include "coherence.h"
+#include "gpu.h"
+
+#include <span>
+
+namespace pemap::runtime {
+
+/// What a skeleton may use of a session: scratch memory, which lasts until the
+/// next request, and the stream of kernels.
+class Workspace {
+public:
+  Workspace(Gpu &gpu, Channel &channel, Coherence &table)
+      : gpu(gpu), channel(channel), table(table) {}
+
+  /// Zeros, which the nest's kernels must leave as they found them. Returns 0
+  /// if the device is full.
+  Address zeros(long bytes);
+  /// A device copy of the bytes, or 0 if the device is full.
+  Address copyOf(std::span<const char> bytes);
+  void release();
+
+  /// Where the device has these host bytes, as far as it has room for them.
+  Range deviceHullOf(const ByteSet &bytes) { return table.deviceHullOf(bytes); }
+
+  /// Queues a kernel of the skeleton's own, for so many independent iterations.
+  void launch(const detail::Work &work, long iterations);
+
+private:
+  bool reserve(long bytes);
+
+  Gpu &gpu;
+  Channel &channel;
+  Coherence &table;
+  Range memory;
+  /// The part of it that is known to hold zeros.
+  Range cleared;
+};
+
+} // namespace pemap::runtime
+
+#endif // PEMAP_RUNTIME_WORKSPACE_H
