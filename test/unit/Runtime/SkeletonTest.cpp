@@ -7,6 +7,7 @@
 #include <pemap/scatter.h>
 #include <pemap/wavefront.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cfloat>
 #include <random>
