@@ -169,7 +169,8 @@ SplitProgram emitSplit(const Plan &Planned, const AnalysisContext &Context,
 }
 
 std::string emitCuda(const Plan &Planned, const AnalysisContext &Context,
-                     SourceEdits &Edits, StringRef FileName) {
+                     SourceEdits &Edits, StringRef FileName, StringRef Prologue,
+                     StringRef Epilogue) {
   Generated Code = generate(Planned, Context);
   for (const PlannedNest *Own : Planned.nests())
     Code.Text +=
@@ -177,8 +178,8 @@ std::string emitCuda(const Plan &Planned, const AnalysisContext &Context,
   if (Code.Text.empty() && !Planned.Regions.empty())
     Code.Text = "#include <pemap/region.h>\n";
   Code.Text += "\n" + editHostCode(Planned, Code.Launchers, Context.AST, Edits);
-  return withFewestLineMarks(formatted(Code.Text), FileName) + "\n" +
-         Edits.renderCuda(Context.AST);
+  return withFewestLineMarks(formatted(Prologue.str() + Code.Text), FileName) +
+         "\n" + Edits.renderCuda(Context.AST) + formatted(Epilogue.str());
 }
 
 } // namespace pemap

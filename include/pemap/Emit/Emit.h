@@ -17,8 +17,11 @@ SplitProgram emitSplit(const Plan &Planned, const AnalysisContext &Context,
                        SourceEdits &Edits);
 
 /// The program as one CUDA file called \p FileName, formatted for reading.
+/// \p Prologue and \p Epilogue go around it.
 std::string emitCuda(const Plan &Planned, const AnalysisContext &Context,
-                     SourceEdits &Edits, llvm::StringRef FileName);
+                     SourceEdits &Edits, llvm::StringRef FileName,
+                     llvm::StringRef Prologue = "",
+                     llvm::StringRef Epilogue = "");
 
 } // namespace pemap
 
