@@ -51,14 +51,18 @@ Generated generate(const Plan &Planned, const AnalysisContext &Context) {
     return Result;
   Definitions Defs(Context.AST);
   llvm::SetVector<const FunctionDecl *> Callees;
+  const auto SurveysOf = [&](const PlannedNest &Own) -> Surveyor & {
+    return Own.Parts ? Own.Parts->Surveys : Context.Surveys;
+  };
   for (const PlannedNest *Own : Nests)
     if (!Own->FootprintOnly)
-      Callees.insert_range(Context.Surveys.of(*Own->Facts.Statement).Callees);
+      Callees.insert_range(SurveysOf(*Own).of(*Own->Facts.Statement).Callees);
   std::string Functions;
   for (const FunctionDecl *Callee : Callees)
     Functions += printFunction(*Callee, Defs, Context.Surveys);
 
   for (const auto [Position, Own] : llvm::enumerate(Nests)) {
+    const Split::Applied Form(Own->Parts.get());
     const std::string Line =
         std::to_string(Context.AST.getSourceManager().getPresumedLineNumber(
             Own->Facts.Statement->getBeginLoc()));
@@ -77,7 +81,7 @@ Generated generate(const Plan &Planned, const AnalysisContext &Context) {
     if (Own->FootprintOnly)
       Names.Results.clear();
     else
-      Functions += emitKernel(*Own, Names, Defs, Context.Surveys);
+      Functions += emitKernel(*Own, Names, Defs, SurveysOf(*Own));
     Functions += emitLauncher(*Own, Names, SkipSlot, Defs);
     Result.Launchers[Own] = {Names.Launcher, SkipSlot};
   }

@@ -197,10 +197,76 @@ private:
       Offer = "PEMAP_RESIDENT(pemap_current) && ";
     else if (Planned.InHostLoop)
       Offer += formatv("PEMAP_OFFER(pemap_current, {0}) && ", Own.SkipSlot);
+    NestText Text = {"", Offer, Updates, "else", ""};
+    if (Planned.Parts)
+      split(*Planned.Parts, Text);
     wrap(Planned.Text,
-         formatv("{{ {0}if ({1}{2}(pemap_current, {3})) {{{4} } else ", Copies,
-                 Offer, Own.Name, Arguments, Updates),
-         " }");
+         formatv("{{ {0}{1}if ({2}{3}(pemap_current, {4})) {{{5} } {6} ",
+                 Text.Before, Copies, Text.Offer, Own.Name, Arguments,
+                 Text.IfRan, Text.Otherwise),
+         Text.After + " }");
+  }
+
+  /// { Before if (Offer launcher(...)) { IfRan } Otherwise loop After }
+  struct NestText {
+    std::string Before, Offer, IfRan, Otherwise, After;
+  };
+
+  /// The user's loop takes the stored results too, if it has to run.
+  void drawAhead(const Split &Parts, NestText &Text) {
+    Text.Before += formatv(
+        "const long pemap_count = pemap_draws_wanted(pemap_current, {0}, {1}); "
+        "long pemap_next, *const pemap_drawn = PEMAP_DRAWS(pemap_count, {2}); ",
+        Parts.DrawCount, Parts.IsMarginal ? 1 : 0, Parts.Draws.size());
+    std::string Calls;
+    for (const auto [Position, Own] : llvm::enumerate(Parts.Draws)) {
+      const StringRef Name = Own.Cursor->getName();
+      Text.Before += formatv(
+          "{0}{1} = pemap_drawn ? ({0})(pemap_drawn + {2} * pemap_count) : 0; ",
+          Own.Cursor->getType().getAsString(), Name, Position);
+      Calls += formatv("{0}[pemap_next] = {1}; ", Name,
+                       sourceText(Own.Call, Context));
+      Edits.wrap(Own.Call->getSourceRange(),
+                 ("(pemap_drawn ? *" + Name + "++ : ").str(), ")");
+    }
+    Text.Before += "for (pemap_next = 0; pemap_drawn && pemap_next < "
+                   "pemap_count; ++pemap_next) { " +
+                   Calls + "} ";
+    Text.Offer += "pemap_drawn && ";
+    Text.After = " pemap_free(pemap_current, pemap_drawn);";
+  }
+
+  void split(const Split &Parts, NestText &Text) {
+    if (Parts.Flags)
+      Text.Before = "unsigned pemap_flags = 0; ";
+    for (const auto [Bit, Call] : llvm::enumerate(Parts.Failures)) {
+      const auto Literal = [&](unsigned Position) {
+        return quoted(
+            cast<StringLiteral>(Call->getArg(Position)->IgnoreParenImpCasts())
+                ->getString());
+      };
+      Text.IfRan += formatv(
+          " if (pemap_flags & {0}u) __assert_fail({1}, {2}, {3}, {4});",
+          1U << Bit, Literal(0), Literal(1),
+          Call->getArg(2)->EvaluateKnownConstInt(Context).getZExtValue(),
+          Context.getLangOpts().CPlusPlus ? "__PRETTY_FUNCTION__"
+                                          : "__extension__ __func__");
+    }
+    if (!Parts.Outputs.empty()) {
+      Text.Before += "int pemap_done = 0; ";
+      Text.IfRan += " pemap_done = 1;";
+      if (Parts.OutputReadsMemory)
+        Text.IfRan += " if (pemap_flags) pemap_fetch(pemap_current);";
+      Text.Otherwise = "if (!pemap_done || pemap_flags)";
+    }
+    for (const SourceRange Statement : Parts.SkippedStatements)
+      Edits.wrap(Statement, "{ if (!pemap_done) { ", " } }");
+    for (const SourceRange Value : Parts.SkippedValues)
+      Edits.wrap(Value, "(pemap_done ? 0 : (", "))");
+    if (!Parts.Draws.empty())
+      drawAhead(Parts, Text);
+    else if (Parts.IsMarginal)
+      Text.Offer = "pemap_tries_anyway(pemap_current) && " + Text.Offer;
   }
 
   void statements(const HostCode &Code, StringRef Sync) {

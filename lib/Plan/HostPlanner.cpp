@@ -157,6 +157,7 @@ bool HostPlanner::addNest(const Nest &Facts) {
   if (!Text)
     return false;
   PlannedNest New{Facts, &Owner, *Text, InCallee, InCallee || LoopDepth > 0};
+  New.Parts = Finder.splitOf(*Facts.Statement);
   New.LastInRegion = !New.InHostLoop && !NestFollows;
   if (!Finder.findHiddenGlobals(New))
     return false;

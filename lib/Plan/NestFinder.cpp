@@ -1,6 +1,7 @@
 #include "NestFinder.h"
 
 #include "Effects.h"
+#include "Splitting.h"
 #include "pemap/Frontend/Survey.h"
 #include "pemap/Frontend/TaggedModule.h"
 #include "pemap/Rewrite/SourceEdits.h"
@@ -110,6 +111,12 @@ Verdict NestFinder::judge(const Stmt &Loop, const FunctionDecl &Owner) {
       }))
     return Refusal{Reason::OpenMp, Loop.getBeginLoc()};
   Verdict Found = analyzeLoop(Context.Analysis, Loop, Owner);
+  std::shared_ptr<Split> Parts;
+  if (isa<ForStmt>(Loop) && Context.Analysis.Surveys.of(Loop).Obstacle)
+    if (auto Rest = splitLoop(Context, *this, cast<ForStmt>(Loop), Owner)) {
+      Found = std::move(Rest->Facts);
+      Parts = Rest->Parts;
+    }
   const Nest *Facts = std::get_if<Nest>(&Found);
   if (!Facts)
     return Found;
@@ -122,6 +129,7 @@ Verdict NestFinder::judge(const Stmt &Loop, const FunctionDecl &Owner) {
   if (hasFewIterations(*Facts) &&
       hasNests(*Facts->Loops.back().Syntax.Body, Owner))
     return Refusal{Reason::TooShort, Loop.getBeginLoc()};
+  Splits[&Loop] = Parts;
   return Found;
 }
 

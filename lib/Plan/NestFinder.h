@@ -18,6 +18,11 @@ public:
   /// Null if \p S is no loop, or was not tried.
   const Verdict *verdictOn(const clang::Stmt &S) const;
 
+  /// Null unless the verdict on \p Loop is on a part of it.
+  std::shared_ptr<Split> splitOf(const clang::Stmt &Loop) const {
+    return Splits.lookup(&Loop);
+  }
+
   /// Null if \p S cannot be described as the work of one thread.
   const Nest *asSerial(const clang::Stmt &S, const clang::FunctionDecl &Owner);
 
@@ -38,6 +43,7 @@ private:
   const PlanningContext &Context;
   llvm::ArrayRef<Region> Regions;
   std::map<const clang::Stmt *, Verdict> Verdicts, SerialVerdicts;
+  llvm::DenseMap<const clang::Stmt *, std::shared_ptr<Split>> Splits;
   std::map<const void *, bool> Searched;
 };
 

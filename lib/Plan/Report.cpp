@@ -31,10 +31,28 @@ StringRef nameOf(const Reduction &R) {
 
 } // namespace
 
+void Reporter::reportSplit(const Split &Parts) {
+  const auto Say = [&](const CallExpr &Call, StringRef Where) {
+    Diags.became(Call.getBeginLoc(),
+                 "calls of '" + Call.getDirectCallee()->getNameAsString() +
+                     "' are split off, and made in order " + Where);
+  };
+  for (const Split::Draw &Own : Parts.Draws)
+    Say(*Own.Call, "before the loop");
+  for (const CallExpr *Call : Parts.Outputs)
+    Say(*Call, "after the loop");
+  for (const CallExpr *Call : Parts.Failures)
+    Diags.became(
+        Context.AST.getSourceManager().getExpansionLoc(Call->getBeginLoc()),
+        "assertion is tested in parallel, and a failure is reported "
+        "after the loop");
+}
+
 void Reporter::reportNest(const Nest &Facts) {
   std::string Text = Facts.HostOnly
                          ? "loop runs in parallel on CPU threads"
                          : "loop runs in parallel on the GPU or CPU threads";
+  const std::shared_ptr<Split> Parts = Finder.splitOf(*Facts.Statement);
   if (Facts.Skew)
     Text += ", as a wavefront";
   for (const Scatter &Own : Facts.Scatters)
@@ -49,7 +67,7 @@ void Reporter::reportNest(const Nest &Facts) {
     else if (S.Result == Scalar::Follows)
       Text += "; '" + S.describe(Context.AST) + "' goes with '" +
               Facts.Scalars[S.Leader].describe(Context.AST) + "'";
-    else if (S.Reduces)
+    else if (S.Reduces && !(Parts && S.Variable && S.Variable == Parts->Flags))
       Text += "; '" + S.describe(Context.AST) + "' is a " +
               nameOf(*S.Reduces).str();
   for (const Capture &C : Facts.Captures)
@@ -57,6 +75,8 @@ void Reporter::reportNest(const Nest &Facts) {
       Text += "; each iteration has its own '" + C.Variable->getNameAsString() +
               "'";
   Diags.became(Facts.Statement->getBeginLoc(), Text);
+  if (Parts)
+    reportSplit(*Parts);
   if (Facts.HostOnly)
     Diags.missed(Facts.Statement->getBeginLoc(), "loop stays off the GPU",
                  *Facts.HostOnly);

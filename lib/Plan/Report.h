@@ -17,6 +17,7 @@ public:
 
 private:
   void visit(const clang::Stmt &Root, bool Warn);
+  void reportSplit(const Split &Parts);
   void reportNest(const Nest &Facts);
 
   const AnalysisContext &Context;

@@ -311,6 +311,28 @@ void pemap_free(pemap_region *region, void *block) {
   std::free(block);
 }
 
+int pemap_tries_anyway(pemap_region *region) {
+  return settings().target != Target::Auto || isResident(region) ? 1 : 0;
+}
+
+long pemap_draws_wanted(pemap_region *region, double count, int isMarginal) {
+  constexpr double fewest = 1 << 12, most = 1 << 28;
+  const Target target = settings().target;
+  const bool isWanted =
+      target == Target::Gpu || target == Target::Threads ||
+      (target == Target::Auto && count >= fewest && isMarginal == 0);
+  return region && isWanted && count <= most ? static_cast<long>(count) : 0;
+}
+
+void *pemap_draw_buffer(pemap_region *region, long count) {
+  const ErrnoGuard guard;
+  void *buffer =
+      count > 0 ? pemap_calloc(region, count, sizeof(long)) : nullptr;
+  if (!buffer && isResident(region))
+    pemap_sync(region);
+  return buffer;
+}
+
 pemap_region *pemap_open(pemap_frame *frame) {
   const Handover given = std::exchange(handover, {});
   frame->pemap_run = given.region ? given.region : &frame->pemap_own;

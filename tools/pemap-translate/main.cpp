@@ -66,10 +66,10 @@ public:
     Surveyor Surveys(AST);
     const TaggedModule Tags(Compiler, withSurroundings(AST, Regions), Surveys);
     const AnalysisContext Context{AST, Surveys, Tags, StrictFloatingPoint};
-    const Plan Planned =
-        planRegions({Context, Edits, Found.Pragmas,
-                     Compiler.getPreprocessor().isMacroDefined("_OPENMP")},
-                    Regions, Diags);
+    const Plan Planned = planRegions(
+        {Context, Edits, Found.Pragmas,
+         Compiler.getPreprocessor().isMacroDefined("_OPENMP"), Compiler},
+        Regions, Diags);
     if (!CudaOut.empty()) {
       write(CudaOut, emitCuda(Planned, Context, Edits, CudaName));
       return;

@@ -7,6 +7,11 @@
 
 #include "pemap/Analysis/Nest.h"
 #include "pemap/Frontend/Regions.h"
+#include "pemap/Plan/Split.h"
+
+namespace clang {
+class CompilerInstance;
+} // namespace clang
 
 namespace pemap {
 class SourceEdits;
@@ -28,6 +33,8 @@ struct PlannedNest {
   bool LastInRegion = false;
   /// Unmarked code, which stays on the host and has no kernel.
   bool FootprintOnly = false;
+  /// If set, Facts describe the loop as it is while this is applied.
+  std::shared_ptr<Split> Parts = {};
   /// Host expressions whose product is how often it is about to run.
   std::vector<std::string> Repeats = {};
   /// Globals of its callees that cannot be named where it stands, each with a
@@ -89,6 +96,7 @@ struct PlanningContext {
   const SourceEdits &Edits;
   llvm::ArrayRef<Pragma> Pragmas;
   bool UsesOpenMp;
+  clang::CompilerInstance &Compiler;
 };
 
 /// \p Regions, and the unmarked code around them that planning may ask the

@@ -72,6 +72,18 @@ void *pemap_calloc(struct pemap_region *, __SIZE_TYPE__, __SIZE_TYPE__)
     __attribute__((__malloc__));
 void pemap_free(struct pemap_region *, void *);
 
+/* Whether to offer a nest that is not worth splitting off under `auto`. It is,
+   if anything is on the device. */
+int pemap_tries_anyway(struct pemap_region *);
+
+/* How many results of a generator to store ahead of a loop with so many
+   iterations, which may gain little from it: all, or none. */
+long pemap_draws_wanted(struct pemap_region *, double, int);
+
+/* Room for so many of them, for pemap_free; or null, with the host up to date.
+ */
+void *pemap_draw_buffer(struct pemap_region *, long);
+
 /* One call of a function whose regions share a run with those around them: the
    caller's run if it hands one on, or else the frame's own. */
 struct pemap_frame {
@@ -143,6 +155,10 @@ struct pemap_ending_storage {
 #define PEMAP_FWRITE(...) pemap_fwrite(pemap_current, __VA_ARGS__)
 #define PEMAP_CALLOC(...) pemap_calloc(pemap_current, __VA_ARGS__)
 #define PEMAP_FREE(...) pemap_free(pemap_current, __VA_ARGS__)
+
+#define PEMAP_TRIPS(first, end) ((end) > (first) ? (end) - (first) : 0.0)
+#define PEMAP_DRAWS(count, calls)                                              \
+  (long *)pemap_draw_buffer(pemap_current, (count) * (calls))
 
 /* Whether anything is on the device. */
 #define PEMAP_RESIDENT(region) ((region)->pemap_private[0] != 0)
