@@ -24,6 +24,7 @@ add_library(PemapRuntime OBJECT
   src/lookups.cpp
   src/memory_pool.cpp
   src/nest.cpp
+  src/private_copies.cpp
   src/region_run.cpp
   src/row_selection.cpp
   src/scarcity.cpp

@@ -198,8 +198,12 @@ private:
 
   bool runOnCpu(int &finalErrno) {
     const HostSpan span("threads");
+    const auto isWorthwhile = [this](const Overheads &added) {
+      size.added = added;
+      return choosesThreads();
+    };
     const std::optional<ThreadsOutcome> outcome =
-        skeleton ? skeleton->runOnThreads()
+        skeleton ? skeleton->runOnThreads(isWorthwhile)
                  : runOnThreads(work, state.space, state.partials);
     if (!outcome || isRehearsal())
       return outcome.has_value();

@@ -19,7 +19,7 @@ struct NestState {
   Lookups lookups;
   std::vector<long> distances;
   std::vector<char> partials;
-  ScratchPages privateCopies;
+  ScratchPages privatePages;
   ByteSet readablePages;
   Placer placer;
 };

@@ -40,11 +40,12 @@ public:
     return added;
   }
 
-  std::optional<ThreadsOutcome> runOnThreads() override {
+  std::optional<ThreadsOutcome> runOnThreads(const Judge &) override {
     countedOn = Target::Threads;
     if (isRehearsal)
       return runtime::runOnThreads(counting, state.space, state.partials);
     return runWithOwnData(scan.committing, state.space,
+                          {0, state.space.iterations},
                           blockCountOf(state.space),
                           std::as_bytes(std::span(prefixes)), state.partials);
   }

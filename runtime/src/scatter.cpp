@@ -1,32 +1,29 @@
 // Where the updates of a scatter go before they reach the user's array.
-#include <pemap/scatter.h>
-
 #include "nest_state.h"
+#include "private_copies.h"
 #include "skeleton.h"
 #include "workspace.h"
 
 #include <bit>
-#include <span>
 
 namespace pemap::runtime {
 namespace {
 
 using detail::AnyScatter;
-using detail::Granule;
 
-constexpr long granuleBytes = detail::granuleBytes;
-constexpr long cacheLineBytes = 64;
-
-/// Each block of iterations has private copies. There are as many blocks as
-/// leave this much work for every element that may have to be merged.
-constexpr double operationsPerCopiedElement = 8;
-constexpr double minCopies = 4;
-constexpr double maxCopies = 256;
-/// Beyond the fewest copies, none is made past this size, and no more is kept.
+/// There are as many private copies as leave this much work for every element
+/// that has to be filled and merged.
+constexpr double operationsPerCopiedElement = 24;
+constexpr long minCopies = 4;
+constexpr long maxCopies = 256;
+/// A copy up to this size is filled whole, which makes each update cheaper.
+constexpr long maxEagerBytes = 1L << 18;
+/// Beyond the fewest copies, none is made past this total, and no more is kept.
 constexpr long ordinaryCopyBytes = 1L << 30;
 constexpr long maxHullBytes = 1L << 34;
-/// Fewer granules than this are merged sooner than a team could start.
-constexpr long granulesForTeam = 128;
+/// The first few iterations show how widely the updates spread.
+constexpr long iterationsPerProbed = 1024;
+constexpr long maxProbed = 1024;
 
 /// Few elements get several exact sums each, so that threads seldom queue.
 constexpr long sumsWorthSpreading = 1L << 15;
@@ -40,39 +37,32 @@ constexpr long iterationsPerSharedElement = 512;
 
 class ScatterSkeleton final : public Skeleton {
 public:
-  ScatterSkeleton(NestState &state, const detail::Work &work,
-                  std::span<AnyScatter> scatters)
-      : state(state), work(work), scatters(scatters) {
+  ScatterSkeleton(NestState &state, const detail::Work &eager,
+                  const detail::Work &lazy, std::span<AnyScatter> scatters)
+      : state(state), eager(eager), lazy(lazy), scatters(scatters) {
     for (const AnyScatter &scatter : scatters) {
       Range hull;
       for (const Access &access : state.footprint.accesses())
         if (updates(access, scatter))
           hull = hull.hullWith(access.hull);
-      hull = hull.aligned(granuleBytes);
-      parts.push_back({hull, copyBytes / granuleBytes});
-      copyBytes += hull.size();
-      elements += hull.size() / static_cast<long>(scatter.elementBytes);
+      copies.add(scatter, hull);
     }
-    const double affordable =
-        std::min(state.space.operations() / (operationsPerCopiedElement *
-                                             static_cast<double>(elements + 1)),
-                 static_cast<double>(ordinaryCopyBytes) /
-                     static_cast<double>(copyBytes + 1));
-    copies = std::min(blockCountOf(state.space),
-                      static_cast<long>(std::bit_floor(static_cast<unsigned>(
-                          std::clamp(affordable, minCopies, maxCopies)))));
   }
 
-  Overheads overheads() const override;
-  std::optional<ThreadsOutcome> runOnThreads() override;
+  /// Until a probe says otherwise, blocks are taken to update apart.
+  Overheads overheads() const override {
+    return overheadsOf(planFor(isEager() ? INFINITY : 1));
+  }
+  std::optional<ThreadsOutcome>
+  runOnThreads(const Judge &isWorthwhile) override;
   bool prepareLaunches(Workspace &workspace) override;
   void finishLaunches(Workspace &workspace) override;
 
 private:
-  /// A scatter's share of each private copy.
-  struct Part {
-    Range hull;
-    long firstGranule;
+  struct Plan {
+    long copies;
+    /// How many whole copies the granules in use amount to.
+    double coverage;
   };
 
   bool updates(const Access &access, const AnyScatter &scatter) const {
@@ -81,26 +71,43 @@ private:
            arrays[access.array].family == arrays[scatter.array.index].family;
   }
 
-  bool fitsHost() const { return copyBytes <= maxHullBytes; }
-  long granuleCount() const { return copyBytes / granuleBytes; }
-  long markBytes() const { return roundUp(granuleCount(), cacheLineBytes); }
-  long hostBytes() const { return copies * (copyBytes + markBytes()); }
-  void mergeGranule(long granule, Address memory, const Granule *marks) const;
+  bool isEager() const { return copies.bytes() <= maxEagerBytes; }
+  Plan planFor(double coverage) const;
+  Overheads overheadsOf(Plan plan) const;
+  ThreadsOutcome runCopies(const detail::Work &work, Range iterations,
+                           long blocks,
+                           const std::vector<detail::PrivateCopy> &views);
+  ThreadsOutcome runAfterProbe(const Judge &isWorthwhile);
 
   NestState &state;
-  const detail::Work &work;
+  const detail::Work &eager, &lazy;
   std::span<AnyScatter> scatters;
-  std::vector<Part> parts;
-  long copyBytes = 0;
-  long elements = 0;
-  long copies = 0;
+  PrivateCopies copies;
 };
 
-Overheads ScatterSkeleton::overheads() const {
-  constexpr double operationsPerUpdate = 1.5;
-  constexpr double operationsPerMerge = 2;
+/// `coverage` is what it would be if no block ever ran out of fresh granules.
+ScatterSkeleton::Plan ScatterSkeleton::planFor(double coverage) const {
+  const double affordable =
+      state.space.operations() /
+      (operationsPerCopiedElement * static_cast<double>(copies.elements() + 1));
+  long count = maxCopies;
+  const auto covered = [&] {
+    return std::min(coverage, static_cast<double>(count));
+  };
+  while (count > minCopies &&
+         (covered() > affordable ||
+          count > ordinaryCopyBytes / (copies.bytes() + 1)))
+    count /= 2;
+  count = std::min(count, blockCountOf(state.space));
+  return {count, covered()};
+}
+
+Overheads ScatterSkeleton::overheadsOf(Plan plan) const {
   constexpr double operationsBetweenUpdates = 16;
   constexpr double atomicsPerReal = 3;
+  const double operationsPerUpdate = isEager() ? 0.5 : 2;
+  // A large copy is filled and merged in main memory.
+  const double operationsPerElement = isEager() ? 2 : 12;
   const auto iterations = static_cast<double>(state.space.iterations);
   const double updateCount =
       std::max(iterations * static_cast<double>(scatters.size()),
@@ -108,68 +115,67 @@ Overheads ScatterSkeleton::overheads() const {
   const bool hasReals = std::ranges::any_of(scatters, &AnyScatter::sumBytes);
 
   Overheads added;
-  // At worst, every block updates every granule.
   added.threadOperations = operationsPerUpdate * updateCount +
-                           operationsPerMerge * static_cast<double>(copies) *
-                               static_cast<double>(elements);
-  added.maxCores = static_cast<double>(copies);
+                           operationsPerElement * plan.coverage *
+                               static_cast<double>(copies.elements());
+  added.maxCores = static_cast<double>(plan.copies);
   added.forks = 2;
-  if (fitsHost() && hostBytes() > state.privateCopies.size())
-    added.freshBytes = static_cast<double>(hostBytes());
+  added.freshBytes =
+      std::max(0.0, plan.coverage * static_cast<double>(copies.bytes()) -
+                        state.privatePages.touchedBytes());
   added.launches = hasReals ? 2 : 1;
   added.atomics = updateCount * (hasReals ? atomicsPerReal : 1);
   return added;
 }
 
-/// In the order of the blocks, whichever threads ran them.
-void ScatterSkeleton::mergeGranule(long granule, Address memory,
-                                   const Granule *marks) const {
-  size_t index = parts.size() - 1;
-  while (parts[index].firstGranule > granule)
-    --index;
-  char *target =
-      pointerTo(parts[index].hull.begin +
-                (granule - parts[index].firstGranule) * granuleBytes);
-  for (long copy = 0; copy < copies; ++copy)
-    if (marks[copy * markBytes() + granule] == Granule::Used)
-      scatters[index].mergeGranule(target, pointerTo(memory + copy * copyBytes +
-                                                     granule * granuleBytes));
+ThreadsOutcome
+ScatterSkeleton::runCopies(const detail::Work &work, Range iterations,
+                           long blocks,
+                           const std::vector<detail::PrivateCopy> &views) {
+  return runWithOwnData(work, state.space, iterations, blocks,
+                        std::as_bytes(std::span(views)), state.partials);
 }
 
-std::optional<ThreadsOutcome> ScatterSkeleton::runOnThreads() {
-  if (!fitsHost() || !state.privateCopies.reserve(hostBytes()))
+ThreadsOutcome ScatterSkeleton::runAfterProbe(const Judge &isWorthwhile) {
+  const long all = state.space.iterations;
+  const long probed = std::clamp(all / iterationsPerProbed, 1L, maxProbed);
+  const ThreadsOutcome first =
+      runCopies(lazy, {0, probed}, 1, copies.open(1, false));
+  const Plan plan =
+      planFor(static_cast<double>(copies.usedGranules()) /
+              static_cast<double>(copies.granules()) *
+              static_cast<double>(all) / static_cast<double>(probed));
+  copies.merge();
+
+  ThreadsOutcome rest = {};
+  if (isWorthwhile(overheadsOf(plan))) {
+    rest = runCopies(lazy, {probed, all}, plan.copies,
+                     copies.open(plan.copies, false));
+    state.privatePages.noteTouched(plan.coverage *
+                                   static_cast<double>(copies.bytes()));
+    copies.merge();
+  } else {
+    rest = runCopies(eager, {probed, all}, 1, copies.bypass());
+  }
+  return {rest.threads, rest.lastErrno != 0 ? rest.lastErrno : first.lastErrno};
+}
+
+std::optional<ThreadsOutcome>
+ScatterSkeleton::runOnThreads(const Judge &isWorthwhile) {
+  ScratchPages &pages = state.privatePages;
+  const long most = planFor(isEager() ? INFINITY : 0).copies;
+  if (copies.bytes() > maxHullBytes || !copies.placeIn(pages, most))
     return std::nullopt;
-  const Address memory = state.privateCopies.begin();
-  auto *marks = reinterpret_cast<Granule *>(memory + copies * copyBytes);
-  std::fill_n(marks, copies * markBytes(), Granule::Unused);
-
-  std::vector<detail::PrivateCopy> views;
-  for (long copy = 0; copy < copies; ++copy)
-    for (const auto &[hull, first] : parts)
-      views.push_back(
-          {static_cast<size_t>(memory + copy * copyBytes +
-                               first * granuleBytes - hull.begin),
-           static_cast<size_t>(addressOf(marks) + copy * markBytes() + first -
-                               hull.begin / granuleBytes)});
-  const ThreadsOutcome outcome =
-      runWithOwnData(work, state.space, copies, std::as_bytes(std::span(views)),
-                     state.partials);
-
-  const long pieces =
-      std::min(granuleCount(), copies * granuleCount() < granulesForTeam
-                                   ? 1
-                                   : static_cast<long>(maxCopies));
-  auto mergePiece = [&](long piece) {
-    const Range granules = Range{0, granuleCount()}.part(piece, pieces);
-    for (long granule = granules.begin; granule < granules.end; ++granule)
-      mergeGranule(granule, memory, marks);
-  };
-  if (pieces == 1)
-    mergePiece(0);
-  else
-    runBlocks(pieces, mergePiece);
-  if (hostBytes() > ordinaryCopyBytes)
-    state.privateCopies.release();
+  if (isEager()) {
+    const ThreadsOutcome outcome = runCopies(eager, {0, state.space.iterations},
+                                             most, copies.open(most, true));
+    pages.noteTouched(static_cast<double>(most * copies.bytes()));
+    copies.merge();
+    return outcome;
+  }
+  const ThreadsOutcome outcome = runAfterProbe(isWorthwhile);
+  if (most * copies.bytes() > ordinaryCopyBytes)
+    pages.release();
   return outcome;
 }
 
@@ -235,12 +241,12 @@ void Nest::updates(Array array, std::initializer_list<Index> offsets,
   writes(array, offsets, extents, Maybe | Updated);
 }
 
-bool Nest::executeScatter(const detail::Work &work, detail::AnyScatter *all,
-                          size_t count) noexcept {
+bool Nest::executeScatter(const detail::Work &eager, const detail::Work &lazy,
+                          detail::AnyScatter *all, size_t count) noexcept {
   // Each GPU block may have a copy to clear and flush, so they should be few.
   state->space.blockResultBytes = 1;
-  runtime::ScatterSkeleton skeleton(*state, work, {all, count});
-  return execute(work, &skeleton);
+  runtime::ScatterSkeleton skeleton(*state, eager, lazy, {all, count});
+  return execute(eager, &skeleton);
 }
 
 } // namespace pemap

@@ -18,6 +18,10 @@ public:
   Address begin() const { return pages.begin; }
   long size() const { return pages.size(); }
 
+  /// About how much of it has had its page faults, as its user reckons.
+  double touchedBytes() const { return touched; }
+  void noteTouched(double bytes) { touched = std::max(touched, bytes); }
+
   /// May lose the contents. False if there is no room.
   bool reserve(long bytes) {
     if (bytes <= size())
@@ -34,10 +38,12 @@ public:
     if (!pages.empty())
       munmap(pointerTo(pages.begin), pages.size());
     pages = {};
+    touched = 0;
   }
 
 private:
   Range pages;
+  double touched = 0;
 };
 
 } // namespace pemap::runtime

@@ -5,6 +5,7 @@
 #include "settings.h"
 #include "threads.h"
 
+#include <functional>
 #include <optional>
 
 namespace pemap::runtime {
@@ -15,12 +16,16 @@ class Workspace;
 /// one offer.
 class Skeleton {
 public:
+  /// Whether threads should still be used, now that more is known of the cost.
+  using Judge = std::function<bool(const Overheads &)>;
+
   virtual ~Skeleton() = default;
 
   virtual Overheads overheads() const = 0;
 
   /// Nothing, with nothing changed, if it cannot.
-  virtual std::optional<ThreadsOutcome> runOnThreads() = 0;
+  virtual std::optional<ThreadsOutcome>
+  runOnThreads(const Judge &isWorthwhile) = 0;
 
   /// Called once the arrays have their places on the device. False declines.
   virtual bool prepareLaunches(Workspace & /*workspace*/) { return true; }

@@ -93,11 +93,11 @@ struct alignas(64) Share {
 /// contextOf(block) must give what the work's runRange takes.
 template <class ContextOf>
 ThreadsOutcome runRanges(const detail::Work &work, const Space &space,
-                         long blocks, std::vector<char> &partials,
-                         ContextOf contextOf) {
+                         Range iterations, long blocks,
+                         std::vector<char> &partials, ContextOf contextOf) {
   partials.resize(blocks * work.resultBytes);
   auto runBlock = [&](long block) {
-    const Range range = Range{0, space.iterations}.part(block, blocks);
+    const Range range = iterations.part(block, blocks);
     work.runRange(contextOf(block), space.counts.data(), range.begin, range.end,
                   partials.data() + block * work.resultBytes);
   };
@@ -170,6 +170,10 @@ ThreadsOutcome runBlocks(long blocks, void (*task)(void *, long),
       }
     }
   };
+  if (blocks == 1) {
+    runShares(0);
+    return {1, latestErrno.value()};
+  }
   const int threads = runTeam(runShares);
   return {threads, latestErrno.value()};
 }
@@ -182,18 +186,19 @@ long blockCountOf(const Space &space) {
 
 ThreadsOutcome runOnThreads(const detail::Work &work, const Space &space,
                             std::vector<char> &partials) {
-  return runRanges(work, space, blockCountOf(space), partials,
-                   [&](long) { return work.onThreads; });
+  return runRanges(work, space, {0, space.iterations}, blockCountOf(space),
+                   partials, [&](long) { return work.onThreads; });
 }
 
 ThreadsOutcome runWithOwnData(const detail::Work &work, const Space &space,
-                              long blocks, std::span<const std::byte> data,
+                              Range iterations, long blocks,
+                              std::span<const std::byte> data,
                               std::vector<char> &partials) {
   std::vector<detail::BlockContext> contexts(blocks);
   for (long block = 0; block < blocks; ++block)
     contexts[block] = {work.onThreads,
                        data.data() + block * (std::ssize(data) / blocks)};
-  return runRanges(work, space, blocks, partials,
+  return runRanges(work, space, iterations, blocks, partials,
                    [&](long block) { return &contexts[block]; });
 }
 

@@ -3,6 +3,8 @@
 #ifndef PEMAP_RUNTIME_THREADS_H
 #define PEMAP_RUNTIME_THREADS_H
 
+#include "byte_set.h"
+
 #include <pemap/work.h>
 
 #include <array>
@@ -67,7 +69,7 @@ private:
   std::atomic<long> latest = 0;
 };
 
-/// Shares calls of task(context, block) among a team.
+/// Shares calls of task(context, block) among a team, if there are several.
 ThreadsOutcome runBlocks(long blocks, void (*task)(void *, long),
                          void *context);
 
@@ -86,10 +88,11 @@ long blockCountOf(const Space &space);
 ThreadsOutcome runOnThreads(const detail::Work &work, const Space &space,
                             std::vector<char> &partials);
 
-/// The same for work that takes a BlockContext. Each of the blocks gets an
-/// equal part of the data.
+/// The same for some iterations of work that takes a BlockContext. Each of the
+/// blocks gets an equal part of the data.
 ThreadsOutcome runWithOwnData(const detail::Work &work, const Space &space,
-                              long blocks, std::span<const std::byte> data,
+                              Range iterations, long blocks,
+                              std::span<const std::byte> data,
                               std::vector<char> &partials);
 
 } // namespace pemap::runtime

@@ -72,7 +72,7 @@ public:
     return added;
   }
 
-  std::optional<ThreadsOutcome> runOnThreads() override {
+  std::optional<ThreadsOutcome> runOnThreads(const Judge &) override {
     state.partials.resize(bands * work.resultBytes);
     std::vector<Progress> progress(bands);
     std::atomic<long> nextBand = 0;

@@ -85,7 +85,7 @@ struct Values {
 
 template <class T, class Operator> struct Scatter;
 template <class T, class Operator> struct DeviceUpdates;
-template <class Body, class... Updates> struct WithUpdates;
+template <class Body, class... Scatters> struct WithUpdates;
 
 namespace detail {
 struct AnyScan;
@@ -218,9 +218,9 @@ public:
   }
   template <class T, class Operator>
   DeviceUpdates<T, Operator> onDevice(Scatter<T, Operator> scatter) const;
-  template <int Rank, class Results, class OnGpu, class Body, class... Updates>
+  template <int Rank, class Results, class OnGpu, class Body, class... Scatters>
   bool run(Results &results, const OnGpu &onGpu,
-           const WithUpdates<Body, Updates...> &onThreads);
+           const WithUpdates<Body, Scatters...> &onThreads);
 
   // These need <pemap/wavefront.h>.
 
@@ -259,8 +259,8 @@ private:
   long distanceToDevice(Array array) const noexcept;
   bool execute(const detail::Work &work,
                runtime::Skeleton *skeleton = nullptr) noexcept;
-  bool executeScatter(const detail::Work &work, detail::AnyScatter *all,
-                      size_t count) noexcept;
+  bool executeScatter(const detail::Work &eager, const detail::Work &lazy,
+                      detail::AnyScatter *all, size_t count) noexcept;
   bool executeWavefront(detail::Work work, int skew) noexcept;
   bool executeScan(detail::AnyScan &scan) noexcept;
 

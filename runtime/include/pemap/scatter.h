@@ -8,10 +8,14 @@
 
 namespace pemap {
 
+template <class T, class Operator, bool IsLazy> struct HostUpdates;
+
 /// The updates of one array that have one type and one operator.
 template <class T, class Operator> struct Scatter {
   static_assert(sizeof(T) <= 8 && !detail::isSame<T, bool>);
   static_assert(!detail::isReal<T> || detail::isSame<Operator, Sum>);
+
+  template <bool IsLazy> using OnHost = HostUpdates<T, Operator, IsLazy>;
 
   Array array;
   unsigned number;
@@ -27,11 +31,14 @@ constexpr size_t sharedUpdateBytes = size_t{40} * 1024;
 /// Not a character type, which would alias the user's data.
 enum class Granule : unsigned char { Unused, Used };
 
-/// Where a block of iterations keeps its updates. Both are added to what
-/// follows from an element's address, so they may wrap around.
+/// Where a block of iterations keeps its updates.
 struct PrivateCopy {
+  /// These two are added to what follows from an element's address, and may
+  /// wrap around.
   size_t distance;
   size_t granules;
+  void *memory;
+  size_t bytes;
 };
 
 /// The device memory that may be updated, and where the updates go first.
@@ -52,15 +59,30 @@ struct AnyScatter {
   size_t elementBytes;
   /// Of one element's exact sum; 0 for integers.
   size_t sumBytes;
+  void (*combineGranules)(void *total, const void *copy);
   /// Applies a private granule to the user's.
-  void (*mergeGranule)(void *target, const void *copy);
+  void (*applyGranule)(void *target, const void *copy);
   /// Applies a window's exact sums to its elements.
   void (*launchSettling)(const void *window, const AnyLaunch &);
   UpdateWindow window;
 };
 
 template <class T, class Operator>
-void mergeGranule(void *target, const void *copy) {
+__host__ __device__ inline void fillWithIdentity(void *memory, size_t bytes) {
+  for (size_t index = 0; index < bytes / sizeof(T); ++index)
+    static_cast<T *>(memory)[index] = Operator::template identity<T>();
+}
+
+template <class T, class Operator>
+void combineGranules(void *__restrict total, const void *__restrict copy) {
+  auto *elements = static_cast<T *>(total);
+  for (size_t index = 0; index < granuleBytes / sizeof(T); ++index)
+    elements[index] =
+        Operator::apply(elements[index], static_cast<const T *>(copy)[index]);
+}
+
+template <class T, class Operator>
+void applyGranule(void *target, const void *copy) {
   const T identity = Operator::template identity<T>();
   for (size_t index = 0; index < granuleBytes / sizeof(T); ++index) {
     // What was not updated may be another object, or another thread's.
@@ -103,7 +125,8 @@ AnyScatter erased(Scatter<T, Operator> scatter) {
                     scatter.number,
                     sizeof(T),
                     0,
-                    mergeGranule<T, Operator>,
+                    combineGranules<T, Operator>,
+                    applyGranule<T, Operator>,
                     nullptr,
                     {}};
   if constexpr (isReal<T>) {
@@ -120,25 +143,35 @@ __device__ inline char *sharedUpdates() {
 
 } // namespace detail
 
-/// The accumulator on a CPU thread.
-template <class T, class Operator> struct HostUpdates {
-  detail::PrivateCopy copy;
+/// The accumulator on a CPU thread. A lazy one fills each granule of its copy
+/// at the first update, and the other finds the whole copy filled.
+template <class T, class Operator, bool IsLazy> struct HostUpdates {
+  explicit HostUpdates(const detail::PrivateCopy &copy)
+      : distance(copy.distance), granules(copy.granules) {
+    if constexpr (!IsLazy)
+      detail::fillWithIdentity<T, Operator>(copy.memory, copy.bytes);
+  }
 
   __host__ __device__ void apply(T *at, T value) const {
     using detail::Granule, detail::granuleBytes;
     const auto address = reinterpret_cast<size_t>(at);
-    const size_t own = address + copy.distance;
-    Granule &granule =
-        *reinterpret_cast<Granule *>(copy.granules + address / granuleBytes);
-    if (__builtin_expect(granule == Granule::Unused, 0)) {
-      granule = Granule::Used;
-      T *elements = reinterpret_cast<T *>(own - own % granuleBytes);
-      for (size_t index = 0; index < granuleBytes / sizeof(T); ++index)
-        elements[index] = Operator::template identity<T>();
+    // As an integer, because the pointer leaves its object.
+    T *own = reinterpret_cast<T *>(address + distance);
+    if constexpr (IsLazy) {
+      auto *granule =
+          reinterpret_cast<Granule *>(granules + address / granuleBytes);
+      if (__builtin_expect(*granule == Granule::Unused, 0)) {
+        *granule = Granule::Used;
+        detail::fillWithIdentity<T, Operator>(
+            own - address % granuleBytes / sizeof(T), granuleBytes);
+      }
     }
-    T &element = *reinterpret_cast<T *>(own);
-    element = Operator::apply(element, value);
+    *own = Operator::apply(*own, value);
   }
+
+private:
+  size_t distance;
+  size_t granules;
 };
 
 /// The accumulator in a kernel.
@@ -213,15 +246,15 @@ __device__ inline void endUpdates(const Updates &...updates) {
   (updates.flushShared(), ...);
 }
 
-template <class Body, class... Updates> struct WithUpdates {
+template <class Body, class... Scatters> struct WithUpdates {
   Body body;
-  detail::AnyScatter scatters[sizeof...(Updates)];
+  detail::AnyScatter scatters[sizeof...(Scatters)];
 };
 
 /// Marks a body that takes, after its indices, an accumulator for each of the
 /// nest's scatters.
 template <class Body, class... T, class... Operator>
-WithUpdates<Body, HostUpdates<T, Operator>...>
+WithUpdates<Body, Scatter<T, Operator>...>
 withUpdates(const Body &body, Scatter<T, Operator>... scatters) {
   return {body, {detail::erased(scatters)...}};
 }
@@ -236,30 +269,27 @@ struct Counting<0, Numbers...> : Sequence<Numbers...> {};
 
 template <size_t> using IndexOfAxis = long;
 
-/// Binds a body to the private copies of its block, and runs the block.
-template <class Results, class Body, class... Updates, size_t... Axis,
-          size_t... Number>
-void runBound(const BlockContext &block, const long *counts, long begin,
-              long end, void *results, Sequence<Axis...>, Sequence<Number...>) {
-  const auto *copies = static_cast<const PrivateCopy *>(block.own);
-  const struct {
-    Body body;
-    PrivateCopy copies[sizeof...(Updates)];
-  } bound = {*static_cast<const Body *>(block.body), {copies[Number]...}};
-  auto body =
-      withScratch([bound](IndexOfAxis<Axis>... indices, auto &...found) {
-        bound.body(indices..., Updates{bound.copies[Number]}..., found...);
-      });
-  runRange<sizeof...(Axis), Results, decltype(body)>(&body, counts, begin, end,
-                                                     results);
+template <class Results, class Body, size_t... Axis, class... Updates>
+void runWithUpdates(const Body &body, const long *counts, long begin, long end,
+                    void *results, Sequence<Axis...>, Updates... updates) {
+  auto bound = withScratch([=](IndexOfAxis<Axis>... indices, auto &...found) {
+    body(indices..., updates..., found...);
+  });
+  runRange<sizeof...(Axis), Results, decltype(bound)>(&bound, counts, begin,
+                                                      end, results);
 }
 
-template <int Rank, class Results, class Body, class... Updates>
-void runUpdating(const void *block, const long *counts, long begin, long end,
-                 void *results) {
-  runBound<Results, Body, Updates...>(
-      *static_cast<const BlockContext *>(block), counts, begin, end, results,
-      Counting<Rank>(), Counting<sizeof...(Updates)>());
+template <int Rank, class Results, class Body, class... Updates,
+          size_t... Number>
+constexpr auto rangeRunner(Sequence<Number...>) {
+  return [](const void *context, const long *counts, long begin, long end,
+            void *results) {
+    const BlockContext &block = *static_cast<const BlockContext *>(context);
+    const auto *copies = static_cast<const PrivateCopy *>(block.own);
+    runWithUpdates<Results>(*static_cast<const Body *>(block.body), counts,
+                            begin, end, results, Counting<Rank>(),
+                            Updates(copies[Number])...);
+  };
 }
 
 } // namespace detail
@@ -272,15 +302,24 @@ DeviceUpdates<T, Operator> Nest::onDevice(Scatter<T, Operator> scatter) const {
   return {any->window};
 }
 
-template <int Rank, class Results, class OnGpu, class Body, class... Updates>
+template <int Rank, class Results, class OnGpu, class Body, class... Scatters>
 bool Nest::run(Results &results, const OnGpu &onGpu,
-               const WithUpdates<Body, Updates...> &onThreads) {
-  WithUpdates<Body, Updates...> planned = onThreads;
-  detail::Work work = detail::makeWork<Rank>(results, onGpu, nullptr);
-  work.runRange = detail::runUpdating<Rank, Results, Body, Updates...>;
-  work.onThreads = &planned.body;
+               const WithUpdates<Body, Scatters...> &onThreads) {
+  const detail::Counting<sizeof...(Scatters)> numbers = {};
+  WithUpdates<Body, Scatters...> planned = onThreads;
+  detail::Work eager = detail::makeWork<Rank>(results, onGpu, nullptr);
+  eager.onThreads = &planned.body;
+  eager.runRange =
+      detail::rangeRunner<Rank, Results, Body,
+                          typename Scatters::template OnHost<false>...>(
+          numbers);
+  detail::Work lazy = eager;
+  lazy.runRange =
+      detail::rangeRunner<Rank, Results, Body,
+                          typename Scatters::template OnHost<true>...>(numbers);
   scatters = planned.scatters;
-  const bool ran = executeScatter(work, planned.scatters, sizeof...(Updates));
+  const bool ran =
+      executeScatter(eager, lazy, planned.scatters, sizeof...(Scatters));
   scatters = nullptr;
   return ran;
 }

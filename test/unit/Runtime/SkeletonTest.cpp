@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 
 extern "C" void omp_set_num_threads(int);
+extern "C" int omp_in_parallel();
 
 namespace pemap::test {
 namespace {
@@ -138,8 +139,8 @@ void Skeletons::expectSerialBins(int binCount) {
 }
 
 TEST_P(Skeletons, ScattersEveryTypeAndOperator) {
-  // In shared memory, and too many for that.
-  for (const int bins : {101, 1301}) {
+  // Few enough for shared memory and whole private copies, and too many.
+  for (const int bins : {101, 66001}) {
     expectSerialBins<signed char, Least>(bins);
     expectSerialBins<unsigned char, Sum>(bins);
     expectSerialBins<short, Xor>(bins);
@@ -149,7 +150,7 @@ TEST_P(Skeletons, ScattersEveryTypeAndOperator) {
     expectSerialBins<long, Sum>(bins);
     expectSerialBins<long, Greatest>(bins);
     expectSerialBins<float, Sum>(bins);
-    expectSerialBins<double, Sum>(bins);
+    expectSerialBins<double, Sum>(bins / 2);
   }
 }
 
@@ -203,18 +204,21 @@ TEST_P(Skeletons, ScattersRealsToTheSameBitsEveryTime) {
     what[i] = std::ldexp(static_cast<double>(random()), -int(random() % 90));
     precise[where[i]] += what[i];
   }
-  std::vector<double> first;
-  for (const int threads : {1, 2, 5}) {
-    omp_set_num_threads(threads);
-    std::vector<double> bins(9);
-    ASSERT_TRUE(scatter<Sum>(bins.data(), 9, where, what));
-    finish();
-    if (first.empty())
-      first = bins;
-    EXPECT_EQ(bins, first);
+  for (const long binCount : {9, 40000}) {
+    std::vector<double> first;
+    for (const int threads : {1, 2, 5}) {
+      omp_set_num_threads(threads);
+      std::vector<double> bins(binCount);
+      ASSERT_TRUE(scatter<Sum>(bins.data(), binCount, where, what));
+      finish();
+      bins.resize(9);
+      if (first.empty())
+        first = bins;
+      EXPECT_EQ(bins, first);
+    }
+    for (int bin = 0; bin < 9; ++bin)
+      EXPECT_NEAR(first[bin] / static_cast<double>(precise[bin]), 1, 1e-14);
   }
-  for (int bin = 0; bin < 9; ++bin)
-    EXPECT_NEAR(first[bin] / static_cast<double>(precise[bin]), 1, 1e-14);
 }
 
 TEST_P(Skeletons, ScatterLeavesTheRestOfItsBoxAlone) {
@@ -242,6 +246,31 @@ TEST_P(Skeletons, ScattersInputThatDoesNotFitTheDevice) {
   finish();
   EXPECT_EQ(bins[0], std::ranges::count(where, 0));
   EXPECT_EQ(bins[1], std::ranges::count(where, 1));
+}
+
+TEST_F(RuntimeTest, AutoScattersOnThreadsOnlyWhereUpdatesStayClose) {
+  runtime::settings().target = Target::Auto;
+  omp_set_num_threads(2);
+  constexpr long count = 1200000, binCount = 300000;
+  const auto threadsUsedWith = [&](auto binOf) {
+    std::vector<int> bins(binCount);
+    Nest nest(&region, siteWith());
+    EXPECT_TRUE(nest.iterates({count}, 10, 1000));
+    const Array array = nest.array("bins", bins.data(), sizeof(int));
+    nest.updates(array, {0}, {{binCount, 1}});
+    const auto body = [&](long i, auto updates, Total<long> &inTeam) {
+      updates.apply(&bins[binOf(i)], 1);
+      inTeam.value += omp_in_parallel();
+    };
+    Total<long> inTeam;
+    EXPECT_TRUE(nest.run<1>(inTeam, nullptr,
+                            withUpdates(body, nest.scatter<int, Sum>(array))));
+    EXPECT_EQ(bins, std::vector(binCount, 4));
+    return inTeam.value > 0;
+  };
+  EXPECT_TRUE(threadsUsedWith([](long i) { return i / 4; }));
+  EXPECT_FALSE(threadsUsedWith([](long i) { return i * 7919 % binCount; }));
+  omp_set_num_threads(3);
 }
 
 TEST_P(Skeletons, ScatterDeclinesWhereItsBoxMeetsAnInput) {
@@ -449,6 +478,20 @@ TEST_P(Skeletons, ScanGivesEachIterationItsTotals) {
     EXPECT_EQ(total.sum.value, expected.sum.value);
     EXPECT_EQ(results.value, expectedResults.value);
   }
+}
+
+TEST_P(Skeletons, ScanAndScatterTakeTurnsWithScratchMemory) {
+  std::vector<double> values(3000, 1), bins(1);
+  std::vector<int> out(3000);
+  const std::vector<int> where(3000);
+  ASSERT_TRUE(scatter<Sum>(bins.data(), 1, where, values));
+  Running total;
+  Total<long> results;
+  const Compaction loop = {values.data(), out.data()};
+  ASSERT_TRUE(loop.run(region, 3000, total, results));
+  ASSERT_TRUE(scatter<Sum>(bins.data(), 1, where, values));
+  finish();
+  EXPECT_EQ(bins[0], 3000 + 3000 * 1500.5);
 }
 
 TEST_P(Skeletons, ScanDeclinesWhereItsOutputTurnsOutToMeetItsInput) {
