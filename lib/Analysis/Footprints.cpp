@@ -95,6 +95,7 @@ std::optional<Footprints::Cover> Footprints::cover(const Access &A,
     std::optional<Block> Own = cover(Subscript, Points);
     if (!Own)
       return std::nullopt;
+    Own->ReachesFaces = Exact && A.Rows.empty();
     const std::vector<SymbolId> New = varyingIn(Subscript.Offset);
     Exact = Exact && Own->Exact &&
             none_of(New, [&](SymbolId Id) { return is_contained(Used, Id); });
@@ -283,6 +284,8 @@ std::vector<Array> Footprints::finish() {
     New.Does = Updates ? Box::Updates : A->Writes ? Box::Writes : Box::Reads;
     New.Captured = A->Origin == Access::OfSlot;
     New.Speculative = Context.Speculative.contains(A->Instruction);
+    New.Tight = New.Does == Box::Writes && New.Maybe && !New.Captured &&
+                Covers.at(A)->back().ReachesFaces;
     if (A->Bytes != Unit)
       New.Extents.push_back({decimal(A->Bytes / Unit), "1", std::nullopt});
     Array &Into =

@@ -45,6 +45,7 @@ private:
     Polynomial Offset;
     std::vector<Extent> Extents = {};
     int64_t EndDistance = 0;
+    bool ReachesFaces = false;
   };
   /// One block for each of an access's subscripts.
   using Cover = std::vector<Block>;

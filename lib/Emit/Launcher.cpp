@@ -91,6 +91,7 @@ void LauncherEmitter::footprint(const Array &A) {
     const std::string Sides = extents(B);
     const std::string Flags =
         flags({{B.Maybe && !B.Captured && B.Does != Box::Updates, "Maybe"},
+               {B.Tight, "Tight"},
                {B.Captured, "Captured"},
                {B.Speculative, "Speculative"}},
               "");
@@ -336,10 +337,13 @@ std::string LauncherEmitter::emit(unsigned SkipSlot) {
   const std::string Parameters = parameters();
   const PresumedLoc Where = Defs.Context.getSourceManager().getPresumedLoc(
       Facts.Statement->getBeginLoc());
+  const bool YieldsPointers = llvm::any_of(
+      Facts.Scalars, [](const Scalar &S) { return S.PointsInto.has_value(); });
   line(formatv("pemap::Nest {0}({1}, {{{2}, {3}, {4}, {5}});", Runtime, Region,
                quoted(Where.getFilename()), Where.getLine(), SkipSlot,
                flags({{Planned.LastInRegion, "LastInRegion"},
                       {Planned.InHostLoop, "InHostLoop"},
+                      {YieldsPointers, "YieldsPointers"},
                       {Facts.KeepsErrno, "KeepsErrno"}},
                      "pemap::NoFlags")));
   iterations(Repeats);

@@ -38,6 +38,8 @@ public:
   const ByteSet &onDevice() const { return valid; }
   /// Only the device has the current value of these.
   const ByteSet &staleOnHost() const { return dirty; }
+  /// Those of them that kernels may have left alone.
+  const ByteSet &maybeChanged() const { return uncertain; }
   bool isReserved(Range range) const { return data.isReserved(range); }
   /// One for each buffer.
   std::vector<Range> reservedRanges() const;
@@ -80,6 +82,8 @@ public:
 
   /// Before a kernel that may or may not write these bytes.
   void saveOriginals(const ByteSet &maybeWritten);
+  /// These may be stored back whether they have changed or not.
+  void dropOriginals(const ByteSet &bytes) { uncertain -= bytes; }
   /// After a kernel was queued.
   void deviceWrote(const ByteSet &certainly, const ByteSet &maybe);
 

@@ -196,6 +196,7 @@ bool Session::runWithCopies(const GpuJob &job) {
   Demand demand = demandOf(footprint, whole.excluded);
   launches.clear();
   std::vector<Chunk> chunks = planChunks(job, demand, whole.excluded);
+  table.dropOriginals(unsharedSinceRead(table.maybeChanged(), footprint));
   const ByteSet unshared = unsharedPartOf(job, demand);
   for (Chunk &chunk : chunks)
     chunk.demand.assumeWritten(unshared);

@@ -35,6 +35,14 @@ std::set<long> listTeam() {
   return team;
 }
 
+/// Another thread's write to these would be a race in the program itself.
+ByteSet certainlyReadPart(const ByteSet &bytes, const Footprint &footprint) {
+  return bytes & footprint.bytesWhere([&](const Access &access) {
+    return !access.writes && !access.has(Maybe | Speculative) &&
+           bytes.overlaps(access.hull);
+  });
+}
+
 } // namespace
 
 DriverThreads::DriverThreads() : before(listThreads()) {}
@@ -58,20 +66,22 @@ ByteSet unsharedPart(const ByteSet &maybeWritten, const Footprint &footprint,
                      const DriverThreads &driverThreads) {
   if (maybeWritten.size() < settings().slotBytes)
     return {};
-  // Another thread's write to these would be a race in the program itself.
-  const ByteSet read = footprint.bytesWhere([&](const Access &access) {
-    return !access.writes && !access.has(Maybe | Speculative) &&
-           maybeWritten.overlaps(access.hull);
-  });
   ByteSet enclosed;
   for (const Access &access : footprint.accesses())
     if (access.writes && access.has(Tight))
       enclosed |= footprint.enclosedPartOf(access);
 
-  ByteSet own = maybeWritten & read;
+  ByteSet own = certainlyReadPart(maybeWritten, footprint);
   if (!own.contains(enclosed) && driverThreads.areTheOnlyOthers())
     own |= maybeWritten & enclosed;
   return own.empty() ? own : privatelyWritablePart(own);
+}
+
+ByteSet unsharedSinceRead(const ByteSet &maybeWritten,
+                          const Footprint &footprint) {
+  const ByteSet own = certainlyReadPart(maybeWritten, footprint);
+  return own.size() < settings().slotBytes ? ByteSet()
+                                           : privatelyWritablePart(own);
 }
 
 } // namespace pemap::runtime

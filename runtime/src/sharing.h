@@ -31,6 +31,10 @@ private:
 ByteSet unsharedPart(const ByteSet &maybeWritten, const Footprint &footprint,
                      const DriverThreads &driverThreads);
 
+/// The same for bytes that earlier nests may have written.
+ByteSet unsharedSinceRead(const ByteSet &maybeWritten,
+                          const Footprint &footprint);
+
 } // namespace pemap::runtime
 
 #endif // PEMAP_RUNTIME_SHARING_H

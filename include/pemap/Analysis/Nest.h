@@ -45,6 +45,8 @@ struct Box {
   std::vector<Box> Rows = {};
   /// Of a table's entries: how far behind each is a pointer to its row's end.
   int64_t EndDistance = 0;
+  /// A write that skips parts of the box, but reaches each of its faces.
+  bool Tight = false;
 
   bool operator==(const Box &) const = default;
 };
