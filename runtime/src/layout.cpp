@@ -35,10 +35,13 @@ std::vector<Span> joined(const std::vector<Span> &spans, Predicate belong) {
 Layout::Layout(const Footprint &footprint, const ByteSet &unreadable,
                const std::vector<bool> &taken, Range iterations) {
   const auto &arrays = footprint.arrays();
+  const auto isTaken = [&](const Access &access) {
+    return access.byKernel() && (taken.empty() || taken[access.array]);
+  };
   // Those of selections hold offsets from each row's pointer.
   std::vector<Span> byArray(arrays.size());
   for (const Access &access : footprint.accesses()) {
-    if (!access.byKernel() || (!taken.empty() && !taken[access.array]))
+    if (!isTaken(access))
       continue;
     Range hull = access.hull;
     if (arrays[access.array].rows)
@@ -76,7 +79,7 @@ Layout::Layout(const Footprint &footprint, const ByteSet &unreadable,
       all, [](const Span &a, const Span &b) { return a.base == b.base; });
   // A scatter finds its sums by device address, so its rows have to stay close.
   for (const Access &access : footprint.accesses())
-    if (access.has(Updated) && arrays[access.array].rows &&
+    if (isTaken(access) && access.has(Updated) && arrays[access.array].rows &&
         access.hull.size() <= maxHullOfUpdatedRows)
       all.push_back({access.hull.begin, access.hull, true, true});
   std::ranges::sort(all, {}, [](const Span &span) { return span.hull.begin; });

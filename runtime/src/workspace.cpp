@@ -2,6 +2,7 @@
 
 #include "launch_shape.h"
 #include "statistics.h"
+#include "trace.h"
 
 namespace pemap::runtime {
 
@@ -47,6 +48,7 @@ void Workspace::launch(const detail::Work &work, long iterations) {
   planLaunches({1, {iterations}, iterations}, {0, iterations}, 0, launches);
   for (detail::AnyLaunch &planned : launches) {
     planned.stream = channel.stream();
+    const DeviceSpan span(*gpu.device, channel.stream(), "kernel");
     gpu.device->launch(work, planned);
     ++deviceStatistics().launches;
   }

@@ -1,10 +1,10 @@
 // Nests that the device cannot hold pass through it in chunks: halos, results,
-// conditional writes, pointers in memory and a time loop. Each array alone
+// conditional writes, scatters, a reversal and a time loop. Each array alone
 // exceeds the limit. A nest that gives back a pointer stays on the CPU.
 // expect: parallel
 // env: PEMAP_DEVICE_MEMORY=60000
 // limit: peak_device_bytes <= 60000
-// limit: launches >= 60
+// limit: launches >= 95
 // limit: streams >= 2
 // RUN: %compare %s --exact --seeds=3 --targets=gpu
 #include <pemap.h>
@@ -56,6 +56,13 @@ static void multiply(void) {
   PEMAP_LOOP_END;
 }
 
+static void count(const long *values) {
+  PEMAP_LOOP_START;
+  for (int i = 0; i < Cells; i++)
+    product[values[i] & 127] += i;
+  PEMAP_LOOP_END;
+}
+
 static void reverse(struct state *s) {
   PEMAP_LOOP_START;
   for (int i = 0; i < Cells; i++)
@@ -84,6 +91,7 @@ int main(void) {
   multiply();
   struct state s = {cells, cells + Cells};
   reverse(&s);
+  count(cells);
   print(cells, 2 * Cells);
   print(matrix[0], Rows * Columns);
   print(product, Rows);
