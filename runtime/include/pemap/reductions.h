@@ -77,6 +77,7 @@ template <class T, class Operator> struct Reduce {
   __host__ __device__ void applyTo(T *variable) const {
     const T identity = Operator::template identity<T>();
     if constexpr (detail::isReal<T>) {
+      // NOLINTNEXTLINE(misc-redundant-expression): true of a NaN.
       const bool bothNaN = value != value && identity != identity;
       if (bothNaN || (value == identity &&
                       copysign(T(1), value) == copysign(T(1), identity)))
@@ -118,6 +119,7 @@ template <class T, class Operator, Tie Ties> struct Extreme {
   }
 
   __host__ __device__ T noteNaN(T assigned) {
+    // NOLINTNEXTLINE(misc-redundant-expression): true of a NaN.
     sawNaN = sawNaN || assigned != assigned;
     return assigned;
   }

@@ -162,8 +162,9 @@ template <class T, class Operator, bool IsLazy> struct HostUpdates {
           reinterpret_cast<Granule *>(granules + address / granuleBytes);
       if (__builtin_expect(*granule == Granule::Unused, 0)) {
         *granule = Granule::Used;
-        detail::fillWithIdentity<T, Operator>(
-            own - address % granuleBytes / sizeof(T), granuleBytes);
+        detail::fillWithIdentity<T, Operator>(reinterpret_cast<char *>(own) -
+                                                  address % granuleBytes,
+                                              granuleBytes);
       }
     }
     *own = Operator::apply(*own, value);
@@ -201,6 +202,7 @@ template <class T, class Operator> struct DeviceUpdates {
   __device__ void clearShared() const {
     if constexpr (!detail::isReal<T>)
       forEachCell([&](unsigned index) {
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): a number, not text.
         cells()[index] = Cell(Operator::template identity<T>());
       });
   }

@@ -46,7 +46,8 @@ protected:
   template <class T, class Operator> void expectSerialBins(int binCount);
   template <class T> T sumOf(T start, const std::vector<T> &terms);
 
-  std::mt19937_64 random{7};
+  std::seed_seq seed = {7};
+  std::mt19937_64 random{seed};
 };
 
 INSTANTIATE_TEST_SUITE_P(, Skeletons,
@@ -289,9 +290,9 @@ TEST_P(Skeletons, ScattersIntoFieldsOfSeparateRows) {
   constexpr long rows = 5, columns = 7, points = 300;
   std::vector cells(rows, std::vector<Cell>(columns));
   auto expected = cells;
-  std::vector<Cell *> table;
-  for (std::vector<Cell> &row : cells)
-    table.push_back(row.data());
+  std::vector<Cell *> table(rows);
+  for (long row = 0; row < rows; ++row)
+    table[row] = cells[row].data();
   for (long i = 0; i < points; ++i)
     for (long j = 0; j < columns; ++j) {
       Cell &cell = expected[i * i % rows][j];
@@ -456,9 +457,9 @@ struct Compaction {
 TEST_P(Skeletons, ScanGivesEachIterationItsTotals) {
   for (const long count : {1, 31, 257, 5003}) {
     SCOPED_TRACE(count);
-    std::vector<double> values;
+    std::vector<double> values(count);
     for (long i = 0; i < count; ++i)
-      values.push_back(static_cast<double>(random() % (i + 9)));
+      values[i] = static_cast<double>(random() % (i + 9));
     std::vector<int> out(count + 2, -1);
     auto expectedValues = values;
     auto expectedOut = out;
