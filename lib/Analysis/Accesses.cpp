@@ -156,8 +156,36 @@ private:
     return Entry->second;
   }
 
+  /// s.v[i] stays inside v, which tells it from the members that follow.
+  void confineToMember(Access &A) {
+    const auto *Element = dyn_cast_if_present<clang::ArraySubscriptExpr>(
+        A.Source ? A.Source->IgnoreParens() : nullptr);
+    const auto *Member = Element
+                             ? dyn_cast<clang::MemberExpr>(
+                                   Element->getBase()->IgnoreParenImpCasts())
+                             : nullptr;
+    const auto *Field =
+        Member ? dyn_cast<clang::FieldDecl>(Member->getMemberDecl()) : nullptr;
+    const auto *Step = dyn_cast_if_present<GEPOperator>(
+        Field && A.Instruction ? getLoadStorePointerOperand(A.Instruction)
+                               : nullptr);
+    if (!Step || !A.Writes || !Field->getType()->isConstantArrayType() ||
+        Field->getFieldIndex() + 1 == Field->getParent()->getNumFields() ||
+        !Step->getSourceElementType()->isArrayTy() ||
+        Step->getNumIndices() != 2)
+      return;
+    const Pieces Index = M.Values.modular(Step->getOperand(2));
+    if (Index.size() == 1 && M.Table.isAffine(Index[0].Value))
+      A.Points = A.Points.intersect(M.Table.between(
+          0, Index[0].Value,
+          static_cast<int64_t>(
+              Step->getSourceElementType()->getArrayNumElements()) -
+              1));
+  }
+
   /// What is not known exactly still stays inside its variable.
   void confine(Access &A) {
+    confineToMember(A);
     const Input &Base = M.Table.inputs().at(A.Base);
     if (A.Exact || Base.Kind != Input::Address || !M.Table.isAffine(A.Offset))
       return;

@@ -1,6 +1,7 @@
 pemap_add_library(PemapAnalysis
   SOURCES Accesses.cpp Captures.cpp Cost.cpp Dependences.cpp Division.cpp
           Domains.cpp Evaluator.cpp Footprints.cpp Hoisting.cpp HostValues.cpp
+          IndexRanges.cpp
           Lanes.cpp Layout.cpp Liveness.cpp LoopShapes.cpp MemoryCheck.cpp
           Mirrors.cpp Nest.cpp NestBuilder.cpp Outline.cpp
           Polynomial.cpp Recurrences.cpp Reductions.cpp Scalars.cpp

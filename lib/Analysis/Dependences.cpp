@@ -82,6 +82,22 @@ Dependences::Meeting Dependences::computeMeeting(const Access &A,
                  M.Table.nothing()};
   if (Result.Pairs.is_empty())
     return Result;
+  // One element of an unchanged table has one value.
+  for (const SymbolId Id : M.Table.symbolsOf(A.Points)) {
+    const std::optional<Polynomial> &Address = M.Table[Id].Address;
+    if (!Address || !A.comesFromData(M.Table) || !M.Table.isAffine(*Address) ||
+        !is_contained(M.Table.symbolsOf(B.Points), Id))
+      continue;
+    const Polynomial Own = Polynomial::symbol(Id);
+    const Polynomial Position =
+        Address->termsWith([&](SymbolId Part) { return !M.Table[Part].Base; });
+    if (!Address->mentions([&](SymbolId Part) {
+          return M.Table[Part].Base && M.Table[Part].Scope;
+        }))
+      Result.Pairs = Result.Pairs.subtract(
+          M.Table.zero(Position - M.Table.other(Position))
+              .subtract(M.Table.zero(Own - M.Table.other(Own))));
+  }
   // The runtime checks that different entries of a table give different rows.
   Result.Overlap = overlap({A.Offset, A.Strides}, A.Bytes,
                            {B.Offset, B.Strides}, B.Bytes, Result);
@@ -188,7 +204,11 @@ Refusal Dependences::explain(const Access &Write, const Access &Other,
   Refusal Why{Reason::MayCollide, locate(Other), describe(Other, M), "writes"};
   if (&Write != &Other)
     Why.Notes.push_back({locate(Write), "written here"});
-  if (Write.comesFromData(Table) || Other.comesFromData(Table))
+  const auto BoundsRow = [&](SymbolId Id) {
+    return !Table[Id].Loads.empty() && !Write.Strides.empty();
+  };
+  if (Write.comesFromData(Table) || Other.comesFromData(Table) ||
+      any_of(Table.symbolsOf(Write.Points), BoundsRow))
     return Why;
 
   const bool WriteFirst = !Overlap.intersect(earlier(L)).is_empty();

@@ -78,35 +78,34 @@ std::optional<Pieces> Evaluator::byVariable(const Instruction &I, bool Signed,
   const Polynomial Dividend = IsPlain ? Dividends.front().Value : 0;
   const bool NonNegative = !Signed || Always(Dividend);
 
-  // A periodic neighbour, such as (i + 1) % n, wraps at most once.
-  if (Remainder && NonNegative && Always(Divisor.Value * 2 - 1 - Dividend)) {
+  // A periodic neighbour, such as (i + d + n) % n, wraps at most twice.
+  if (Remainder && NonNegative && Always(Divisor.Value * 3 - 1 - Dividend)) {
     unite(Dividends.front().Needs, *Needs);
-    Pieces Wrapped = Dividends;
-    Wrapped.front().Value = Dividend - Divisor.Value;
-    const Set Wraps = Table.nonNegative(Wrapped.front().Value);
-    return choice({Wraps, Wraps.complement(), true}, Wrapped, Dividends,
-                  I.getParent());
+    Pieces Wrapped;
+    for (const int Times : {0, 1, 2}) {
+      Piece Case = Dividends.front();
+      Case.Value = Dividend - Divisor.Value * Times;
+      Case.When =
+          Case.When.intersect(Table.between(0, Case.Value, Divisor.Value - 1));
+      if (!Case.When.intersect(Points).is_empty())
+        Wrapped.push_back(std::move(Case));
+    }
+    return Wrapped;
   }
 
-  const SymbolId Id = symbolFor(&I, QuotientRole + 1, {Symbol::Unknown});
+  const SymbolId Id = symbolFor(&I, QuotientRole + 1,
+                                {.Kind = Symbol::Unknown,
+                                 .Signed = Signed,
+                                 .Operation = Remainder ? nullptr : &I});
   Piece Result = fixed(Polynomial::symbol(Id), Signed, !Signed);
   Result.Exact = false;
   Result.Needs = *Needs;
   if (Remainder) {
     Result.When = Table.between(NonNegative ? 0 : 1 - Divisor.Value,
                                 Result.Value, Divisor.Value - 1);
-  } else {
-    const std::optional<Range> Bounds =
-        IsPlain && NonNegative
-            ? Table.bounds(Dividend, {},
-                           Points.intersect(Dividends.front().When))
-            : std::nullopt;
-    if (!Bounds)
-      return std::nullopt;
-    Result.When = Table.between(0, Result.Value,
-                                Polynomial::symbol(Table.computed(
-                                    "pemap::floorDiv(" + Bounds->High.str() +
-                                    ", " + Divisor.Value.str() + ")")));
+  } else if (NonNegative && IsPlain) {
+    Result.When =
+        Dividends.front().When.intersect(Table.nonNegative(Result.Value));
   }
   if (IsPlain && Dividends.front().When.is_equal(Table.everything())) {
     Division &Pair = Divisions[{I.getOperand(0), I.getOperand(1)}];
@@ -136,10 +135,53 @@ std::optional<Pieces> Evaluator::masked(const Instruction &I) {
   return Pieces{Result};
 }
 
+/// (i << 5) | j is a sum if j fits the gap, and i ^ 1 stays near i.
+std::optional<Pieces> Evaluator::lowBits(const Instruction &I) {
+  const Set Points = domainOf(I.getParent()).Points;
+  for (const unsigned Side : {0, 1}) {
+    const Pieces High = modular(I.getOperand(Side)),
+                 Low = modular(I.getOperand(1 - Side));
+    if (High.size() != 1 || Low.size() != 1 || High[0].Value.isZero() ||
+        !Table.isAffine(Low[0].Value))
+      continue;
+    const Integer Gap = gcd(High[0].Value.content(), Integer(int64_t{1} << 30));
+    const Set Where = Points.intersect(Low[0].When);
+    if (Gap > 1 && Table.withLimits(Where).is_subset(
+                       Table.between(0, Low[0].Value, Gap - 1)))
+      return combine(High, Low, I.getParent(),
+                     [](Piece &Sum, const Piece &Term) {
+                       Sum.Value += Term.Value;
+                       return true;
+                     });
+    const std::optional<Integer> Bits = Low[0].Value.constant();
+    if (!Bits || *Bits <= 0 || *Bits >= (1 << 20) ||
+        !Table.isAffine(High[0].Value))
+      continue;
+    // Both lie in one aligned block.
+    const auto Block =
+        static_cast<int64_t>(NextPowerOf2(static_cast<int64_t>(*Bits)));
+    const Polynomial First =
+        Polynomial::symbol(symbolFor(&I, QuotientRole + 1, {Symbol::Unknown})) *
+        Block;
+    Piece Near = High[0];
+    Near.Value =
+        Polynomial::symbol(symbolFor(&I, RemainderRole + 1, {Symbol::Unknown}));
+    Near.When =
+        Near.When
+            .intersect(Table.between(First, High[0].Value, First + Block - 1))
+            .intersect(Table.between(First, Near.Value, First + Block - 1));
+    Near.Exact = false;
+    return Pieces{Near};
+  }
+  return std::nullopt;
+}
+
 std::optional<Pieces> Evaluator::division(const Instruction &I) {
   const unsigned Opcode = I.getOpcode();
   if (Opcode == Instruction::And)
     return masked(I);
+  if (Opcode == Instruction::Or || Opcode == Instruction::Xor)
+    return lowBits(I);
   const bool Shifts =
       Opcode == Instruction::AShr || Opcode == Instruction::LShr;
   if (!Shifts && !I.isIntDivRem())

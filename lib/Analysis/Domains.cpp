@@ -59,10 +59,19 @@ Evaluator::compare(CmpInst::Predicate Test, const Value *Left,
                    });
   };
   const auto IsSigned = [](const Piece &Case) { return Case.Signed; };
-  const bool Signed =
-      ICmpInst::isEquality(Test)
-          ? all_of(modular(Left), IsSigned) && all_of(modular(Right), IsSigned)
-          : CmpInst::isSigned(Test);
+  // An unsigned value that is compared with -1, or starts below 0, is meant to
+  // pass through it.
+  const auto IsNegative = [&](const Piece &Case) {
+    return (Case.Value - Table.varyingPart(Case.Value))
+               .constant()
+               .value_or(Integer(0)) < 0;
+  };
+  const bool Signed = ICmpInst::isEquality(Test)
+                          ? (all_of(modular(Left), IsSigned) &&
+                             all_of(modular(Right), IsSigned)) ||
+                                any_of(modular(Left), IsNegative) ||
+                                any_of(modular(Right), IsNegative)
+                          : CmpInst::isSigned(Test);
   std::optional<Pieces> Difference = Subtract(Signed);
   if (!Difference)
     return std::nullopt;

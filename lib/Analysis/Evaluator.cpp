@@ -6,6 +6,8 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
+#include <numeric>
+
 using namespace llvm;
 
 namespace pemap {
@@ -32,9 +34,23 @@ ConstantRange rangeOf(const Value *V, bool Signed, ScalarEvolution &Evolution) {
     return General;
   ConstantRange Entries = ConstantRange::getEmpty(Bits);
   const DataLayout &Layout = Load->getDataLayout();
-  for (uint64_t Offset = 0;
+  // Only the entries that the address can reach, such as one member of each
+  // row.
+  SmallMapVector<Value *, APInt, 4> Indices;
+  APInt First(64, 0);
+  const Value *Root = Load->getPointerOperand();
+  for (const GEPOperator *Step = nullptr;
+       (Step = dyn_cast<GEPOperator>(Root)) &&
+       Step->collectOffset(Layout, 64, Indices, First);)
+    Root = Step->getPointerOperand();
+  uint64_t Stride = Root == Table ? 0 : Bits / 8;
+  for (const APInt &Scale : make_second_range(Indices))
+    Stride = std::gcd(Stride, Scale.abs().getZExtValue());
+  if (Stride == 0 || First.isNegative())
+    return General;
+  for (uint64_t Offset = First.getZExtValue() % Stride;
        Offset < Layout.getTypeAllocSize(Table->getValueType());
-       Offset += Bits / 8) {
+       Offset += Stride) {
     const auto *Entry =
         dyn_cast_if_present<ConstantInt>(ConstantFoldLoadFromConst(
             const_cast<Constant *>(Table->getInitializer()), V->getType(),
@@ -107,6 +123,7 @@ SymbolId Evaluator::loaded(const LoadInst &Load, bool Signed) {
     const auto [Entry, IsNew] = Contents.try_emplace(
         Address.front().Value.str() + (Signed ? " signed " : " unsigned ") +
         std::to_string(Load.getType()->getScalarSizeInBits()));
+    New.Address = Address.front().Value;
     if (IsNew)
       Entry->second = Table.add(New);
     Id = Entry->second;
@@ -138,12 +155,17 @@ Piece Evaluator::unknown(const Value *V, bool Signed) {
     return fixed(Host.valueOf(V, Signed), Signed, !Signed);
   const bool IsObject = isa<AllocaInst, GlobalVariable>(V);
   const auto *Load = dyn_cast<LoadInst>(V);
-  Piece Unknown = fixed(
-      Polynomial::symbol(Load ? loaded(*Load, Signed)
-                              : symbolFor(V, Signed,
-                                          {.Kind = Symbol::Unknown,
-                                           .Base = IsObject ? V : nullptr})),
-      Signed, !Signed);
+  Piece Unknown =
+      fixed(Polynomial::symbol(
+                Load ? loaded(*Load, Signed)
+                     : symbolFor(V, Signed,
+                                 {.Kind = Symbol::Unknown,
+                                  .Base = IsObject ? V : nullptr,
+                                  .Signed = Signed,
+                                  .Operation = V->getType()->isIntegerTy()
+                                                   ? dyn_cast<Instruction>(V)
+                                                   : nullptr})),
+            Signed, !Signed);
   // The rows of a table are exactly the rows that its entries name.
   if (Load && V->getType()->isPointerTy())
     return Unknown;
@@ -163,6 +185,13 @@ Piece Evaluator::unknown(const Value *V, bool Signed) {
   else if (Low >= 0)
     Unknown.When = Table.nonNegative(Unknown.Value);
   return Unknown;
+}
+
+Set Evaluator::limitsOfLoad(SymbolId Id) {
+  const auto [Low, High] =
+      limitsOf(Table[Id].Loads.front()->getType()->getScalarSizeInBits(),
+               Table[Id].Signed);
+  return Table.between(Low, Polynomial::symbol(Id), High);
 }
 
 std::optional<Pieces>
@@ -387,7 +416,7 @@ std::optional<Pieces> Evaluator::induction(const PHINode &Phi, const Loop &L) {
                    if (!IsStepped)
                      return add(Sum, Step);
                    Sum.Value += Polynomial::symbol(Shape.Variable->Distance);
-                   Sum.Exact = false;
+
                    return true;
                  });
 }

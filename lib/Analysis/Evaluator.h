@@ -74,6 +74,8 @@ public:
   /// if it will not in a typical run.
   std::optional<Guards> within(const Piece &P, std::optional<Integer> Low,
                                std::optional<Integer> High, const Set &Points);
+  /// What the type alone says of loaded integer \p Id.
+  Set limitsOfLoad(SymbolId Id);
   /// Whether no store of the nest has the base that \p Pointer has.
   bool isReadOnly(const llvm::Value *Pointer) const;
   void require(const Guards &Needs);
@@ -122,6 +124,7 @@ private:
                                    bool TowardsZero);
   std::optional<Pieces> byVariable(const llvm::Instruction &I, bool Signed,
                                    bool Remainder);
+  std::optional<Pieces> lowBits(const llvm::Instruction &I);
   std::optional<Pieces> masked(const llvm::Instruction &I);
 
   // Control flow, in Domains.cpp.
@@ -137,6 +140,7 @@ private:
 
   // Trip counts, in LoopShapes.cpp.
   std::vector<ExitTest> exitTests(const llvm::Loop &L, bool &Complete) const;
+  std::optional<Comparison> untilWrap(const ExitTest &Test);
   std::optional<Comparison> compare(const ExitTest &Test);
   std::optional<Bound> bound(const ExitTest &Test, const llvm::Loop &L);
   bool boundStepped(const Piece &Difference, const llvm::Loop &L, Bound &Into);

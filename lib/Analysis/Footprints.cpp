@@ -1,7 +1,5 @@
 #include "Footprints.h"
 
-#include "llvm/Analysis/ValueTracking.h"
-
 using namespace llvm;
 
 namespace pemap {
@@ -130,69 +128,6 @@ std::optional<Footprints::Cover> Footprints::coverToRowEnd(const Access &A) {
   return std::nullopt;
 }
 
-std::optional<Range> Footprints::scan(SymbolId Loaded) {
-  // A load that its own range would depend on finds nothing here.
-  const auto [Entry, IsNew] = Scanned.try_emplace(Loaded);
-  if (!IsNew)
-    return Entry->second;
-  const Symbol Own = M.Table[Loaded];
-  const LoopInfo &Loops = M.Nest.get<LoopAnalysis>();
-  std::vector<const Access *> Reads;
-  for (const auto &OneBase : make_second_range(ByBase))
-    for (const Access *Read : OneBase) {
-      if (!is_contained(Own.Loads, Read->Instruction))
-        continue;
-      // An iteration may go on to overwrite its own index.
-      const auto ComesTooSoon = [&](const Access *Write) {
-        return Write->Writes &&
-               (Write < Read || Write->Origin != Access::InLoop ||
-                Context.Updates.contains(Write) ||
-                Loops.getLoopDepth(Read->Instruction->getParent()) >
-                    Context.IndependentDepth);
-      };
-      if (any_of(OneBase, ComesTooSoon) || !coverOf(*Read))
-        return std::nullopt;
-      Reads.push_back(Read);
-    }
-  const auto IsSeen = [&](const LoadInst *Load) {
-    SmallVector<const Value *> Objects;
-    getUnderlyingObjects(Load->getPointerOperand(), Objects, nullptr, 0);
-    return Load->getType()->isIntegerTy() &&
-           Load->getType()->getIntegerBitWidth() <= 64 &&
-           none_of(Objects, IsaPred<AllocaInst, GlobalVariable>) &&
-           any_of(Reads, [&](const Access *Read) {
-             return Read->Instruction == Load;
-           });
-  };
-  if (Reads.empty() || !all_of(Own.Loads, IsSeen))
-    return std::nullopt;
-
-  Formula Low, High;
-  for (const Access *Read : Reads) {
-    const InputId Id =
-        M.Table.addInput({.Kind = Input::Values,
-                          .Type = M.Nest.Context.AST.getIntTypeForBitwidth(
-                              Read->Bytes * 8, Own.Signed),
-                          .Source = Read->Base});
-    Scans.emplace_back(Id, Read);
-    const Formula Values = Polynomial::symbol(Id).str();
-    Low = Low.empty() ? Values + ".low"
-                      : "pemap::min(" + Low + ", " + Values + ".low)";
-    High = High.empty() ? Values + ".high"
-                        : "pemap::max(" + High + ", " + Values + ".high)";
-  }
-  return Entry->second = Range{Polynomial::symbol(M.Table.computed(Low)),
-                               Polynomial::symbol(M.Table.computed(High)), 0};
-}
-
-Set Footprints::withIndexRanges(Set Points, ArrayRef<SymbolId> Ids) {
-  for (const SymbolId Id : Ids)
-    if (const std::optional<Range> Values = scan(Id))
-      Points = Points.intersect(
-          M.Table.between(Values->Low, Polynomial::symbol(Id), Values->High));
-  return Points;
-}
-
 const std::optional<Footprints::Cover> &Footprints::coverOf(const Access &A) {
   const auto [Entry, IsNew] = Covers.try_emplace(&A);
   if (!IsNew)
@@ -201,12 +136,13 @@ const std::optional<Footprints::Cover> &Footprints::coverOf(const Access &A) {
   std::optional<Cover> Found = cover(A, Points);
   if (!Found)
     Found = cover(A, Points = A.Points);
-  // The limits of a narrow index may lead far beyond what a pointer points to.
+  // The limits of an index's type may lead far beyond what a pointer points to.
   const bool IsGuess =
       Found && A.comesFromData(M.Table) &&
       M.Table.inputs().at(A.Base).Kind != Input::Address &&
-      all_of(Found->back().Extents,
-             [](const Block::Extent &E) { return E.Count.constant(); });
+      (Found->back().Offset.constant().value_or(Integer(0)) < -A.Bytes ||
+       all_of(Found->back().Extents,
+              [](const Block::Extent &E) { return E.Count.constant(); }));
   if (!Found || IsGuess) {
     for (const Access::Entry &Subscript : A.subscripts())
       Points = withIndexRanges(Points, varyingIn(Subscript.Offset));

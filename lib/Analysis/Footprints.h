@@ -59,15 +59,26 @@ private:
                              const Set &Points);
   bool isProduct(const Set &Points, llvm::ArrayRef<SymbolId> Used);
   std::vector<SymbolId> varyingIn(const Polynomial &P) const;
+
+  // In IndexRanges.cpp.
   Set withIndexRanges(Set Points, llvm::ArrayRef<SymbolId> Ids);
-  std::optional<Range> scan(SymbolId Loaded);
+  std::optional<Range> rangeOfIndex(SymbolId Id, const Set &Points);
+  std::optional<Formula> valuesOf(const Pieces &Cases, const Set &Points);
+  std::optional<Formula> valuesOf(const Symbol &Own, const Set &Points);
+  std::vector<const Access *>
+  unchangedReads(llvm::ArrayRef<const llvm::LoadInst *> Loads);
+  Formula scan(const Access &Read, bool Signed);
+  Formula interval(const llvm::Value *Real, unsigned Depth);
+  Formula intervalOfCall(const llvm::CallInst &Call, unsigned Depth);
+
   Box boxOf(const Cover &Blocks, InputId Base) const;
 
   Model &M;
   const AccessesByBase &ByBase;
   FootprintContext Context;
   std::map<const Access *, std::optional<Cover>> Covers;
-  std::map<SymbolId, std::optional<Range>> Scanned;
+  /// The symbols whose range is being worked out.
+  llvm::SmallDenseSet<SymbolId> Pending;
   std::vector<const Access *> Added;
   std::vector<std::pair<InputId, const Access *>> Scans;
   std::map<InputId, Integer> Units;

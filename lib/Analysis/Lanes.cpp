@@ -150,7 +150,8 @@ std::optional<SharedSum> findSharedSum(Model &M, ArrayRef<Access> Accesses,
                             none_of(Facts.Scalars, [&](const Scalar &S) {
                               return S.isUsedBy(Result->Adds.Target);
                             });
-  if (!Shape.Counted || !Counter || Carried != (SumsInMemory ? 1 : 2))
+  if (Shape.Tests.size() != 1 || Row.getExitingBlock() != Row.getHeader() ||
+      !Counter || Carried != (SumsInMemory ? 1 : 2))
     return std::nullopt;
 
   int Gain = 0;

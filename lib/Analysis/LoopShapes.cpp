@@ -63,11 +63,38 @@ std::vector<Evaluator::ExitTest> Evaluator::exitTests(const Loop &L,
   return Tests;
 }
 
+/// for (unsigned i = n - 1; i < n; i--) runs while i, read as signed, is not
+/// negative.
+std::optional<Evaluator::Comparison>
+Evaluator::untilWrap(const ExitTest &Test) {
+  const auto *Counter = dyn_cast<PHINode>(Test.Compare->getOperand(0));
+  const Value *Limit = Test.Compare->getOperand(1);
+  const auto Found = Nest.Inductions.find(Counter);
+  if (Test.predicate() != CmpInst::ICMP_ULT || Found == Nest.Inductions.end() ||
+      !Nest.isFixed(Limit) || !Counter->getType()->isIntegerTy())
+    return std::nullopt;
+  const auto *Step = dyn_cast<ConstantInt>(Found->second.Step);
+  const Value *Start = Counter->getIncomingValueForBlock(
+      Loops.getLoopFor(Counter->getParent())->getLoopPreheader());
+  if (!Step || !Step->isNegative() || !Nest.isFixed(Start))
+    return std::nullopt;
+  Pieces Values = exact(Counter, true, Test.Compare->getParent());
+  const Polynomial Above = Host.valueOf(Limit, false);
+  for (Piece &Case : Values)
+    unite(Case.Needs,
+          {Host.valueOf(Start, true).str() + " < " + Above.str(),
+           Above.str() +
+               " <= " + literal(limitsOf(Step->getBitWidth(), true).second)});
+  return Comparison{Comparison::NonNegative, Values};
+}
+
 std::optional<Evaluator::Comparison> Evaluator::compare(const ExitTest &Test) {
   CmpInst::Predicate Predicate = Test.predicate();
   const Value *Left = Test.Compare->getOperand(0),
               *Right = Test.Compare->getOperand(1);
   const BasicBlock *Block = Test.Compare->getParent();
+  if (std::optional<Comparison> Falling = untilWrap(Test))
+    return Falling;
   if (isa<ICmpInst>(Test.Compare))
     return compare(Predicate, Left, Right, Block);
 
@@ -230,8 +257,9 @@ std::optional<Evaluator::Bound> Evaluator::bound(const ExitTest &Test,
         return Nest.Inductions.contains(&Phi) && Phi.getType()->isIntegerTy() &&
                Phi.getType()->getIntegerBitWidth() < 32;
       });
-  if (HasNarrowCounter || !(CmpInst::isSigned(Predicate) ||
-                            (Rising && Rising->getParent() == L.getHeader())))
+  if (HasNarrowCounter || untilWrap(Test) ||
+      !(CmpInst::isSigned(Predicate) ||
+        (Rising && Rising->getParent() == L.getHeader())))
     Result.StaysEnded = false;
   return Result;
 }
@@ -267,12 +295,15 @@ LoopShape Evaluator::shapeOf(const Loop *L) {
     State = Saved;
     LoopShape Shape = Open;
     Shape.Counted = Shape.StaysEnded =
-        Complete && Bounds.size() == Tests.size();
-    Shape.Header.Exact = Shape.Counted && Before.Exact;
+        Complete && Bounds.size() == Tests.size() &&
+        all_of(make_second_range(Bounds),
+               [](const Bound &B) { return B.Exact; });
+    // The symbol of a variable step also stands for the values in between.
+    Shape.Header.Exact = Shape.Counted && Before.Exact && !Shape.Variable;
     for (const auto &[Test, Found] : Bounds) {
       Shape.Header.Points =
           Shape.Header.Points.intersect(Found.Header).coalesce();
-      Shape.Header.Exact = Shape.Header.Exact && Found.Exact;
+
       Shape.Passing = Shape.Passing.intersect(Found.Passing).coalesce();
       Shape.StaysEnded = Shape.StaysEnded && Found.StaysEnded;
       Shape.Tests.push_back(Test.Compare);

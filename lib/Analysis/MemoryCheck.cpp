@@ -16,7 +16,7 @@ Capture *ownerOf(InputId Base, Nest &Facts, const Model &M) {
   const std::optional<Place> &From = M.Table.inputs().at(Base).From;
   for (auto [Own, Variable] : zip(Facts.Captures, M.Nest.Variables)) {
     const clang::QualType Type = Own.Variable->getType();
-    if (Type->isArrayType()
+    if (Type->isArrayType() || Type->isRecordType()
             ? Own.Address == Base
             : Type->isPointerType() && Own.Mode == Capture::Value &&
                   !Variable.Promoted && From && From->Base == Own.Address)
@@ -49,6 +49,14 @@ std::optional<Refusal> MemoryCheck::checkStoresAreInBody(unsigned Level) {
   return std::nullopt;
 }
 
+clang::QualType scratchElement(const Capture &C) {
+  const clang::QualType Type = C.Variable->getType();
+  if (const clang::ArrayType *Array =
+          C.Variable->getASTContext().getAsArrayType(Type))
+    return Array->getElementType();
+  return Type->isPointerType() ? Type->getPointeeType() : Type;
+}
+
 std::optional<Refusal>
 MemoryCheck::makePrivate(Capture &Scratch, ArrayRef<const Access *> OneBase,
                          const Nest &Into, const Refusal &Otherwise,
@@ -68,12 +76,12 @@ MemoryCheck::makePrivate(Capture &Scratch, ArrayRef<const Access *> OneBase,
                    Scratch.Variable->getNameAsString()};
 
   const std::optional<int64_t> Whole =
-      Type->isArrayType() ? constantSize(AST, Type) : std::nullopt;
+      Type->isPointerType() ? std::nullopt : constantSize(AST, Type);
   const int64_t Element =
-      constantSize(AST, Type->isArrayType()
-                            ? AST.getAsArrayType(Type)->getElementType()
-                            : Type->getPointeeType())
-          .value_or(0);
+      constantSize(AST, scratchElement(Scratch)).value_or(0);
+  if (Type->isRecordType() &&
+      (Element > MaxPrivateBytes || Scratch.Mode == Capture::Value))
+    return Otherwise;
   if (Element == 0)
     return Otherwise;
   if (Whole && *Whole <= MaxPrivateBytes) {

@@ -145,6 +145,36 @@ private:
     });
   }
 
+  /// Threads beyond the end of a short row must not wrap its counters around.
+  bool overshootFits(const SpineLoop &Own, const Set &Outer,
+                     const Polynomial &Count) {
+    const Set Box = M.Table.loosened(Outer).intersect(M.Table.between(
+        0, Polynomial::symbol(M.Values.shapeOf(Own.Loop).Counter), Count - 1));
+    for (const PHINode &Phi : Own.Loop->getHeader()->phis()) {
+      if (!Phi.getType()->isIntegerTy(32) ||
+          none_of(M.Values.shapeOf(Own.Loop).Tests,
+                  [&](const Instruction *Test) {
+                    return is_contained(Test->operands(), &Phi);
+                  }))
+        continue;
+      for (const Piece &Case : M.Values.modular(&Phi)) {
+        const std::optional<Range> Span =
+            M.Table.bounds(Case.Value, Case.Strides, Box.intersect(Case.When));
+        if (!Span)
+          return false;
+        const bool Rises =
+            Case.Value.coefficient(M.Values.shapeOf(Own.Loop).Counter)
+                .constant()
+                .value_or(Integer(1)) > 0;
+        const Polynomial &Far = Rises ? Span->High : Span->Low;
+        if (!Far.constant() || abs(*Far.constant()) > INT32_MAX)
+          unite(Needs, {"pemap::magnitude(" + Far.str() +
+                        ") <= " + std::to_string(INT32_MAX)});
+      }
+    }
+    return true;
+  }
+
   /// Counts the iterations of spine loop \p Level.
   std::optional<Refusal> addLoop(unsigned Level) {
     Symbols &Table = M.Table;
@@ -155,7 +185,7 @@ private:
     const Refusal Uncounted{Reason::NotCounted,
                             Own.Syntax.Condition->getBeginLoc()};
     const LoopShape Shape = M.Values.shapeOf(Own.Loop);
-    if (!Shape.Counted || (Level == 0 && !Shape.Header.Exact) ||
+    if (!Shape.Counted ||
         any_of(Table.symbolsOf(Shape.Passing),
                [&](SymbolId Id) { return Table[Id].Kind == Symbol::Unknown; }))
       return Uncounted;
@@ -180,6 +210,8 @@ private:
         (!Shape.Header.Exact || !OnlyCounters(Outer.intersect(Longest))
                                      .is_subset(OnlyCounters(Iterations)));
     if (Ragged && !(Shape.StaysEnded && Own.Syntax.testsFirst()))
+      return Uncounted;
+    if (Ragged && !overshootFits(Own, Outer, Trips->Count))
       return Uncounted;
     if (Level > 0)
       Start.Loops.back().Prologue = M.Nest.Spine[Level - 1].Prologue;

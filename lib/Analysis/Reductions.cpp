@@ -171,6 +171,13 @@ private:
   bool truthIsKept() const {
     if (!TestsTruth)
       return true;
+    const auto FlipsByTruth = [&](const Instruction *I) {
+      return all_of(I->operand_values(), [](const Value *V) {
+        return unconverted(V)->getType()->isIntegerTy(1);
+      });
+    };
+    if (Result.Reduces->Operator == Reduction::Xor)
+      return Type->isBooleanType() && all_of(Result.Updates, FlipsByTruth);
     return (Result.Reduces->Operator == Reduction::And ||
             Result.Reduces->Operator == Reduction::Or) &&
            (Type->isBooleanType() ||
@@ -344,7 +351,16 @@ private:
         if (isa<FPTruncInst>(V) && V->getType()->getScalarSizeInBits() <
                                        Phi.getType()->getScalarSizeInBits())
           return false;
-    return unconverted(Taken) == unconverted(Compared);
+    const auto Widens = [](const Value *V) {
+      while (V != unconverted(V) &&
+             cast<User>(V)->getOperand(0) != unconverted(V))
+        V = cast<User>(V)->getOperand(0);
+      return isa<SExtInst, ZExtInst>(V) && V != unconverted(V)
+                 ? cast<CastInst>(V)->getOpcode()
+                 : Instruction::BitCast;
+    };
+    return unconverted(Taken) == unconverted(Compared) &&
+           (Widens(Taken) == Widens(Compared) || Taken == unconverted(Taken));
   }
 
   /// Whether integers are compared in the order of the variable's own type.

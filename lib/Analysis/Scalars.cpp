@@ -24,6 +24,18 @@ bool assigns(const clang::Stmt *Scope, const Slot &S) {
   });
 }
 
+bool callsWriter(const clang::Stmt *Scope, const Outline &Nest) {
+  return contains(Scope, [&](const clang::Stmt *Inner) {
+    const auto *Call = dyn_cast<clang::CallExpr>(Inner);
+    const clang::FunctionDecl *Callee =
+        Call && Call->getDirectCallee()
+            ? Call->getDirectCallee()->getDefinition()
+            : nullptr;
+    return Callee && Callee->hasBody() &&
+           Nest.Context.Surveys.of(*Callee).WritesOutside;
+  });
+}
+
 /// Whether generated code can add something to each assignment of \p S.
 bool isAssignedByName(const Outline &Nest, const Slot &S) {
   if (!S.Variable)
@@ -160,8 +172,14 @@ std::optional<Refusal> ScalarPlanner::checkLevel(unsigned Level) {
         M.Nest.Slots[Index].Member.Type->isRealFloatingType() &&
         M.Nest.Context.StrictFloatingPoint)
       return refuse(Reason::StrictOrder, Index);
-    if ((R.Kind == Recurrence::Reduced || R.Kind == Recurrence::Scanned) &&
-        assigns(M.Nest.Spine[Level].Syntax.Condition, M.Nest.Slots[Index]))
+    // Threads skip the last test, or repeat it.
+    const SpineLoop &Shape = M.Nest.Spine[Level];
+    const bool TestMayAssign =
+        assigns(Shape.Syntax.Condition, M.Nest.Slots[Index]) ||
+        callsWriter(Shape.Syntax.Condition, M.Nest);
+    if (TestMayAssign &&
+        (R.Kind == Recurrence::Reduced || R.Kind == Recurrence::Scanned ||
+         R.Kind == Recurrence::SometimesAssigned))
       return refuse(Reason::Carried, Index);
     if (Level == 0)
       continue;
@@ -313,9 +331,16 @@ std::optional<Refusal> ScalarPlanner::planInduction(unsigned SlotIndex,
   if (Type->isPointerType()) {
     const int64_t Size =
         constantSize(M.Nest.Context.AST, Type->getPointeeType()).value_or(0);
-    if (Size == 0 || Step.content() % Size != 0)
+    if (Size == 0)
       return refuse(Reason::Carried, SlotIndex);
-    Step = Step.dividedBy(Integer(Size));
+    if (Step.content() % Size == 0) {
+      Step = Step.dividedBy(Integer(Size));
+    } else {
+      const Formula Bytes = "(" + Step.str() + ")";
+      unite(Needs, {Bytes + " % " + std::to_string(Size) + " == 0"});
+      Step = Polynomial::symbol(
+          M.Table.computed(Bytes + " / " + std::to_string(Size)));
+    }
   } else if (const uint64_t Bits = M.Nest.Context.AST.getTypeSize(Type);
              Bits < 32 ||
              (Bits == 32 && Type->isSignedIntegerOrEnumerationType())) {

@@ -11,6 +11,7 @@
 #include <deque>
 
 namespace llvm {
+class Instruction;
 class LoadInst;
 class Loop;
 class Value;
@@ -37,6 +38,10 @@ struct Symbol {
   /// The loads that give it, and whether it is their signed reading.
   std::vector<const llvm::LoadInst *> Loads = {};
   bool Signed = false;
+  /// Where they load from, if nothing changes what is there.
+  std::optional<Polynomial> Address = {};
+  /// The operation that gives it, where its value could not be followed.
+  const llvm::Instruction *Operation = nullptr;
 };
 
 /// Stride * Index, where Stride is fixed and Index is affine.

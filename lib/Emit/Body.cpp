@@ -139,19 +139,24 @@ std::string BodyEmitter::addParameter(const Capture &C, const std::string &Name,
 
 void BodyEmitter::declareScratch(const Capture &C, const Formula &Length) {
   const std::string Name = Code.nameOf(*C.Variable);
-  const QualType Pointer =
-      Defs.decayed(C.Variable->getType()).getUnqualifiedType();
-  const QualType Element = Pointer->getPointeeType();
+  const QualType Element = scratchElement(C),
+                 Pointer = Defs.Context.getPointerType(Element);
+  const bool IsWhole = C.Variable->getType()->isRecordType();
   std::string Count = valueOf(Length, Name + "_length");
   if (!fitsGpuScratch(C, Defs.Context))
     Count = formatv("PEMAP_SCRATCH({0}, sizeof({1}))", Count,
                     Defs.declareMutable(Element));
   const std::string Own =
       C.KeepsLast ? Code.Outermost.addHelper(Name + "_private") : Name;
-  Code.line(Defs.declareMutable(Element, Own + "[" + Count + "]") + ";");
+  Code.line(
+      Defs.declareMutable(Element, IsWhole ? Own : Own + "[" + Count + "]") +
+      ";");
   if (C.KeepsLast)
     Code.line(formatv(
-        "{0} = {1} ? {2} : {3};", Defs.declare(Pointer, Name), isLast(),
+        "{0} = {1} ? {2}{3} : {4};",
+        IsWhole ? Defs.declare(Element, "&" + Name)
+                : Defs.declare(Pointer, Name),
+        isLast(), IsWhole ? "*" : "",
         addParameter(C, Code.Outermost.addHelper(Name + "_shared"), Pointer),
         Own));
 }

@@ -209,11 +209,9 @@ void LauncherEmitter::call(std::string Arguments, const std::string &Gpu,
   SmallVector<std::string> Fits;
   for (const Capture &C : Facts.Captures)
     if (C.ScratchLength && !Facts.HostOnly && !fitsGpuScratch(C, Defs.Context))
-      Fits.push_back(
-          formatv("({0}) * sizeof({1}) <= PEMAP_GPU_SCRATCH_BYTES",
-                  formula(*C.ScratchLength),
-                  Defs.declareMutable(
-                      Defs.decayed(C.Variable->getType())->getPointeeType())));
+      Fits.push_back(formatv("({0}) * sizeof({1}) <= PEMAP_GPU_SCRATCH_BYTES",
+                             formula(*C.ScratchLength),
+                             Defs.declareMutable(scratchElement(C))));
   line("if (!" +
        (Fits.empty() ? Run(Gpu)
                      : "(" + llvm::join(Fits, " && ") + " ? " + Run(Gpu) +

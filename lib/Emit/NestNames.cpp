@@ -86,13 +86,9 @@ SmallVector<unsigned> followersOf(unsigned Leader, const Nest &Facts) {
 }
 
 bool fitsGpuScratch(const Capture &C, const ASTContext &Context) {
-  const QualType Type = C.Variable->getType();
-  const QualType Element = Type->isArrayType()
-                               ? Context.getAsArrayType(Type)->getElementType()
-                               : Type->getPointeeType();
   int64_t Length = 0;
   return !StringRef(C.ScratchLength.value_or("0")).getAsInteger(10, Length) &&
-         Length * Context.getTypeSizeInChars(Element).getQuantity() <=
+         Length * Context.getTypeSizeInChars(scratchElement(C)).getQuantity() <=
              MaxPrivateBytes;
 }
 

@@ -10,21 +10,21 @@ namespace {
 StringRef nameOf(const Reduction &R) {
   switch (R.Operator) {
   case Reduction::Sum:
-    return "sum";
+    return "a sum";
   case Reduction::Product:
-    return "product";
+    return "a product";
   case Reduction::And:
-    return R.Logical ? "logical and" : "bitwise and";
+    return R.Logical ? "a logical and" : "a bitwise and";
   case Reduction::Or:
-    return R.Logical ? "logical or" : "bitwise or";
+    return R.Logical ? "a logical or" : "a bitwise or";
   case Reduction::Xor:
-    return "exclusive or";
+    return "an exclusive or";
   case Reduction::Least:
   case Reduction::LeastNumber:
-    return "minimum";
+    return "a minimum";
   case Reduction::Greatest:
   case Reduction::GreatestNumber:
-    return "maximum";
+    return "a maximum";
   }
   llvm_unreachable("every operator is named");
 }
@@ -68,7 +68,7 @@ void Reporter::reportNest(const Nest &Facts) {
       Text += "; '" + S.describe(Context.AST) + "' goes with '" +
               Facts.Scalars[S.Leader].describe(Context.AST) + "'";
     else if (S.Reduces && !(Parts && S.Variable && S.Variable == Parts->Flags))
-      Text += "; '" + S.describe(Context.AST) + "' is a " +
+      Text += "; '" + S.describe(Context.AST) + "' is " +
               nameOf(*S.Reduces).str();
   for (const Capture &C : Facts.Captures)
     if (C.ScratchLength)

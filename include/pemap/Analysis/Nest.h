@@ -95,6 +95,9 @@ struct Capture {
   bool KeepsLast = false;
 };
 
+/// What the scratch of \p C is an array of.
+clang::QualType scratchElement(const Capture &C);
+
 /// The address of the object that \p C is passed as a copy of, if it is.
 std::optional<InputId> copiedObject(const Capture &C,
                                     const std::map<InputId, Input> &Inputs);

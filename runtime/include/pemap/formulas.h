@@ -51,6 +51,46 @@ template <class T> T *at(const void *base, Index bytes) {
   return reinterpret_cast<T *>(static_cast<size_t>(address(base) + bytes));
 }
 
+// Bounds on the result of an operation, from those on its operands.
+
+constexpr Values either(Values a, Values b) {
+  return {min(a.low, b.low), max(a.high, b.high)};
+}
+
+/// For an operation that is monotonic in each operand.
+template <class Operation>
+constexpr Values atCorners(Values a, Values b, Operation operation) {
+  const auto along = [&](Index fixed) {
+    const Index first = operation(fixed, b.low),
+                second = operation(fixed, b.high);
+    return Values{min(first, second), max(first, second)};
+  };
+  return either(along(a.low), along(a.high));
+}
+
+constexpr Values anyInteger = {-(Index(1) << 64), Index(1) << 64};
+
+inline Values products(Values a, Values b) {
+  const auto isHuge = [](Values v) {
+    return max(magnitude(v.low), magnitude(v.high)) > Index(1) << 62;
+  };
+  return isHuge(a) || isHuge(b)
+             ? anyInteger
+             : atCorners(a, b, [](Index x, Index y) { return x * y; });
+}
+inline Values quotients(Values a, Values b) {
+  return b.low <= 0 && b.high >= 0 ? either(a, {-a.high, -a.low})
+                                   : atCorners(a, b, quotient);
+}
+inline Values shifted(Values a, Values bits) {
+  return atCorners(a, {max(bits.low, 0), min(bits.high, 63)}, shiftRight);
+}
+
+/// In a type with these limits.
+constexpr Values wrapped(Values a, Index least, Index greatest) {
+  return a.low >= least && a.high <= greatest ? a : Values{least, greatest};
+}
+
 /// One term of a subscript: stride * k, where |k| is at most reach.
 struct Term {
   Index stride;

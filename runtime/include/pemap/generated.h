@@ -4,6 +4,7 @@
 
 #include <pemap/builtins.h>
 #include <pemap/formulas.h>
+#include <pemap/interval.h>
 #include <pemap/nest.h>
 #include <pemap/reductions.h>
 
