@@ -1,5 +1,5 @@
 pemap_add_library(PemapAnalysis
-  SOURCES Accesses.cpp Captures.cpp Cost.cpp Dependences.cpp Division.cpp
+  SOURCES Accesses.cpp Captures.cpp Cost.cpp CxxIdioms.cpp Dependences.cpp Division.cpp
           Domains.cpp Evaluator.cpp Footprints.cpp Hoisting.cpp HostValues.cpp
           IndexRanges.cpp
           Lanes.cpp Layout.cpp Liveness.cpp LoopShapes.cpp MemoryCheck.cpp

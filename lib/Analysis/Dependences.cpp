@@ -324,11 +324,12 @@ bool Dependences::harmlessIfSameBase(const Access &A, const Access &B,
   if (!A.Writes && !B.Writes)
     return true;
   if (A.Origin != Access::InLoop || B.Origin != Access::InLoop ||
-      A.Offset != B.Offset || A.Bytes != B.Bytes)
+      !(A.Offset - B.Offset).constant())
     return false;
   // The write was already shown to be independent of itself.
   const Access &Write = A.Writes ? A : B, &Other = A.Writes ? B : A;
-  if (Other.Points.is_subset(Write.Points))
+  if (A.Offset == B.Offset && A.Bytes == B.Bytes &&
+      Other.Points.is_subset(Write.Points))
     return true;
   Outcome Result;
   for (unsigned Level = 0; Level < Depth && !Result.Conflict; ++Level)

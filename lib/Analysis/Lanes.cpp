@@ -27,20 +27,11 @@ bool isQuiet(const clang::Stmt *Root, const AnalysisContext &Context,
              function_ref<bool(const clang::VarDecl *)> MayAssign) {
   return !contains(Root, [&](const clang::Stmt *S) {
     const clang::Expr *Target = assignedBy(S);
-    const auto *Call = dyn_cast<clang::CallExpr>(S);
-    const clang::FunctionDecl *Callee =
-        Call ? Call->getDirectCallee()->getDefinition() : nullptr;
-    const bool TakesPointer =
-        Call && any_of(Call->arguments(), [](const clang::Expr *E) {
-          return E->getType()->isPointerType();
-        });
     return isa<clang::BreakStmt, clang::ContinueStmt, clang::GotoStmt,
                clang::LabelStmt>(S) ||
            (Target && Target != Allowed &&
             !(namedVariable(Target) && MayAssign(namedVariable(Target)))) ||
-           (Callee && Callee->hasBody()
-                ? Context.Surveys.of(*Callee).WritesOutside
-                : TakesPointer);
+           (!Target && Context.Surveys.mayAssign(*S));
   });
 }
 
@@ -87,8 +78,8 @@ std::optional<SharedSum> matchSyntax(ArrayRef<const clang::Stmt *> Body,
   Rest.back() = Adds->Operand;
   Rest.append({For->getInit(), Test});
   const auto Declared = declaredIn(For);
-  if (!IsTemporary(Counter) || !all_of(Declared, IsTemporary) ||
-      !all_of(Rest, [&](const Stmt *S) {
+  if ((Sum && takesAddress(Facts.Statement, *Sum)) || !IsTemporary(Counter) ||
+      !all_of(Declared, IsTemporary) || !all_of(Rest, [&](const Stmt *S) {
         return !mentions(S, Sum) && isQuiet(S, Context, nullptr, IsTemporary);
       }))
     return std::nullopt;

@@ -1,5 +1,7 @@
 #include "pemap/Analysis/Layout.h"
 
+#include "pemap/Frontend/Cxx.h"
+
 using namespace clang;
 
 namespace pemap {
@@ -7,8 +9,12 @@ namespace {
 
 constexpr size_t MaxParts = 32;
 
-int64_t offsetOf(const ASTContext &Context, const FieldDecl &Field) {
-  return static_cast<int64_t>(Context.getFieldOffset(&Field) / 8);
+/// Whether its members each have bytes of their own, and a name.
+bool hasMembers(QualType Type) {
+  const auto *Class = Type->getAsCXXRecordDecl();
+  return Type->isAnyComplexType() ||
+         (Type->isRecordType() && !Type->isUnionType() &&
+          (!Class || hasPlainLayout(*Class)));
 }
 
 bool collectParts(const ASTContext &Context, const Part &Whole,
@@ -25,17 +31,14 @@ bool collectParts(const ASTContext &Context, const Part &Whole,
       return Descend(Element, I * Stride, {nullptr, I});
     });
   }
-  if (const RecordDecl *Record = Whole.Type->getAsRecordDecl())
-    return !Record->isUnion() &&
-           llvm::all_of(Record->fields(), [&](const FieldDecl *Field) {
-             return !Field->isBitField() &&
-                    Descend(Field->getType(), offsetOf(Context, *Field),
-                            {Field, 0});
-           });
-  if (Whole.Type->isAnyComplexType())
-    return false;
+  if (hasMembers(Whole.Type))
+    return llvm::all_of(membersOf(Context, Whole.Type), [&](const Member &Own) {
+      return !Own.Field->isBitField() &&
+             Descend(Own.Type, Own.Offset, {Own.Field, 0});
+    });
   Parts.push_back(Whole);
-  return Whole.Type->isScalarType() && Parts.size() <= MaxParts;
+  return Whole.Type->isScalarType() && !Whole.Type->isMemberPointerType() &&
+         Parts.size() <= MaxParts;
 }
 
 } // namespace
@@ -61,22 +64,31 @@ std::optional<Part> partAt(const ASTContext &Context, QualType Type,
       Offset %= Stride;
       continue;
     }
-    const RecordDecl *Record = Found.Type->getAsRecordDecl();
-    if (!Record) {
-      if (Size != Bytes || Found.Type->isAnyComplexType())
+    if (!hasMembers(Found.Type)) {
+      if (Size != Bytes || Found.Type->isRecordType())
         return std::nullopt;
       return Found;
     }
-    const FieldDecl *Holder = nullptr;
-    for (const FieldDecl *Field : Record->fields())
-      if (offsetOf(Context, *Field) <= Offset)
-        Holder = Field;
-    if (!Holder || Holder->isBitField() || Record->isUnion())
+    std::optional<Member> Holder;
+    for (const Member &Own : membersOf(Context, Found.Type))
+      if (Own.Offset <= Offset)
+        Holder = Own;
+    if (!Holder || Holder->Field->isBitField())
       return std::nullopt;
-    Found.Type = Holder->getType();
-    Found.Path.push_back({Holder, 0});
-    Offset -= offsetOf(Context, *Holder);
+    Found.Type = Holder->Type;
+    Found.Path.push_back({Holder->Field, 0});
+    Offset -= Holder->Offset;
   }
+}
+
+std::string spokenPath(const Part &Member) {
+  std::string Text;
+  for (const Part::Step &Step : Member.Path)
+    if (!Step.Field)
+      Text += "[" + std::to_string(Step.Index) + "]";
+    else if (!isUnspoken(*Step.Field))
+      Text += "." + plainName(*Step.Field);
+  return Text;
 }
 
 std::optional<std::vector<Part>> scalarParts(const ASTContext &Context,

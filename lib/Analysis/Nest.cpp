@@ -13,7 +13,8 @@ std::optional<Refusal> checkSyntax(const AnalysisContext &Context,
                                    const clang::Stmt &S,
                                    const clang::FunctionDecl &Owner) {
   if (!isAnalysable(Owner))
-    return Refusal{Reason::Template, S.getBeginLoc()};
+    return Refusal{Reason::Template, S.getBeginLoc(),
+                   whyNotAnalysable(Owner).str()};
   if (const auto Jumps = jumpsOut(&S); !Jumps.empty()) {
     const StringRef Keyword = isa<clang::ReturnStmt>(Jumps.front())  ? "return"
                               : isa<clang::BreakStmt>(Jumps.front()) ? "break"

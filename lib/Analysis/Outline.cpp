@@ -1,6 +1,8 @@
 #include "Outline.h"
 
+#include "CxxIdioms.h"
 #include "Liveness.h"
+#include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Library.h"
 #include "pemap/Frontend/Survey.h"
 
@@ -183,10 +185,16 @@ std::optional<Refusal> Outline::cloneBlocks(CloneMap &Clones) {
   ReturnInst::Create(M.getContext(), Exit);
   Clones[Tagged.End] = Exit;
   const BlockSet Blocks = blocksOf(Tagged);
+  const auto &Captured = Context.Surveys.of(Statement).Captured;
+  const auto Aliases =
+      findAliases(Captured.getArrayRef(), Tagged, Blocks, *Function);
+
   IRBuilder<> Builder(Entry);
   for (const BasicBlock *Block : Blocks)
     for (const Instruction &I : *Block)
       for (const Value *Operand : I.operands()) {
+        if (Aliases.contains(&I))
+          break;
         const auto *Defined = dyn_cast<Instruction>(Operand);
         if (!isa<Instruction, Argument>(Operand) || Clones.count(Operand) ||
             (Defined && Blocks.contains(Defined->getParent())))
@@ -201,6 +209,12 @@ std::optional<Refusal> Outline::cloneBlocks(CloneMap &Clones) {
     Clones[Block] =
         Copies.emplace_back(CloneBasicBlock(Block, Clones, "", Function));
   Builder.CreateBr(Copies.front());
+  for (const auto &[Original, Argument] : Aliases) {
+    auto *Copy = cast<Instruction>(Clones[Original]);
+    Clones[Original] = Argument ? cast<Value>(Argument)
+                                : PoisonValue::get(Original->getType());
+    Copy->eraseFromParent();
+  }
 
   for (BasicBlock *Copy : Copies) {
     for (PHINode &Phi : Copy->phis())
@@ -212,9 +226,8 @@ std::optional<Refusal> Outline::cloneBlocks(CloneMap &Clones) {
   }
   Function->setSubprogram(Tagged.Begin->getParent()->getSubprogram());
 
-  for (const auto [Declaration, Address] :
-       zip(Context.Surveys.of(Statement).Captured, Tagged.Addresses)) {
-    const bool Escapes = escapes(*Address, Blocks);
+  for (const auto [Declaration, Address] : zip(Captured, Tagged.Addresses)) {
+    const bool Escapes = isAlias(*Declaration) || escapes(*Address, Blocks);
     Variables.push_back(
         {Declaration, Escapes, Escapes || isReadAfter(*Address, *Tagged.End)});
   }
@@ -232,7 +245,8 @@ bool Outline::addDeclaredSlots(const clang::Stmt *Declarations, unsigned Level,
   if (!Statement)
     return true;
   return all_of(declaredIn(Statement), [&](const clang::VarDecl *Variable) {
-    if (!Variable->isUsed() || Context.Surveys.isConstant(*Variable))
+    if (!Variable->isUsed() || Context.Surveys.isConstant(*Variable) ||
+        isImmutable(*Variable))
       return true;
     Value *Storage = Clones.lookup(Context.Tags.addressOf(*Variable));
     const auto Parts = scalarParts(Context.AST, Variable->getType());
@@ -447,6 +461,7 @@ std::optional<Refusal> Outline::build(Mode How) {
   promoteVariables();
   probeSlots();
   optimize("sroa,sroa,instsimplify");
+  simplifyThreeWayComparisons(*Function);
   separateEntry();
   hoistFixedValues();
   // Before common subexpressions merge, while each access has its own tag.

@@ -1,5 +1,6 @@
 #include "Scalars.h"
 
+#include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Survey.h"
 
 #include "llvm/Analysis/ValueTracking.h"
@@ -107,16 +108,14 @@ asConditionalAssignment(const clang::Stmt &S, const ScalarSource &Target) {
 std::string ScalarSource::describe(const clang::ASTContext &Context) const {
   if (!Variable)
     return sourceText(Uses.front(), Context);
-  std::string Name = Variable->getNameAsString();
-  for (const Part::Step &Step : Member.Path)
-    Name += Step.Field ? "." + Step.Field->getNameAsString()
-                       : "[" + std::to_string(Step.Index) + "]";
-  return Name;
+  const std::string Path = spokenPath(Member);
+  return isThis(*Variable) && !Path.empty() ? Path.substr(1)
+                                            : plainName(*Variable) + Path;
 }
 
 bool ScalarSource::isUsedBy(const clang::Expr *Lvalue) const {
   return Lvalue &&
-         (Variable ? namedVariable(Lvalue) == Variable
+         (Variable ? namedObject(Lvalue) == Variable
                    : any_of(Uses, [&](const clang::Expr *Use) {
                        return Use->IgnoreParens() == Lvalue->IgnoreParens();
                      }));
@@ -415,7 +414,7 @@ std::optional<Refusal> ScalarPlanner::plan(Nest &Result, Guards &Needs) {
   for (auto [Level, Loop] : enumerate(Result.Loops)) {
     const auto HasOtherEffects = [&](const clang::Stmt *S) {
       const clang::Expr *Target = assignedBy(S);
-      return isa<clang::CallExpr>(S) ||
+      return (!Target && M.Nest.Context.Surveys.mayAssign(*S)) ||
              (Target &&
               none_of(Loop.Inductions, [&](const ParallelLoop::Induction &I) {
                 const Slot &Counter = M.Nest.Slots[I.Scalar];
@@ -424,8 +423,8 @@ std::optional<Refusal> ScalarPlanner::plan(Nest &Result, Guards &Needs) {
     };
     Loop.RunsCondition =
         Loop.Ragged ||
-        contains(Loop.Syntax.Condition, [](const clang::Stmt *S) {
-          return assignedBy(S) || isa<clang::CallExpr>(S);
+        contains(Loop.Syntax.Condition, [&](const clang::Stmt *S) {
+          return M.Nest.Context.Surveys.mayAssign(*S);
         });
     Loop.RunsIncrement = contains(Loop.Syntax.Increment, HasOtherEffects);
   }

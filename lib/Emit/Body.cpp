@@ -1,5 +1,7 @@
 #include "Body.h"
 
+#include "pemap/Frontend/Cxx.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -102,7 +104,8 @@ bool BodyEmitter::isNamed(const Capture &C) const {
   bool Found = false;
   walk(Facts.Statement, [&](const Stmt *S) {
     const auto *E = dyn_cast<Expr>(S);
-    Found = Found || (isa<DeclRefExpr>(S) && namedVariable(E) == C.Variable);
+    Found = Found || aliasNamedBy(S) == C.Variable ||
+            (isa<DeclRefExpr>(S) && namedVariable(E) == C.Variable);
     return llvm::none_of(Facts.Scalars, [&](const Scalar &Own) {
       return !Own.Variable && !Own.Mirrors && Own.isUsedBy(E);
     });

@@ -1,6 +1,6 @@
 pemap_add_library(PemapEmit
   SOURCES Body.cpp Definitions.cpp Emit.cpp Expressions.cpp HostEdits.cpp Kernel.cpp
-          Launcher.cpp LauncherInputs.cpp NameTable.cpp NestNames.cpp
+          Launcher.cpp LauncherInputs.cpp NameTable.cpp NestNames.cpp Objects.cpp
           Results.cpp Statements.cpp
   DEPENDS PemapPlan)
 target_precompile_headers(PemapEmit REUSE_FROM PemapFrontend)

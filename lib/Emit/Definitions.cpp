@@ -1,5 +1,6 @@
 #include "Definitions.h"
 
+#include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Survey.h"
 
 #include "clang/AST/Attr.h"
@@ -11,15 +12,111 @@
 using namespace clang;
 
 namespace pemap {
+namespace {
+
+std::string titleOf(QualType Type);
+
+/// "vector_double": a class's name, and its first template arguments.
+std::string titleOf(const RecordDecl &Record) {
+  if (const TypedefNameDecl *Alias = Record.getTypedefNameForAnonDecl())
+    return plainName(*Alias);
+  if (Record.isLambda())
+    return "lambda_" +
+           std::to_string(
+               Record.getASTContext().getSourceManager().getPresumedLineNumber(
+                   Record.getLocation()));
+  std::string Title = Record.getIdentifier() ? plainName(Record) : "Unnamed";
+  const auto *Class = dyn_cast<ClassTemplateSpecializationDecl>(&Record);
+  if (!Class)
+    return Title;
+  for (const auto [Position, Argument] :
+       llvm::enumerate(Class->getTemplateArgs().asArray()))
+    if (Argument.getKind() == TemplateArgument::Type && Position == 0)
+      Title += "_" + titleOf(Argument.getAsType());
+    else if (Argument.getKind() == TemplateArgument::Integral &&
+             Argument.getAsIntegral().isIntN(31))
+      Title += "_" + llvm::toString(Argument.getAsIntegral(), 10);
+  return Title;
+}
+
+std::string titleOf(QualType Type) {
+  if (const RecordDecl *Record = Type->getAsRecordDecl())
+    return titleOf(*Record);
+  if (Type->isPointerOrReferenceType())
+    return titleOf(Type->getPointeeType());
+  std::string Title =
+      Type->isBuiltinType()
+          ? Type.getCanonicalType().getUnqualifiedType().getAsString()
+          : "value";
+  std::ranges::replace_if(Title, [](char C) { return !llvm::isAlnum(C); }, '_');
+  return StringRef(Title).trim('_').str();
+}
+
+StringRef titleOf(OverloadedOperatorKind Operator, bool IsUnary) {
+  switch (Operator) {
+  case OO_Star:
+    return IsUnary ? "Element" : "Times";
+  case OO_StarEqual:
+    return "TimesEqual";
+  case OO_Slash:
+    return "Divide";
+  case OO_SlashEqual:
+    return "DivideEqual";
+  case OO_PlusPlus:
+    return "Increment";
+  case OO_MinusMinus:
+    return "Decrement";
+  case OO_ExclaimEqual:
+    return "Differs";
+  case OO_EqualEqual:
+    return "Equals";
+  case OO_Equal:
+    return "Assign";
+  default:
+    break;
+  }
+  switch (Operator) {
+#define OVERLOADED_OPERATOR(Name, Spelling, Token, Unary, Binary, MemberOnly)  \
+  case OO_##Name:                                                              \
+    return #Name;
+#include "clang/Basic/OperatorKinds.def"
+  default:
+    return "Convert";
+  }
+}
+
+/// "vector_double_subscript" for a method, and "operator_plus" for an operator.
+std::string titleOf(const FunctionDecl &Function) {
+  const auto *Method = dyn_cast<CXXMethodDecl>(&Function);
+  if (isa<CXXConstructorDecl>(Function))
+    return "make_" + titleOf(*Method->getParent());
+  const std::string Own =
+      Function.getIdentifier()
+          ? plainName(Function)
+          : llvm::convertToSnakeFromCamelCase(
+                titleOf(Function.getOverloadedOperator(),
+                        Function.getNumParams() == (Method ? 0 : 1)));
+  if (Method)
+    return titleOf(*Method->getParent()) + "_" + Own;
+  return Function.getIdentifier() ? Own : "operator_" + Own;
+}
+
+} // namespace
 
 std::string Definitions::declare(QualType Type, StringRef Declarator) {
   const auto Named = [&](const std::string &Name) {
     return (Type.isConstQualified() ? "const " : "") + Name +
            (Declarator.empty() ? "" : " ") + Declarator.str();
   };
+  // Rvalue references only chose overloads, and that is done.
+  if (Type->isReferenceType())
+    return declare(Type.getNonReferenceType(), ("&" + Declarator).str());
+  // In a class or a template, a name such as value_type says little.
   const auto *Alias = Type->getAs<TypedefType>();
   if (Alias && !Type->isVariablyModifiedType() && isPrintableType(Type) &&
-      !Alias->getDecl()->getName().starts_with("__"))
+      !Alias->getDecl()->getName().starts_with("__") &&
+      (!Context.getLangOpts().CPlusPlus ||
+       Alias->getDecl()->getDeclContext()->getRedeclContext()->isFileContext()))
     return Named(alias(*Alias->getDecl()));
 
   if (const ArrayType *Array = Context.getAsArrayType(Type)) {
@@ -44,6 +141,8 @@ std::string Definitions::declare(QualType Type, StringRef Declarator) {
     return Named(record(*Record));
   if (const EnumDecl *Enumeration = Type->getAsEnumDecl())
     return Named(declare(Enumeration->getIntegerType()));
+  if (const auto *Complex = Type->getAs<ComplexType>())
+    return Named("pemap::Complex<" + declare(Complex->getElementType()) + ">");
   if (Type->isBooleanType())
     return Named("bool");
   if (Type->isNullPtrType())
@@ -83,10 +182,7 @@ std::string Definitions::alias(const TypedefNameDecl &Alias) {
 std::string Definitions::record(const RecordDecl &Record) {
   std::string &Name = NameOf[Record.getCanonicalDecl()];
   if (Name.empty()) {
-    const TypedefNameDecl *Alias = Record.getTypedefNameForAnonDecl();
-    Name = Identifiers.global(Alias                    ? Alias->getName()
-                              : Record.getIdentifier() ? Record.getName()
-                                                       : "Unnamed");
+    Name = Identifiers.global(titleOf(Record));
     ForwardText += (Record.isUnion() ? "union " : "struct ") + Name + ";\n";
     if (const RecordDecl *Definition = Record.getDefinition())
       Records.push_back(Definition);
@@ -94,16 +190,20 @@ std::string Definitions::record(const RecordDecl &Record) {
   return Name;
 }
 
-std::string Definitions::field(const FieldDecl &Field) {
-  const QualType Type = Field.getType();
+std::string Definitions::field(const FieldDecl &Field, QualType Type) {
   const std::string Name =
       Field.isUnnamedBitField() ? "" : Identifiers.local(Field);
-  const int64_t Alignment = Context.getDeclAlign(&Field).getQuantity();
+  const int64_t Alignment =
+      (Field.getLocation().isValid() ? Context.getDeclAlign(&Field)
+                                     : Context.getTypeAlignInChars(Type))
+          .getQuantity();
   const bool IsOpaque = !Type->isPointerType() && !isPrintableType(Type);
   std::string Text =
       IsOpaque ? llvm::formatv("char {0}[{1}]", Name,
                                Context.getTypeSizeInChars(Type).getQuantity())
                : declareMutable(Type, Name);
+  if (Field.isMutable())
+    Text = "mutable " + Text;
   if (Field.isBitField())
     Text += " : " + std::to_string(Field.getBitWidthValue());
   if (Field.hasAttr<PackedAttr>())
@@ -120,12 +220,15 @@ void Definitions::define(const RecordDecl &Record) {
   const std::string Name = record(Record);
   const QualType Type = Context.getCanonicalTagType(&Record);
   std::string Text = (Record.isUnion() ? "union " : "struct ") + Name + " {\n";
-  for (const FieldDecl *Field : Record.fields()) {
-    const QualType Element = Context.getBaseElementType(Field->getType());
+  if (const auto *Class = dyn_cast<CXXRecordDecl>(&Record);
+      Class && hasOwnVirtualTable(*Class))
+    Text += "void *" + Identifiers.helper("virtual_functions") + ";\n";
+  for (const Member &Own : membersOf(Context, Type)) {
+    const QualType Element = Context.getBaseElementType(Own.Type);
     if (const RecordDecl *Inner = Element->getAsRecordDecl();
         Inner && isPrintableType(Element))
       define(*Inner->getDefinition());
-    Text += field(*Field);
+    Text += field(*Own.Field, Own.Type);
   }
   Text += Record.hasAttr<PackedAttr>() ? "} __attribute__((packed))" : "}";
   if (Record.hasAttr<AlignedAttr>())
@@ -154,13 +257,14 @@ std::string Definitions::constant(StringRef Name, QualType Type,
 std::string Definitions::function(const FunctionDecl &Definition) {
   std::string &Name = NameOf[&Definition];
   if (Name.empty())
-    Name = Identifiers.global(Definition.getIdentifier() ? Definition.getName()
-                                                         : "operation");
+    Name = Identifiers.global(titleOf(Definition));
   return Name;
 }
 
 std::string Definitions::literal(const APValue &Value, QualType Type) {
   const std::string Spelling = declareMutable(Type);
+  if (Value.isInt() && Type->isBooleanType())
+    return Value.getInt().isZero() ? "false" : "true";
   if (Value.isInt()) {
     const llvm::APSInt &Number = Value.getInt();
     if (Number.isRepresentableByInt64() &&

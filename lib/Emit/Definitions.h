@@ -39,7 +39,7 @@ private:
   std::string record(const clang::RecordDecl &Record);
   std::string alias(const clang::TypedefNameDecl &Alias);
   void define(const clang::RecordDecl &Record);
-  std::string field(const clang::FieldDecl &Field);
+  std::string field(const clang::FieldDecl &Field, clang::QualType Type);
 
   std::map<const clang::Decl *, std::string> NameOf;
   std::map<std::string, std::string> Constants;

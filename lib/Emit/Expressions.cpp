@@ -1,6 +1,6 @@
 #include "Printer.h"
 
-#include "pemap/Frontend/Library.h"
+#include "pemap/Frontend/Cxx.h"
 #include "pemap/Rewrite/ReservedNames.h"
 
 #include "clang/AST/ExprCXX.h"
@@ -17,8 +17,10 @@ bool pointsToVariableArray(QualType Type) {
   return Type->isPointerType() && Type->getPointeeType()->isVariableArrayType();
 }
 
+} // namespace
+
 /// Whether \p Text binds at least as tightly as a postfix operator.
-bool isPrimary(StringRef Text) {
+bool Printer::isPrimary(StringRef Text) {
   int Depth = 0;
   for (size_t At = 0; At < Text.size(); ++At) {
     const char C = Text[At];
@@ -32,11 +34,17 @@ bool isPrimary(StringRef Text) {
     else if (Depth == 0 && !llvm::isAlnum(C) && !StringRef("_.([").contains(C))
       return false;
     Depth += StringRef("([").contains(C) - StringRef(")]").contains(C);
+    if (Depth < 0)
+      return false;
   }
   return true;
 }
 
-} // namespace
+std::string Printer::truthValue(const Expr &E) {
+  return E.getType()->isAnyComplexType()
+             ? "pemap::isNonZero(" + expression(E) + ")"
+             : expression(E);
+}
 
 std::string Printer::operand(const Expr &E) {
   const std::string Own = expression(E);
@@ -84,7 +92,8 @@ std::optional<std::string> Printer::macroConstant(const Expr &E) {
 std::string Printer::literal(const Expr &E) {
   if (const auto *String = dyn_cast<StringLiteral>(&E))
     return quoted(String->getBytes());
-  if (isa<IntegerLiteral, FloatingLiteral, CharacterLiteral>(E)) {
+  if (isa<IntegerLiteral, FloatingLiteral, CharacterLiteral>(E) &&
+      E.getBeginLoc().isValid()) {
     const SourceManager &Sources = Context.getSourceManager();
     SmallString<32> Buffer;
     const StringRef Spelling =
@@ -93,8 +102,13 @@ std::string Printer::literal(const Expr &E) {
     const bool IsImaginary =
         Spelling.find_insensitive('i') != StringRef::npos ||
         Spelling.find_insensitive('j') != StringRef::npos;
-    if (isa<CharacterLiteral>(E) ? Spelling.size() == 3
-                                 : !IsImaginary && !Spelling.empty())
+    // The compiler makes literals too, at other tokens.
+    const bool IsNumber =
+        !Spelling.empty() && !Spelling.contains('_') &&
+        (llvm::isDigit(Spelling.front()) || Spelling.front() == '.');
+    if (isa<CharacterLiteral>(E)
+            ? Spelling.size() == 3 && Spelling.front() == '\''
+            : IsNumber && !IsImaginary)
       return Spelling.str();
   }
   Expr::EvalResult Constant;
@@ -107,28 +121,41 @@ std::string Printer::literal(const Expr &E) {
 std::string Printer::conversion(const CastExpr &Cast) {
   const Expr &From = *Cast.getSubExpr();
   const QualType Type = Cast.getType();
-  if (Cast.getCastKind() == CK_NullToPointer)
+  switch (Cast.getCastKind()) {
+  case CK_NullToPointer:
     return "(" + Defs.declareMutable(Type) + ")nullptr";
+  case CK_DerivedToBase:
+  case CK_UncheckedDerivedToBase:
+  case CK_BaseToDerived:
+    return baseConversion(Cast);
+  case CK_FloatingRealToComplex:
+  case CK_FloatingComplexCast:
+  case CK_FloatingComplexToReal:
+  case CK_FloatingComplexToBoolean:
+    return complexConversion(Cast);
+  default:
+    break;
+  }
+  if (isa<ExplicitCastExpr>(Cast) && Cast.isGLValue())
+    return viewAs(Type, operand(From));
   if (isa<ExplicitCastExpr>(Cast))
-    return castTo(Type, From);
+    return Type->isRecordType() ? expression(From) : castTo(Type, From);
   switch (Cast.getCastKind()) {
   case CK_ArrayToPointerDecay:
     return isa<StringLiteral>(From.IgnoreParens())
                ? "(" + castTo(Type, From) + ")"
                : expression(From);
   case CK_NoOp:
-    if (!Type->isPointerType() || Type->getPointeeType().isConstQualified())
+    if (!Type->isPointerType() || Cast.isGLValue() ||
+        Type->getPointeeType().isConstQualified())
       return expression(From);
     [[fallthrough]];
   case CK_BitCast:
   case CK_IntegralToPointer:
   case CK_PointerToIntegral:
-  case CK_FloatingComplexCast:
     return Defs.declareMutable(Type) == Defs.declareMutable(From.getType())
                ? expression(From)
                : castTo(Type, From);
-  case CK_FloatingComplexToReal:
-    return "(__real__ " + operand(From) + ")";
   default:
     return expression(From);
   }
@@ -179,6 +206,11 @@ std::string Printer::unary(const UnaryOperator &Op) {
   if (Op.getOpcode() == UO_Extension ||
       (Op.getOpcode() == UO_Deref && Op.getType()->isVariableArrayType()))
     return operand(Inner);
+  if (Inner.getType()->isAnyComplexType() &&
+      (Op.getOpcode() == UO_Real || Op.getOpcode() == UO_Imag))
+    return operand(Inner) + (Op.getOpcode() == UO_Real ? ".real" : ".imag");
+  if (Op.getOpcode() == UO_Deref && isa<CXXThisExpr>(Inner))
+    return object(Inner);
   // An array may be a pointer here.
   if (Op.getOpcode() == UO_AddrOf && Inner.getType()->isArrayType())
     return castTo(Op.getType(), Inner);
@@ -191,7 +223,8 @@ std::string Printer::unary(const UnaryOperator &Op) {
                ? Moved
                : "(" + Moved + (Op.isIncrementOp() ? " - " : " + ") + Row + ")";
   }
-  const std::string Own = expression(Inner);
+  const std::string Own =
+      Op.getOpcode() == UO_LNot ? truthValue(Inner) : expression(Inner);
   if (Op.isPostfix())
     return Own + Spelling;
   const bool Fuses =
@@ -204,6 +237,10 @@ std::string Printer::binary(const BinaryOperator &Op) {
   const Expr *Left = Op.getLHS(), *Right = Op.getRHS();
   const std::string Spelling =
       (Op.isCommaOp() ? "" : " ") + Op.getOpcodeStr().str() + " ";
+  if (Op.getOpcode() == BO_Cmp)
+    return threeWayComparison(Op);
+  if (Op.isLogicalOp())
+    return truthValue(*Left) + Spelling + truthValue(*Right);
   const bool Moves = Op.isAdditiveOp() || Op.getOpcode() == BO_AddAssign ||
                      Op.getOpcode() == BO_SubAssign;
   if (Moves && Right->getType()->isPointerType() &&
@@ -232,50 +269,6 @@ std::string Printer::binary(const BinaryOperator &Op) {
              : Distance;
 }
 
-std::string Printer::call(const CallExpr &Call) {
-  if (foldsToConstant(Call, Context))
-    return literal(Call);
-  const FunctionDecl &Callee = *Call.getDirectCallee();
-  const std::optional<LibraryFunction> Library = libraryFunction(Callee);
-  SmallVector<std::string> Arguments;
-  for (const Expr *Argument : Call.arguments()) {
-    // C++ would choose an overload by the type before C's conversion.
-    const auto *Cast = dyn_cast<ImplicitCastExpr>(Argument);
-    const bool Converts =
-        Library && Cast && Argument->getType()->isArithmeticType() &&
-        !ASTContext::hasSameUnqualifiedType(Cast->getType(),
-                                            Cast->getSubExpr()->getType());
-    Arguments.push_back(Converts ? castTo(Argument->getType(), *Argument)
-                                 : expression(*Argument));
-  }
-
-  // GCC evaluates arguments from right to left, and nvcc the other way.
-  const auto HasEffects = [&](const Expr *Argument) {
-    return contains(Argument, [&](const Stmt *S) {
-      const auto *Inner = dyn_cast<CallExpr>(S);
-      const FunctionDecl *Definition =
-          Inner ? Inner->getDirectCallee()->getDefinition() : nullptr;
-      return assignedBy(S) || (Definition && Definition->hasBody() &&
-                               Surveys.of(*Definition).WritesOutside);
-    });
-  };
-  std::string Ordered;
-  if (Call.getNumArgs() > 1 && llvm::any_of(Call.arguments(), HasEffects))
-    for (unsigned Position = Call.getNumArgs(); Position-- > 0;) {
-      const std::string Name = Outermost.addHelper("argument");
-      Ordered += Defs.declareMutable(Call.getArg(Position)->getType(), Name) +
-                 " = " + std::exchange(Arguments[Position], Name) + "; ";
-    }
-
-  if (!Library)
-    for (const VarDecl *Global : Surveys.of(*Callee.getDefinition()).Captured)
-      Arguments.push_back(nameOf(*Global));
-  const std::string Plain =
-      (Library ? Library->Name : Defs.function(*Callee.getDefinition())) + "(" +
-      llvm::join(Arguments, ", ") + ")";
-  return Ordered.empty() ? Plain : "({ " + Ordered + Plain + "; })";
-}
-
 std::string Printer::sizeOf(const UnaryExprOrTypeTraitExpr &E) {
   if (E.getKind() != UETT_SizeOf || !isPrintableType(E.getTypeOfArgument()) ||
       E.getTypeOfArgument()->isVoidType())
@@ -297,6 +290,10 @@ std::string Printer::compoundLiteral(const CompoundLiteralExpr &E) {
 std::string Printer::initializer(const Expr &E, bool IsConstant,
                                  bool InBraces) {
   const Expr *Plain = E.IgnoreParens();
+  if (const auto *Default = dyn_cast<CXXDefaultInitExpr>(Plain))
+    return initializer(*Default->getExpr(), IsConstant, InBraces);
+  if (const auto *Full = dyn_cast<ExprWithCleanups>(Plain))
+    return initializer(*Full->getSubExpr(), IsConstant, InBraces);
   SmallVector<std::string> Elements;
   if (const auto *String = dyn_cast<StringLiteral>(Plain);
       String && E.getType()->isArrayType()) {
@@ -312,13 +309,21 @@ std::string Printer::initializer(const Expr &E, bool IsConstant,
     return "{" + llvm::join(Elements, ", ") + "}";
   }
   if (isa<ImplicitValueInitExpr>(Plain))
-    return E.getType()->isArithmeticType() ? "0" : "{}";
+    return E.getType()->isRealType() ? "0" : "{}";
   if (const auto *List = dyn_cast<InitListExpr>(Plain)) {
     if (List->isStringLiteralInit() ||
         (List->getNumInits() == 1 && List->isTransparent()))
       return initializer(*List->getInit(0), IsConstant, true);
+    if (const auto *Class = E.getType()->getAsCXXRecordDecl();
+        Class && !Class->isUnion())
+      return members(*Class, List->inits(), IsConstant);
     for (const Expr *Element : List->inits())
       Elements.push_back(initializer(*Element, IsConstant, true));
+    if (const Expr *Filler = List->getArrayFiller();
+        Filler && !isa<ImplicitValueInitExpr>(Filler))
+      Elements.resize(
+          Context.getAsConstantArrayType(E.getType())->getZExtSize(),
+          initializer(*Filler, IsConstant, true));
     if (const FieldDecl *Member = List->getInitializedFieldInUnion();
         Member && Member->getFieldIndex() > 0 && !Elements.empty())
       Elements[0] = "." + Defs.Identifiers.local(*Member) + " = " + Elements[0];
@@ -337,7 +342,7 @@ std::string Printer::initializer(const Expr &E, bool IsConstant,
     return literal(!Converts && isa<FloatingLiteral, IntegerLiteral>(Written)
                        ? *Written
                        : E);
-  return InBraces && Converts && E.getType()->isArithmeticType()
+  return InBraces && Converts && E.getType()->isRealType()
              ? castTo(E.getType(), E)
              : expression(E);
 }
@@ -350,9 +355,11 @@ std::string Printer::expression(const Expr &E) {
   switch (E.getStmtClass()) {
   case Stmt::DeclRefExprClass: {
     const ValueDecl *Named = cast<DeclRefExpr>(E).getDecl();
+    if (const VarDecl *Alias = aliasNamedBy(&E))
+      return alias(E, *Alias);
     if (const auto *Variable = dyn_cast<VarDecl>(Named))
       return nameOf(*Variable);
-    return Defs.constant(Named->getName(), E.getType(), literal(E));
+    return Defs.constant(plainName(*Named), E.getType(), literal(E));
   }
   case Stmt::ParenExprClass: {
     // Macros put parentheses around everything.
@@ -382,7 +389,7 @@ std::string Printer::expression(const Expr &E) {
   }
   case Stmt::ConditionalOperatorClass: {
     const auto &Choice = cast<ConditionalOperator>(E);
-    return expression(*Choice.getCond()) + " ? " +
+    return truthValue(*Choice.getCond()) + " ? " +
            expression(*Choice.getTrueExpr()) + " : " +
            expression(*Choice.getFalseExpr());
   }
@@ -390,17 +397,22 @@ std::string Printer::expression(const Expr &E) {
     return subscript(cast<ArraySubscriptExpr>(E));
   case Stmt::MemberExprClass: {
     const auto &Member = cast<MemberExpr>(E);
-    return operand(*Member.getBase()) + (Member.isArrow() ? "->" : ".") +
-           Defs.Identifiers.local(*Member.getMemberDecl());
+    return member(object(*Member.getBase()),
+                  *cast<FieldDecl>(Member.getMemberDecl()));
   }
-  case Stmt::CallExprClass:
-    return call(cast<CallExpr>(E));
   case Stmt::UnaryExprOrTypeTraitExprClass:
     return sizeOf(cast<UnaryExprOrTypeTraitExpr>(E));
   case Stmt::CompoundLiteralExprClass:
     return compoundLiteral(cast<CompoundLiteralExpr>(E));
-  case Stmt::InitListExprClass:
+  case Stmt::InitListExprClass: {
+    const auto &List = cast<InitListExpr>(E);
+    if (List.getNumInits() == 1 && List.isTransparent())
+      return operand(*List.getInit(0));
+    if (E.getType()->isScalarType() && !E.getType()->isAnyComplexType())
+      return "(" + Defs.declareMutable(E.getType()) + ")" +
+             (List.getNumInits() == 1 ? operand(*List.getInit(0)) : "0");
     return Defs.declareMutable(E.getType()) + initializer(E, false);
+  }
   case Stmt::ConstantExprClass:
     return expression(*cast<ConstantExpr>(E).getSubExpr());
   case Stmt::GenericSelectionExprClass:
@@ -423,7 +435,7 @@ std::string Printer::expression(const Expr &E) {
     return "(" + Text + ")";
   }
   default:
-    return literal(E);
+    return cxxExpression(E);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "HostEdits.h"
 
 #include "NestNames.h"
+#include "pemap/Frontend/Instances.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -48,7 +49,7 @@ public:
       Start = "pemap_join(&pemap_this_frame, &" + Site + ", 1, 0)";
       if (Code.Nests.empty() && Code.Callees.empty())
         End = "pemap_part(pemap_current)";
-    } else if (Opened.insert(R.Function).second) {
+    } else if (Opened.insert(R.Function->getBody()->getBeginLoc()).second) {
       Edits.wrap(R.Function->getBody()->getBeginLoc(), "",
                  " struct pemap_region pemap_current[1];");
     }
@@ -89,7 +90,8 @@ private:
   /// Directives stay directly before their statement.
   void wrap(const StatementText &Text, std::string Before, StringRef After) {
     for (const Pragma &Line : Text.Pragmas) {
-      Edits.replace(Line.Range, "");
+      if (Removed.insert(Line.Range.getBegin()).second)
+        Edits.replace(Line.Range, "");
       Before += "_Pragma(" + quoted(Line.Text) + ") ";
     }
     Edits.wrap(Text.Range, Before, After);
@@ -197,6 +199,16 @@ private:
       Offer = "PEMAP_RESIDENT(pemap_current) && ";
     else if (Planned.InHostLoop)
       Offer += formatv("PEMAP_OFFER(pemap_current, {0}) && ", Own.SkipSlot);
+    if (Planned.IsAlone)
+      Updates += formatv(" {0};", SyncInRegion);
+    if (const std::string Test = select(*Planned.Owner); !Test.empty())
+      return wrap(
+          Planned.Text,
+          formatv("{{ bool {0}_ran = false; if constexpr ({1}) {{ {2}if "
+                  "({3}{0}(pemap_current, {4})) {{{5} {0}_ran = true; } } "
+                  "if (!{0}_ran) ",
+                  Own.Name, Test, Copies, Offer, Arguments, Updates),
+          " }");
     NestText Text = {"", Offer, Updates, "else", ""};
     if (Planned.Parts)
       split(*Planned.Parts, Text);
@@ -269,6 +281,18 @@ private:
       Text.Offer = "pemap_tries_anyway(pemap_current) && " + Text.Offer;
   }
 
+  /// The test that picks \p Instance from those that share its text, if any do.
+  std::string select(const FunctionDecl &Instance) {
+    const Selector Own = selectorOf(Instance).value_or(Selector());
+    if (!Own.Test.empty() && !std::exchange(HasInstances, true))
+      Prelude += "#include <pemap/instances.h>\n";
+    for (const Selector::Tag &Tag : Own.Tags)
+      if (Edits.canWrap(Tag.Lambda) &&
+          Tagged.insert(Tag.Lambda.getBegin()).second)
+        Edits.wrap(Tag.Lambda, "(" + Tag.Function + "(", "))");
+    return Own.Test;
+  }
+
   void statements(const HostCode &Code, StringRef Sync) {
     for (const PlannedNest &Planned : Code.Nests)
       nest(Planned);
@@ -284,7 +308,9 @@ private:
   const ASTContext &Context;
   SourceEdits &Edits;
   unsigned Sites = 0;
-  llvm::SmallPtrSet<const FunctionDecl *, 8> Opened, Framed;
+  bool HasInstances = false;
+  llvm::SmallPtrSet<const FunctionDecl *, 8> Framed;
+  llvm::DenseSet<SourceLocation> Opened, Tagged, Removed;
   std::map<SourceLocation, const Notice *> Joins;
   std::map<const VarDecl *, std::string> Finders;
 };

@@ -1,5 +1,6 @@
 #include "NameTable.h"
 
+#include "pemap/Frontend/Cxx.h"
 #include "pemap/Rewrite/ReservedNames.h"
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
@@ -52,8 +53,15 @@ NameTable::NameTable(ASTContext &Context) {
   DeclarationVisitor(Add).TraverseAST(Context);
 }
 
+bool NameTable::isHidden(const NamedDecl &D) {
+  const auto *Variable = dyn_cast<VarDecl>(&D);
+  return D.getLangOpts().CPlusPlus &&
+         (isFromLibrary(D) || D.isImplicit() || isa<DecompositionDecl>(D) ||
+          (Variable && isThis(*Variable)));
+}
+
 std::string NameTable::local(const NamedDecl &D) const {
-  std::string Own = D.getNameAsString();
+  std::string Own = isa<DecompositionDecl>(D) ? "whole" : plainName(D);
   if (const auto *Field = dyn_cast<FieldDecl>(&D); Field && Own.empty())
     Own = "member" + std::to_string(Field->getFieldIndex());
   if (const auto *Parameter = dyn_cast<ParmVarDecl>(&D);
@@ -83,7 +91,8 @@ std::string NameTable::helper(StringRef Wanted) {
 
 std::string Scope::add(const NamedDecl &D) {
   const std::string Name = All.local(D);
-  return Taken.insert(Name).second ? Name : addHelper(Name);
+  return !NameTable::isHidden(D) && Taken.insert(Name).second ? Name
+                                                              : addHelper(Name);
 }
 
 std::string Scope::addHelper(StringRef Wanted) {

@@ -12,6 +12,10 @@ class NameTable {
 public:
   explicit NameTable(clang::ASTContext &Context);
 
+  /// Whether \p D is the library's or the compiler's, so that the user's names
+  /// were not chosen to differ from its own.
+  static bool isHidden(const clang::NamedDecl &D);
+
   /// For a variable, member or label.
   std::string local(const clang::NamedDecl &D) const;
   /// A new name at namespace scope, which no variable of the user's hides.

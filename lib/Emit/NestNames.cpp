@@ -102,9 +102,9 @@ std::string pathText(const Part &Member, const NameTable &Identifiers) {
 
 std::string pathName(StringRef Root, const Part &Member) {
   std::string Text = Root.str();
-  for (const Part::Step &Step : Member.Path)
-    Text += "_" + (Step.Field ? Step.Field->getNameAsString()
-                              : std::to_string(Step.Index));
+  for (const char C : spokenPath(Member))
+    if (C != ']')
+      Text += C == '.' || C == '[' ? '_' : C;
   return Text;
 }
 

@@ -1,11 +1,13 @@
-// Prints the user's statements as CUDA C++ with the meaning they have in C.
-// Frontend/Survey.cpp lists what can get here.
+// Prints the user's statements as CUDA C++ with the meaning they had.
+// Frontend/Constructs.cpp lists what can get here.
 #ifndef PEMAP_LIB_EMIT_PRINTER_H
 #define PEMAP_LIB_EMIT_PRINTER_H
 
 #include "Definitions.h"
 #include "pemap/Frontend/Survey.h"
 #include "pemap/Frontend/Syntax.h"
+
+#include "clang/AST/ExprCXX.h"
 
 namespace pemap {
 
@@ -23,6 +25,13 @@ public:
   std::string addCaptured(const clang::VarDecl &Variable,
                           const clang::Stmt &Body);
   std::string nameOf(const clang::VarDecl &Variable) const;
+
+  /// Makes this the function for a method, and declares its object.
+  std::string addObject(const clang::CXXMethodDecl &Own);
+  /// Defines that object, and runs the member initialisers.
+  void construct(const clang::CXXConstructorDecl &Constructor);
+  /// What a plain 'return' gives: the object of a constructor.
+  std::string plainResult() const;
 
   /// Says what holds the length of a variable-length dimension.
   void setExtent(const clang::VariableArrayType &Array, std::string Name);
@@ -57,6 +66,8 @@ public:
 
 private:
   // In Expressions.cpp.
+  static bool isPrimary(llvm::StringRef Text);
+  std::string truthValue(const clang::Expr &E);
   std::optional<std::string> macroConstant(const clang::Expr &E);
   std::string literal(const clang::Expr &E);
   std::string conversion(const clang::CastExpr &Cast);
@@ -64,7 +75,6 @@ private:
   std::string unary(const clang::UnaryOperator &Op);
   std::string binary(const clang::BinaryOperator &Op);
   std::string subscript(const clang::ArraySubscriptExpr &E);
-  std::string call(const clang::CallExpr &Call);
   std::string sizeOf(const clang::UnaryExprOrTypeTraitExpr &E);
   std::string compoundLiteral(const clang::CompoundLiteralExpr &E);
   std::string initializer(const clang::Expr &E, bool IsConstant,
@@ -72,7 +82,29 @@ private:
   std::string elementsIn(clang::QualType Type);
   std::string scaled(const clang::Expr &Count, clang::QualType Pointee);
 
+  // In Objects.cpp.
+  std::string cxxExpression(const clang::Expr &E);
+  std::string call(const clang::CallExpr &Call);
+  std::string invocation(const clang::Expr &Call, const CallSite &Site);
+  std::string construction(const clang::CXXConstructExpr &E,
+                           clang::QualType Type);
+  std::string alias(const clang::Expr &E, const clang::VarDecl &Alias);
+  std::string object(const clang::Expr &E);
+  std::string member(const std::string &Object, const clang::FieldDecl &Field);
+  std::string bound(const clang::Expr &E);
+  std::string viewAs(clang::QualType Type, const std::string &Object);
+  std::string temporary(const clang::MaterializeTemporaryExpr &E);
+  std::string baseConversion(const clang::CastExpr &Cast);
+  std::string complexConversion(const clang::CastExpr &Cast);
+  std::string threeWayComparison(const clang::BinaryOperator &Op);
+  std::string memberValue(const clang::FieldDecl *Field,
+                          const clang::Expr &Init, bool IsConstant);
+  std::string members(const clang::CXXRecordDecl &Class,
+                      llvm::ArrayRef<const clang::Expr *> Values,
+                      bool IsConstant);
+
   // In Statements.cpp.
+  void ifStatement(const clang::IfStmt &If);
   void simpleStatement(const clang::Stmt &S);
   void declaration(const clang::DeclStmt &S, bool IsJumpedOver);
   void variable(const clang::VarDecl &Variable, bool IsJumpedOver);
@@ -89,6 +121,11 @@ private:
   std::string Head, Text;
   unsigned LoopDepth = 0;
   bool InExpression = false;
+  /// Set where a temporary must outlast the expression that is printed for it.
+  bool KeepsTemporaries = false;
+  /// Set in a callee that has an object, with that object's name.
+  const clang::CXXMethodDecl *Method = nullptr;
+  std::string Self;
   /// Whether a label follows in the current block.
   bool BeforeEntry = false;
   /// How far the user's text has been printed.

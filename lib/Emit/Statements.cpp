@@ -1,5 +1,8 @@
 #include "Printer.h"
 
+#include "NestNames.h"
+#include "pemap/Frontend/Cxx.h"
+
 #include "clang/AST/Attr.h"
 #include "clang/AST/RawCommentList.h"
 #include "llvm/ADT/StringExtras.h"
@@ -18,6 +21,16 @@ bool hasEntryPoint(const Stmt *Root) {
     return !isa<SwitchStmt>(S);
   });
   return HasCase || contains(Root, llvm::IsaPred<LabelStmt>);
+}
+
+/// What the library's assertions leave when they are off.
+bool isEmptyAssertion(const Stmt &S) {
+  const auto *Once = dyn_cast<DoStmt>(&S);
+  return Once && !asLoop(Once) &&
+         llvm::all_of(statementsOf(Once->getBody()), [](const Stmt *Inner) {
+           const auto *If = dyn_cast<IfStmt>(Inner);
+           return isa<NullStmt>(Inner) || (If && fixedBranch(*If) == nullptr);
+         });
 }
 
 } // namespace
@@ -95,7 +108,7 @@ void Printer::comments(SourceLocation Before) {
   const SourceManager &Sources = Context.getSourceManager();
   const auto [Own, End] = Sources.getDecomposedExpansionLoc(Before);
   const auto *All = Context.Comments.getCommentsInFile(File);
-  if (Own != File || !All || InExpression)
+  if (Own != File || !All || InExpression || Sources.isInSystemHeader(Before))
     return;
   for (auto Next = All->lower_bound(Offset);
        Next != All->end() && Next->first < End; ++Next) {
@@ -112,7 +125,10 @@ void Printer::comments(SourceLocation Before) {
 }
 
 void Printer::moveTo(SourceLocation Where) {
-  if (InExpression)
+  // The library's lines and comments would only be in the reader's way.
+  if (InExpression || Where.isInvalid() ||
+      Context.getSourceManager().isInSystemHeader(
+          Context.getSourceManager().getExpansionLoc(Where)))
     return;
   comments(Where);
   const SourceManager &Sources = Context.getSourceManager();
@@ -130,18 +146,27 @@ void Printer::moveTo(SourceLocation Where) {
 
 void Printer::variable(const VarDecl &Variable, bool IsJumpedOver) {
   const QualType Type = Variable.getType();
+  if (NameTable::isHidden(Variable) &&
+      !Renamed.contains(Variable.getCanonicalDecl()))
+    addOutermost(Variable);
   const std::string Name = nameOf(Variable);
   defineExtents(Type, Name);
   const std::string Elements = elementsIn(Type);
   std::string Declarator =
       Elements.empty() ? Name : Name + "[" + Elements + "]";
   const Expr *Init = Variable.getInit();
+  if (const auto *Construct = dyn_cast_if_present<CXXConstructExpr>(Init);
+      Construct && asCall(Construct)->Kind == CallSite::MakesNothing &&
+      !Construct->requiresZeroInitialization() && !Type.isConstQualified())
+    Init = nullptr;
   if (Init && Surveys.isConstant(*Variable.getCanonicalDecl())) {
     // Only a static may be jumped over, and only a table gains by being one.
     line((IsJumpedOver || !Type->isScalarType() ? "static " : "") +
          Defs.declare(Type, Declarator) + " = " + initializer(*Init, true) +
          ";");
-  } else if (Init && !IsJumpedOver) {
+  } else if (Type->isReferenceType()) {
+    line(Defs.declare(Type, Declarator) + " = " + bound(*Init) + ";");
+  } else if (Init && (!IsJumpedOver || Context.getLangOpts().CPlusPlus)) {
     line(Defs.declare(Type, Declarator) + " = " + initializer(*Init, false) +
          ";");
   } else {
@@ -161,6 +186,10 @@ void Printer::declaration(const DeclStmt &S, bool IsJumpedOver) {
     if (const auto *Variable = dyn_cast<VarDecl>(D);
         Variable && !Variable->hasExternalStorage())
       variable(*Variable, IsJumpedOver);
+    if (const auto *Whole = dyn_cast<DecompositionDecl>(D))
+      for (const BindingDecl *Binding : Whole->bindings())
+        if (const VarDecl *Holder = Binding->getHoldingVar())
+          variable(*Holder, IsJumpedOver);
   }
 }
 
@@ -169,6 +198,8 @@ void Printer::statements(ArrayRef<const Stmt *> Statements,
   const auto LastEntry =
       llvm::find_if(llvm::reverse(Statements), hasEntryPoint);
   for (const auto [Position, S] : llvm::enumerate(Statements)) {
+    if (isEmptyAssertion(*S) || (isa<NullStmt>(S) && Position > 0))
+      continue;
     const llvm::SaveAndRestore Jumped(
         BeforeEntry,
         Position + 1 < static_cast<size_t>(Statements.rend() - LastEntry));
@@ -200,7 +231,7 @@ void Printer::forLoop(const ForStmt &For) {
     Start = expression(*First) + ";";
   }
   line("for (" + Start + " " +
-       (For.getCond() ? expression(*For.getCond()) : "") + "; " +
+       (For.getCond() ? truthValue(*For.getCond()) : "") + "; " +
        (For.getInc() ? expression(*For.getInc()) : "") + ")");
   loopBody(*For.getBody());
   if (NeedsBlock)
@@ -223,30 +254,53 @@ void Printer::statement(const Stmt &S) {
         Line, Context.getSourceManager().getExpansionLineNumber(S.getEndLoc()));
 }
 
+void Printer::ifStatement(const IfStmt &If) {
+  if (const std::optional<const Stmt *> Taken = fixedBranch(If)) {
+    line("{");
+    if (*Taken)
+      statements(statementsOf(*Taken));
+    return line("}");
+  }
+  const bool Declares = If.getInit() || If.getConditionVariable();
+  if (Declares)
+    line("{");
+  for (const Stmt *First :
+       {If.getInit(), cast_if_present<Stmt>(If.getConditionVariableDeclStmt())})
+    if (First)
+      simpleStatement(*First);
+  line("if (" + truthValue(*If.getCond()) + ")");
+  statement(*If.getThen());
+  if (const Stmt *Else = If.getElse()) {
+    line("else");
+    Line = Context.getSourceManager().getExpansionLineNumber(If.getElseLoc());
+    if (isa<IfStmt>(Else))
+      simpleStatement(*Else);
+    else
+      statement(*Else);
+  }
+  if (Declares)
+    line("}");
+}
+
+std::string Printer::plainResult() const {
+  return isa_and_present<CXXConstructorDecl>(Method) ? " " + Self : "";
+}
+
 void Printer::simpleStatement(const Stmt &S) {
   switch (S.getStmtClass()) {
   case Stmt::DeclStmtClass:
     return declaration(cast<DeclStmt>(S), BeforeEntry);
-  case Stmt::IfStmtClass: {
-    const auto &If = cast<IfStmt>(S);
-    line("if (" + expression(*If.getCond()) + ")");
-    statement(*If.getThen());
-    if (!If.getElse())
-      return;
-    line("else");
-    Line = Context.getSourceManager().getExpansionLineNumber(If.getElseLoc());
-    return isa<IfStmt>(If.getElse()) ? simpleStatement(*If.getElse())
-                                     : statement(*If.getElse());
-  }
+  case Stmt::IfStmtClass:
+    return ifStatement(cast<IfStmt>(S));
   case Stmt::ForStmtClass:
     return forLoop(cast<ForStmt>(S));
   case Stmt::WhileStmtClass:
-    line("while (" + expression(*cast<WhileStmt>(S).getCond()) + ")");
+    line("while (" + truthValue(*cast<WhileStmt>(S).getCond()) + ")");
     return loopBody(*cast<WhileStmt>(S).getBody());
   case Stmt::DoStmtClass:
     line("do");
     loopBody(*cast<DoStmt>(S).getBody());
-    return line("while (" + expression(*cast<DoStmt>(S).getCond()) + ");");
+    return line("while (" + truthValue(*cast<DoStmt>(S).getCond()) + ");");
   case Stmt::SwitchStmtClass:
     line("switch (" + expression(*cast<SwitchStmt>(S).getCond()) + ")");
     return statement(*cast<SwitchStmt>(S).getBody());
@@ -275,7 +329,7 @@ void Printer::simpleStatement(const Stmt &S) {
     return line((LoopDepth == 0 ? Continue : "continue") + ";");
   case Stmt::ReturnStmtClass: {
     const Expr *Value = cast<ReturnStmt>(S).getRetValue();
-    return line(Value ? "return " + expression(*Value) + ";" : "return;");
+    return line("return" + (Value ? " " + bound(*Value) : plainResult()) + ";");
   }
   case Stmt::NullStmtClass:
     return line(";");
@@ -290,6 +344,16 @@ std::string printFunction(const FunctionDecl &Function, Definitions &Defs,
   const auto &Body = *cast<CompoundStmt>(Function.getBody());
   Printer Code(Defs, Surveys);
   SmallVector<std::string> Parameters;
+  const auto *Constructor = dyn_cast<CXXConstructorDecl>(&Function);
+  if (const auto *Method = dyn_cast<CXXMethodDecl>(&Function);
+      Method && Method->isImplicitObjectMemberFunction()) {
+    const std::string Object = Code.addObject(*Method);
+    if (!Constructor)
+      Parameters.push_back(Object);
+  }
+  const QualType Result =
+      Constructor ? Defs.Context.getCanonicalTagType(Constructor->getParent())
+                  : Function.getReturnType();
   for (const ParmVarDecl *Parameter : Function.parameters())
     Parameters.push_back(
         Defs.declare(Parameter->getType(), Code.addOutermost(*Parameter)));
@@ -302,14 +366,18 @@ std::string printFunction(const FunctionDecl &Function, Definitions &Defs,
   }
 
   if (const RawComment *About =
-          Defs.Context.getRawCommentForDeclNoCache(&Function))
+          isFromLibrary(Function)
+              ? nullptr
+              : Defs.Context.getRawCommentForDeclNoCache(&Function))
     Code.line(About->getRawText(Defs.Context.getSourceManager()));
+  if (isFromLibrary(Function))
+    Code.line(OwnLines);
   Code.startAt(Function.getBeginLoc());
   Code.moveTo(Function.getBeginLoc());
   Code.line((Needs.HostOnly ? "inline " : "__host__ __device__ inline ") +
-            Defs.declareMutable(Function.getReturnType(),
-                                Defs.function(Function) + "(" +
-                                    llvm::join(Parameters, ", ") + ")") +
+            Defs.declareMutable(Result, Defs.function(Function) + "(" +
+                                            llvm::join(Parameters, ", ") +
+                                            ")") +
             " {");
   const std::string Signature = Code.take();
 
@@ -318,11 +386,13 @@ std::string printFunction(const FunctionDecl &Function, Definitions &Defs,
   for (const ParmVarDecl *Parameter : Function.parameters())
     Code.defineExtents(Parameter->getType(), Code.nameOf(*Parameter));
   Code.addOutermost(statementsOf(&Body));
+  if (Constructor)
+    Code.construct(*Constructor);
   Code.statements(statementsOf(&Body), Body.getRBracLoc());
   // In C++, falling off the end is undefined even if the value goes unused.
-  if (!Function.getReturnType()->isVoidType() &&
+  if (!Result->isVoidType() && !Result->isReferenceType() &&
       !isa_and_present<ReturnStmt>(Body.body_back()))
-    Code.line("return {};");
+    Code.line("return" + (Constructor ? Code.plainResult() : " {}") + ";");
   return Signature + Code.take() + "}\n\n";
 }
 

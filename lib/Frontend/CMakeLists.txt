@@ -1,6 +1,10 @@
 pemap_add_library(PemapFrontend
-  SOURCES Diagnostics.cpp Library.cpp Regions.cpp Survey.cpp Syntax.cpp
+  SOURCES Constructs.cpp Cxx.cpp Diagnostics.cpp Instances.cpp Lowering.cpp
+          Library.cpp Regions.cpp Survey.cpp Syntax.cpp
           TaggedModule.cpp
   DEPENDS PemapClang
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h>
              <clang/AST/StmtCXX.h> <clang/Lex/Preprocessor.h>)
+# Instances.cpp computes what <pemap/instances.h> does, with its functions.
+set_property(SOURCE Instances.cpp PROPERTY INCLUDE_DIRECTORIES
+             ${PROJECT_SOURCE_DIR}/runtime/include)

@@ -36,10 +36,12 @@ void addMath(Table &Known) {
               "lgamma fmod remainder remquo fdim ldexp scalbn ilogb nextafter "
               "j0 j1 jn y0 y1 yn",
               AddFamily("", true, true));
-  forEachWord("creal cimag conj", AddFamily("__builtin_", false, false));
-  forEachWord("cabs carg cexp clog cpow csqrt csin ccos ctan csinh ccosh ctanh "
-              "casin cacos catan cproj",
-              AddFamily("__builtin_", false, true));
+  // <pemap/complex.h> has these; GPUs have only the first two groups.
+  forEachWord("creal cimag conj", AddFamily("pemap::builtin::", true, false));
+  forEachWord("cabs carg cexp clog csqrt",
+              AddFamily("pemap::builtin::", true, true));
+  forEachWord("cpow csin ccos ctan csinh ccosh ctanh casin cacos catan cproj",
+              AddFamily("pemap::builtin::", false, true));
 }
 
 Table buildTable() {

@@ -1,6 +1,8 @@
 #include "pemap/Frontend/Regions.h"
 
 #include "pemap/Frontend/Diagnostics.h"
+#include "pemap/Frontend/Instances.h"
+#include "pemap/Frontend/Syntax.h"
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "clang/AST/ExprCXX.h"
@@ -151,6 +153,24 @@ private:
   const FunctionDecl *Function = nullptr;
 };
 
+/// The block of \p At in each instantiation, or else as it was written.
+SmallVector<std::pair<const FunctionDecl *, const CompoundStmt *>>
+instancesAt(const Position &At) {
+  SmallVector<std::pair<const FunctionDecl *, const CompoundStmt *>> Found;
+  if (At.Function->isTemplated())
+    for (const FunctionDecl *Instance : instancesOf(*At.Function))
+      walk(Instance->getBody(), [&](const Stmt *S) {
+        const auto *Block = dyn_cast<CompoundStmt>(S);
+        if (Block && Block->getSourceRange() == At.Block->getSourceRange() &&
+            Block->size() == At.Block->size())
+          Found.emplace_back(Instance, Block);
+        return true;
+      });
+  if (Found.empty())
+    Found.emplace_back(At.Function, At.Block);
+  return Found;
+}
+
 StringRef spelling(bool Starts, bool IsPragma) {
   if (IsPragma)
     return Starts ? "'#pragma scop'" : "'#pragma endscop'";
@@ -206,11 +226,13 @@ std::vector<Region> findRegions(ASTContext &Context, ArrayRef<Mark> Marks,
       Complain(M, "is not in the same block as its " +
                       spelling(true, Open->IsPragma));
     else
-      Regions.push_back({At.Function,
-                         *Open,
-                         M,
-                         {At.Block->body_begin() + Opened.After,
-                          At.Block->body_begin() + At.Before}});
+      for (const auto &[Function, Block] : instancesAt(At))
+        Regions.push_back({Function,
+                           *Open,
+                           M,
+                           {Block->body_begin() + Opened.After,
+                            Block->body_begin() + At.Before},
+                           Block});
     Open = nullptr;
   }
   if (Open)

@@ -1,10 +1,12 @@
 #include "pemap/Frontend/Survey.h"
 
+#include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Library.h"
 #include "pemap/Frontend/Syntax.h"
 
 #include "clang/AST/Attr.h"
 #include "clang/AST/ExprCXX.h"
+#include "llvm/ADT/StringSwitch.h"
 
 using namespace clang;
 
@@ -26,102 +28,10 @@ bool hasPart(QualType Type, llvm::function_ref<bool(QualType)> Test) {
   if (Test(Type))
     return true;
   const RecordDecl *Record = Type->getAsRecordDecl();
-  return Record && Record->isCompleteDefinition() &&
-         llvm::any_of(Record->fields(), [&](const FieldDecl *Field) {
-           return hasPart(Field->getType(), Test);
-         });
-}
-
-/// What to call \p S in a refusal; empty if lib/Emit can print it.
-StringRef unprintable(const Stmt &S) {
-  switch (S.getStmtClass()) {
-  case Stmt::UnaryOperatorClass: {
-    const auto &Op = cast<UnaryOperator>(S);
-    return Op.isIncrementDecrementOp() && Op.getType()->isBooleanType()
-               ? "an increment of a _Bool"
-               : "";
-  }
-  case Stmt::CaseStmtClass:
-    return cast<CaseStmt>(S).caseStmtIsGNURange() ? "a range of cases" : "";
-  case Stmt::IfStmtClass: {
-    const auto &If = cast<IfStmt>(S);
-    return If.getInit() || If.getConditionVariable()
-               ? "a declaration in a condition"
-               : "";
-  }
-  case Stmt::SwitchStmtClass: {
-    const auto &Switch = cast<SwitchStmt>(S);
-    return Switch.getInit() || Switch.getConditionVariable()
-               ? "a declaration in a condition"
-               : "";
-  }
-  case Stmt::WhileStmtClass:
-    return cast<WhileStmt>(S).getConditionVariable()
-               ? "a declaration in a condition"
-               : "";
-  case Stmt::ForStmtClass:
-    return cast<ForStmt>(S).getConditionVariable()
-               ? "a declaration in a condition"
-               : "";
-  case Stmt::MemberExprClass:
-    return isa<FieldDecl>(cast<MemberExpr>(S).getMemberDecl())
-               ? ""
-               : "a member of a C++ class";
-  case Stmt::DeclRefExprClass:
-    return isa<VarDecl, EnumConstantDecl>(cast<DeclRefExpr>(S).getDecl())
-               ? ""
-               : "the address of a function";
-  case Stmt::CStyleCastExprClass:
-    return cast<CastExpr>(S).getCastKind() == CK_ToUnion ? "a cast to a union"
-                                                         : "";
-  case Stmt::StringLiteralClass:
-    return cast<StringLiteral>(S).getCharByteWidth() > 1 ? "a wide string" : "";
-  case Stmt::ArraySubscriptExprClass:
-  case Stmt::AttributedStmtClass:
-  case Stmt::BinaryOperatorClass:
-  case Stmt::BreakStmtClass:
-  case Stmt::CallExprClass:
-  case Stmt::CharacterLiteralClass:
-  case Stmt::ChooseExprClass:
-  case Stmt::CompoundAssignOperatorClass:
-  case Stmt::CompoundLiteralExprClass:
-  case Stmt::CompoundStmtClass:
-  case Stmt::ConditionalOperatorClass:
-  case Stmt::ConstantExprClass:
-  case Stmt::ContinueStmtClass:
-  case Stmt::CXXBoolLiteralExprClass:
-  case Stmt::CXXFunctionalCastExprClass:
-  case Stmt::CXXNullPtrLiteralExprClass:
-  case Stmt::CXXStaticCastExprClass:
-  case Stmt::DeclStmtClass:
-  case Stmt::DefaultStmtClass:
-  case Stmt::DoStmtClass:
-  case Stmt::FloatingLiteralClass:
-  case Stmt::GenericSelectionExprClass:
-  case Stmt::GotoStmtClass:
-  case Stmt::ImaginaryLiteralClass:
-  case Stmt::ImplicitCastExprClass:
-  case Stmt::ImplicitValueInitExprClass:
-  case Stmt::InitListExprClass:
-  case Stmt::IntegerLiteralClass:
-  case Stmt::LabelStmtClass:
-  case Stmt::NullStmtClass:
-  case Stmt::ParenExprClass:
-  case Stmt::PredefinedExprClass:
-  case Stmt::ReturnStmtClass:
-  case Stmt::StmtExprClass:
-  case Stmt::UnaryExprOrTypeTraitExprClass:
-    return "";
-  case Stmt::GCCAsmStmtClass:
-    return "inline assembly";
-  case Stmt::IndirectGotoStmtClass:
-  case Stmt::AddrLabelExprClass:
-    return "a computed goto";
-  case Stmt::AtomicExprClass:
-    return "an atomic operation";
-  default:
-    return "a construct that pemap-cc does not translate";
-  }
+  return Record && llvm::any_of(membersOf(Record->getASTContext(), Type),
+                                [&](const Member &Own) {
+                                  return hasPart(Own.Type, Test);
+                                });
 }
 
 /// Whether \p Function does nothing with \p Variable but read its elements.
@@ -160,6 +70,48 @@ bool fitsGpuStack(QualType Type, const ASTContext &Context) {
          Context.getTypeSizeInChars(Type).getQuantity() <= Budget;
 }
 
+/// What a user needs to know of an obstacle somewhere inside the library
+/// function that \p Site calls.
+Reason restated(const CallSite &Site, const Refusal &Inner) {
+  const Expr *First = Site.Object || Site.Arguments.empty()
+                          ? Site.Object
+                          : Site.Arguments.front();
+  const CXXRecordDecl *Class =
+      First ? First->getType()->getAsCXXRecordDecl() : nullptr;
+  if (Class && Class->getName().ends_with("stream"))
+    return Reason::StatefulCall;
+  if (llvm::StringSwitch<bool>(plainName(*Site.Callee))
+          .Cases({"push_back", "emplace_back", "emplace", "insert"}, true)
+          .Cases({"resize", "reserve", "assign", "make_unique"}, true)
+          .Default(Inner.Why == Reason::Allocates))
+    return Reason::Allocates;
+  if (Inner.Why == Reason::MayThrow ||
+      StringRef(Inner.Subject).starts_with("__throw"))
+    return Reason::MayThrow;
+  return Reason::LibraryCall;
+}
+
+/// Generated code copies a new object to where it belongs.
+bool keepsOwnAddress(const CXXConstructorDecl &Constructor) {
+  const auto IsOwnAddress = [](const Stmt *S) {
+    const auto *Address = dyn_cast<UnaryOperator>(S);
+    const auto *Decay = dyn_cast<ImplicitCastExpr>(S);
+    return ((Address && Address->getOpcode() == UO_AddrOf) ||
+            (Decay && Decay->getCastKind() == CK_ArrayToPointerDecay) ||
+            isa<CXXMemberCallExpr>(S)) &&
+           contains(S, llvm::IsaPred<CXXThisExpr>);
+  };
+  const ASTContext &Context = Constructor.getASTContext();
+  return hasPart(Context.getCanonicalTagType(Constructor.getParent()),
+                 [](QualType Part) { return Part->isPointerType(); }) &&
+         (contains(Constructor.getBody(), IsOwnAddress) ||
+          llvm::any_of(Constructor.inits(), [](const CXXCtorInitializer *Own) {
+            const Expr *Value = Own->getInit();
+            return (Value->isGLValue() || !Value->getType()->isRealType()) &&
+                   contains(Value, llvm::IsaPred<CXXThisExpr>);
+          }));
+}
+
 bool hasConstantValue(const Expr &Init, const ASTContext &Context) {
   if (const auto *List = dyn_cast<InitListExpr>(&Init))
     return llvm::all_of(List->inits(), [&](const Expr *Element) {
@@ -173,32 +125,11 @@ bool hasConstantValue(const Expr &Init, const ASTContext &Context) {
 
 } // namespace
 
-bool isPrintableType(QualType Type) {
-  if (const ArrayType *Array = Type->getAsArrayTypeUnsafe())
-    return isPrintableType(Array->getElementType());
-  if (Type->isPointerType())
-    return Type->isFunctionPointerType() ||
-           isPrintableType(Type->getPointeeType());
-  if (const auto *Class = Type->getAsCXXRecordDecl())
-    return !Class->hasDefinition() ||
-           (Class->isAggregate() && Class->isTriviallyCopyable() &&
-            Class->getNumBases() == 0 && !Class->hasInClassInitializer());
-  if (const auto *Complex = Type->getAs<ComplexType>())
-    return Complex->getElementType()->isRealFloatingType();
-  if (Type->isRealFloatingType())
-    return Type->isSpecificBuiltinType(BuiltinType::Float) ||
-           Type->isSpecificBuiltinType(BuiltinType::Double) ||
-           Type->isSpecificBuiltinType(BuiltinType::LongDouble);
-  return Type->isRecordType() || Type->isVoidType() || Type->isNullPtrType() ||
-         (Type->isIntegralOrEnumerationType() && !Type->isBitIntType());
-}
-
-bool isPrintable(const Stmt &S) { return unprintable(S).empty(); }
-
 bool foldsToConstant(const CallExpr &Call, const ASTContext &Context) {
   const FunctionDecl *Callee = Call.getDirectCallee();
   return Callee && Callee->getBuiltinID() && !libraryFunction(*Callee) &&
-         Call.getType()->isRealType() && Call.isEvaluatable(Context);
+         Call.isPRValue() && Call.getType()->isRealType() &&
+         Call.isEvaluatable(Context);
 }
 
 Surveyor::Surveyor(ASTContext &Context)
@@ -234,11 +165,12 @@ void Surveyor::checkType(QualType Type, SourceLocation Where, Survey &Into) {
   if (!isPrintableType(Type))
     keepFirst(Into.Obstacle, {{Reason::Unsupported, Where,
                                "a value of type '" + Spelling(Type) + "'"}});
-  while (Type->isPointerType())
+  while (Type->isPointerOrReferenceType())
     Type = Type->getPointeeType();
   hasPart(Type, [&](QualType Part) {
-    if (Part->isSpecificBuiltinType(BuiltinType::LongDouble) ||
-        Part->isAnyComplexType())
+    const auto *Complex = Part->getAs<ComplexType>();
+    if ((Complex ? Complex->getElementType() : Part)
+            ->isSpecificBuiltinType(BuiltinType::LongDouble))
       keepFirst(Into.HostOnly, {{Reason::HostType, Where, Spelling(Part)}});
     return false;
   });
@@ -247,6 +179,9 @@ void Surveyor::checkType(QualType Type, SourceLocation Where, Survey &Into) {
 void Surveyor::checkLocal(const VarDecl &Variable, Survey &Into) {
   const QualType Type = Variable.getType();
   const SourceLocation Where = Variable.getLocation();
+  if (Type.isDestructedType())
+    keepFirst(Into.Obstacle,
+              {{Reason::Destructor, Where, Variable.getNameAsString()}});
   checkType(Type, Where, Into);
   if (Variable.hasAttr<CleanupAttr>())
     keepFirst(Into.Obstacle,
@@ -255,7 +190,7 @@ void Surveyor::checkLocal(const VarDecl &Variable, Survey &Into) {
     if (!isConstant(Variable))
       keepFirst(Into.Obstacle,
                 {{Reason::StaticState, Where, Variable.getNameAsString()}});
-  } else if (!fitsGpuStack(Type, Context)) {
+  } else if (!Type->isReferenceType() && !fitsGpuStack(Type, Context)) {
     keepFirst(Into.HostOnly,
               {{Reason::HostStack, Where, Variable.getNameAsString()}});
   }
@@ -263,6 +198,12 @@ void Surveyor::checkLocal(const VarDecl &Variable, Survey &Into) {
 
 void Surveyor::checkNode(const Stmt &S, Survey &Into) {
   const SourceLocation Where = S.getBeginLoc();
+  if (isa<CXXBindTemporaryExpr>(S))
+    keepFirst(Into.Obstacle,
+              {{Reason::Destructor, Where, sourceText(&S, Context)}});
+  if (isa<CXXNewExpr, CXXDeleteExpr>(S))
+    keepFirst(Into.Obstacle, {{Reason::Allocates, Where,
+                               isa<CXXNewExpr>(S) ? "new" : "delete"}});
   if (const StringRef What = unprintable(S); !What.empty())
     keepFirst(Into.Obstacle, {{Reason::Unsupported, Where, What.str()}});
   if (const Expr *Accessed = accessedBy(&S))
@@ -275,15 +216,26 @@ void Surveyor::checkNode(const Stmt &S, Survey &Into) {
     checkType(E->getType(), Where, Into);
 }
 
-void Surveyor::addCall(const CallExpr &Call, Survey &Into) {
+void Surveyor::addCall(const Expr &Call, const CallSite &Site, Survey &Into) {
   const SourceLocation Where = Call.getBeginLoc();
   const auto Refuse = [&](Reason Why, std::string Subject) {
     keepFirst(Into.Obstacle, {{Why, Where, std::move(Subject)}});
   };
-  const FunctionDecl *Callee = Call.getDirectCallee();
+  const FunctionDecl *Callee = Site.Callee;
   if (!Callee)
-    return Refuse(Reason::IndirectCall, sourceText(Call.getCallee(), Context));
+    return Refuse(Reason::IndirectCall,
+                  sourceText(cast<CallExpr>(Call).getCallee(), Context));
   const std::string Name = Callee->getNameAsString();
+  if (Site.IsVirtual)
+    return Refuse(Reason::VirtualCall, Name);
+  if (isa<CXXDestructorDecl>(Callee))
+    return Refuse(Reason::Destructor, Name.substr(1));
+  if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(Callee);
+      Constructor && Constructor->getParent()->isDynamicClass())
+    return Refuse(Reason::Unsupported,
+                  "a new '" + Name + "', which has virtual functions");
+  if (Site.Kind != CallSite::Ordinary)
+    return;
   if (const std::optional<LibraryFunction> Known = libraryFunction(*Callee)) {
     switch (Known->Behaviour) {
     case LibraryFunction::Stateful:
@@ -309,8 +261,17 @@ void Surveyor::addCall(const CallExpr &Call, Survey &Into) {
   const FunctionDecl *Definition = Callee->getDefinition();
   if (!Definition || !Definition->doesThisDeclarationHaveABody() ||
       Definition->isWeak() || Definition->isVariadic() ||
-      Definition->getNumParams() != Call.getNumArgs())
-    return Refuse(Reason::UnknownCall, Name);
+      Definition->getNumParams() != Site.Arguments.size() ||
+      !isa_and_present<CompoundStmt>(Definition->getBody()))
+    return Refuse(isFromLibrary(*Callee) && !Callee->isExternC() &&
+                          Context.getLangOpts().CPlusPlus
+                      ? restated(Site, {Reason::UnknownCall, Where, Name})
+                      : Reason::UnknownCall,
+                  Name);
+  if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(Definition);
+      Constructor && keepsOwnAddress(*Constructor))
+    return Refuse(Reason::Unsupported,
+                  "a new '" + Name + "', which may point into itself");
   if (InProgress.contains(Definition))
     return Refuse(Reason::Recursion, Name);
   const Survey &Inner = of(*Definition);
@@ -325,65 +286,186 @@ void Surveyor::addCall(const CallExpr &Call, Survey &Into) {
       Why->Notes.push_back({Where, "in this call to '" + Name + "'"});
     keepFirst(Slot, std::move(Why));
   };
+  if (Inner.Obstacle && isFromLibrary(*Definition) &&
+      Context.getLangOpts().CPlusPlus)
+    Refuse(restated(Site, *Inner.Obstacle), Name);
   Inherit(Into.Obstacle, Inner.Obstacle);
   Inherit(Into.HostOnly, Inner.HostOnly);
 }
 
-void Surveyor::collect(const Stmt &Root, const FunctionDecl *Owner,
-                       Survey &Into) {
-  SmallVector<const VarDecl *> Locals = declaredIn(&Root);
-  if (Owner) {
-    llvm::append_range(Locals, Owner->parameters());
-    checkType(Owner->getReturnType(), Owner->getLocation(), Into);
-  }
-  for (const VarDecl *Local : Locals)
-    checkLocal(*Local, Into);
-  const llvm::SmallPtrSet<const VarDecl *, 16> IsLocal(llvm::from_range,
-                                                       Locals);
+/// Surveys one statement, or one function.
+class Surveyor::Collector {
+public:
+  Collector(Surveyor &All, const FunctionDecl *Owner, Survey &Into)
+      : All(All), Owner(Owner), Into(Into) {}
 
-  std::function<bool(const Stmt *)> Visit;
-  const auto VisitExtents = [&](QualType Type) {
+  void collect(const Stmt &Root) {
+    SmallVector<const VarDecl *> Locals = declaredIn(&Root);
+    if (Owner) {
+      llvm::append_range(Locals, Owner->parameters());
+      All.checkType(Owner->getReturnType(), Owner->getLocation(), Into);
+    }
+    for (const VarDecl *Local : Locals) {
+      All.checkLocal(*Local, Into);
+      IsLocal.insert(Local);
+      if (const auto *Whole = dyn_cast<DecompositionDecl>(Local))
+        IsLocal.insert_range(Whole->bindings());
+    }
+    for (const VarDecl *Local : Locals)
+      visitExtents(Local->getType());
+    if (const auto *Constructor =
+            dyn_cast_if_present<CXXConstructorDecl>(Owner))
+      for (const CXXCtorInitializer *Own : Constructor->inits())
+        visitAll(Own->getInit());
+    visitAll(&Root);
+    Into.Constants.set_subtract(Into.Captured);
+  }
+
+private:
+  void visitAll(const Stmt *Root) {
+    walk(Root, [&](const Stmt *S) { return visit(*S); });
+  }
+
+  void visitExtents(QualType Type) {
     for (const VariableExtent &Extent : variableExtents(Type))
-      walk(Extent.Array->getSizeExpr(), Visit);
-  };
-  Visit = [&](const Stmt *S) {
-    if (const auto *Call = dyn_cast<CallExpr>(S);
-        Call && S->getStmtClass() == Stmt::CallExprClass) {
-      if (foldsToConstant(*Call, Context))
-        return false;
-      addCall(*Call, Into);
-      for (const Expr *Argument : Call->arguments())
-        walk(Argument, Visit);
+      visitAll(Extent.Array->getSizeExpr());
+  }
+
+  void refuse(const Stmt &S, const std::string &What) {
+    keepFirst(Into.Obstacle, {{Reason::Unsupported, S.getBeginLoc(), What}});
+  }
+
+  bool visit(const Stmt &S) {
+    if (const std::optional<CallSite> Site = asCall(&S)) {
+      visitCall(cast<Expr>(S), *Site);
       return false;
     }
-    checkNode(*S, Into);
-    if (const Expr *Target = assignedBy(S);
-        Target && !IsLocal.contains(namedVariable(Target)))
-      Into.WritesOutside = true;
-    if (const auto *Cast = dyn_cast<ExplicitCastExpr>(S))
-      VisitExtents(Cast->getType());
-    const auto *Name = dyn_cast<DeclRefExpr>(S);
-    const VarDecl *Variable = Name ? namedVariable(Name) : nullptr;
-    if (!Variable || IsLocal.contains(Variable))
-      return true;
-    if (Variable->getTLSKind() != VarDecl::TLS_None ||
-        Variable->getType()->isReferenceType() ||
-        Name->refersToEnclosingVariableOrCapture())
-      keepFirst(Into.Obstacle, {{Reason::Unsupported, S->getBeginLoc(),
-                                 "the thread-local or reference variable '" +
-                                     Variable->getNameAsString() + "'"}});
-    (isConstant(*Variable) ? Into.Constants : Into.Captured).insert(Variable);
+    All.checkNode(S, Into);
+    Accessed.insert(accessedBy(&S) ? accessedBy(&S)->IgnoreParens() : nullptr);
+    if (const Expr *Target = assignedBy(&S))
+      noteWrite(Target);
+    if (const auto *Cast = dyn_cast<ExplicitCastExpr>(&S))
+      visitExtents(Cast->getType());
+    if (const auto *Default = dyn_cast<CXXDefaultInitExpr>(&S);
+        Default && contains(Default, llvm::IsaPred<CXXThisExpr>) &&
+        !(isa_and_present<CXXConstructorDecl>(Owner) &&
+          Owner->getParent() == Default->getField()->getParent()))
+      refuse(S, "a default member initialiser that uses another member");
+    if (const VarDecl *Alias = aliasNamedBy(&S))
+      visitAlias(S, *Alias);
+    else if (const auto *Name = dyn_cast<DeclRefExpr>(&S))
+      visitName(*Name);
     return true;
-  };
-  for (const VarDecl *Local : Locals)
-    VisitExtents(Local->getType());
-  walk(&Root, Visit);
+  }
+
+  void visitCall(const Expr &Call, const CallSite &Site) {
+    const auto *Plain = dyn_cast<CallExpr>(&Call);
+    if (Plain && foldsToConstant(*Plain, All.Context))
+      return;
+    All.addCall(Call, Site, Into);
+    if (!Plain)
+      All.checkNode(Call, Into);
+    const FunctionDecl *Definition =
+        Site.Object && Site.Callee ? Site.Callee->getDefinition() : nullptr;
+    if (Site.Kind == CallSite::Assigns ||
+        (Definition && !Into.Obstacle && All.of(*Definition).WritesObject))
+      noteWrite(Site.Object);
+    visitAll(Site.Object);
+    for (const Expr *Argument : Site.Arguments)
+      visitAll(Argument);
+  }
+
+  /// \p Target is an object, or a pointer to one whose method is called.
+  void noteWrite(const Expr *Target) {
+    for (bool IsPart = true; IsPart;) {
+      Target = Target->IgnoreParenImpCasts();
+      const auto *Member = dyn_cast<MemberExpr>(Target);
+      const auto *Part = dyn_cast<UnaryOperator>(Target);
+      IsPart =
+          Member
+              ? !Member->getMemberDecl()->getType()->isReferenceType() &&
+                    (!Member->isArrow() ||
+                     isa<CXXThisExpr>(Member->getBase()->IgnoreParenImpCasts()))
+              : Part && (Part->getOpcode() == UO_Real ||
+                         Part->getOpcode() == UO_Imag);
+      if (IsPart)
+        Target = Member ? Member->getBase() : Part->getSubExpr();
+    }
+    if (Owner && isa<CXXThisExpr>(Target) && !captureNamedBy(*Target, *Owner))
+      Into.WritesObject = true;
+    else if (!IsLocal.contains(namedObject(Target)))
+      Into.WritesOutside = true;
+  }
+
+  void visitAlias(const Stmt &S, const VarDecl &Alias) {
+    const ValueDecl *Named = aliased(Alias);
+    if (IsLocal.contains(Named))
+      return;
+    const auto *Variable = dyn_cast_if_present<VarDecl>(Named);
+    if (Named && (Variable ? Variable->hasGlobalStorage()
+                           : !Named->getDeclContext()->isFunctionOrMethod()))
+      refuse(S, "the global reference '" + Named->getNameAsString() + "'");
+    else if (Named)
+      checkIsCaptured(cast<DeclRefExpr>(S));
+    // A callee has these among its arguments.
+    if (!Owner)
+      Into.Captured.insert(&Alias);
+  }
+
+  /// A lambda may use a constant of its function without capturing it.
+  void checkIsCaptured(const DeclRefExpr &Name) {
+    if (Name.isNonOdrUse() && Name.refersToEnclosingVariableOrCapture())
+      refuse(Name, "'" + Name.getDecl()->getNameAsString() +
+                       "', which its lambda does not capture");
+  }
+
+  void visitName(const DeclRefExpr &Name) {
+    const VarDecl *Variable = namedVariable(&Name);
+    if (!Variable || IsLocal.contains(Variable))
+      return;
+    if (Variable->getTLSKind() != VarDecl::TLS_None)
+      refuse(Name,
+             "the thread-local variable '" + Variable->getNameAsString() + "'");
+    // A reference to a local constant needs its storage.
+    const bool IsBound = All.Context.getLangOpts().CPlusPlus &&
+                         Variable->hasLocalStorage() && !Name.isNonOdrUse() &&
+                         Variable->getType()->isScalarType() &&
+                         !Accessed.contains(&Name);
+    if (All.isConstant(*Variable) && !IsBound) {
+      Into.Constants.insert(Variable);
+      return;
+    }
+    checkIsCaptured(Name);
+    Into.Captured.insert(Variable);
+  }
+
+  Surveyor &All;
+  const FunctionDecl *Owner;
+  Survey &Into;
+  llvm::SmallPtrSet<const ValueDecl *, 16> IsLocal;
+  llvm::SmallPtrSet<const Expr *, 16> Accessed;
+};
+
+bool Surveyor::mayAssign(const Stmt &S) {
+  const std::optional<CallSite> Site = asCall(&S);
+  if (!Site)
+    return assignedBy(&S);
+  if (Site->Kind != CallSite::Ordinary)
+    return Site->Kind == CallSite::Assigns;
+  const FunctionDecl *Definition =
+      Site->Callee ? Site->Callee->getDefinition() : nullptr;
+  if (!Definition || !Definition->getBody() || libraryFunction(*Definition))
+    return llvm::any_of(Site->Arguments, [](const Expr *Argument) {
+      return Argument->getType()->isPointerType();
+    });
+  const Survey &Inner = of(*Definition);
+  return Inner.WritesOutside || (Inner.WritesObject && Site->Object);
 }
 
 const Survey &Surveyor::of(const Stmt &S) {
   const auto [Entry, IsNew] = Surveys.try_emplace(&S);
   if (IsNew)
-    collect(S, nullptr, Entry->second);
+    Collector(*this, nullptr, Entry->second).collect(S);
   return Entry->second;
 }
 
@@ -391,7 +473,7 @@ const Survey &Surveyor::of(const FunctionDecl &Definition) {
   const auto [Entry, IsNew] = Surveys.try_emplace(&Definition);
   if (IsNew) {
     InProgress.insert(&Definition);
-    collect(*Definition.getBody(), &Definition, Entry->second);
+    Collector(*this, &Definition, Entry->second).collect(*Definition.getBody());
     InProgress.erase(&Definition);
   }
   return Entry->second;

@@ -1,11 +1,25 @@
 #include "pemap/Frontend/Syntax.h"
 
+#include "pemap/Frontend/Cxx.h"
+
 #include "clang/Lex/Lexer.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace clang;
 
 namespace pemap {
+
+/// The hidden variables of the structured bindings that \p S declares.
+static SmallVector<const VarDecl *, 2> holdersIn(const Stmt *S) {
+  SmallVector<const VarDecl *, 2> Holders;
+  if (const auto *Declaration = dyn_cast<DeclStmt>(S))
+    for (const Decl *D : Declaration->decls())
+      if (const auto *Whole = dyn_cast<DecompositionDecl>(D))
+        for (const BindingDecl *Binding : Whole->bindings())
+          if (Binding->getBinding() && Binding->getHoldingVar())
+            Holders.push_back(Binding->getHoldingVar());
+  return Holders;
+}
 
 void walk(const Stmt *S, llvm::function_ref<bool(const Stmt *)> Visit) {
   if (!S || !Visit(S))
@@ -16,11 +30,24 @@ void walk(const Stmt *S, llvm::function_ref<bool(const Stmt *)> Visit) {
   } else if (const auto *Choice = dyn_cast<ChooseExpr>(S)) {
     if (!Choice->isConditionDependent())
       walk(Choice->getChosenSubExpr(), Visit);
+  } else if (const auto *Lambda = dyn_cast<LambdaExpr>(S)) {
+    for (const Expr *Capture : Lambda->capture_inits())
+      walk(Capture, Visit);
+  } else if (const auto *Argument = dyn_cast<CXXDefaultArgExpr>(S)) {
+    walk(Argument->getExpr(), Visit);
+  } else if (const auto *Default = dyn_cast<CXXDefaultInitExpr>(S)) {
+    walk(Default->getExpr(), Visit);
+  } else if (const auto *If = dyn_cast<IfStmt>(S); If && fixedBranch(*If)) {
+    walk(fixedBranch(*If).value_or(nullptr), Visit);
   } else if (const auto *Size = dyn_cast<UnaryExprOrTypeTraitExpr>(S);
              !Size || Size->getTypeOfArgument()->isVariableArrayType()) {
     for (const Stmt *Child : S->children())
       walk(Child, Visit);
   }
+  if (const auto *List = dyn_cast<InitListExpr>(S))
+    walk(List->getArrayFiller(), Visit);
+  for (const VarDecl *Holder : holdersIn(S))
+    walk(Holder->getInit(), Visit);
 }
 
 bool contains(const Stmt *S, llvm::function_ref<bool(const Stmt *)> Test) {
@@ -39,6 +66,7 @@ SmallVector<const VarDecl *> declaredIn(const Stmt *S) {
       for (const Decl *D : Declaration->decls())
         if (const auto *V = dyn_cast<VarDecl>(D); V && !V->hasExternalStorage())
           Variables.push_back(V);
+    llvm::append_range(Variables, holdersIn(Inner));
     return true;
   });
   return Variables;
@@ -51,9 +79,10 @@ std::optional<LoopSyntax> asLoop(const Stmt *S) {
     return {{S, nullptr, While->getCond(), nullptr, While->getBody()}};
   if (const auto *Do = dyn_cast<DoStmt>(S)) {
     // The do { } while (0) of macros is a block.
-    const auto *Once =
-        dyn_cast<IntegerLiteral>(Do->getCond()->IgnoreImpCasts());
-    if (!Once || !Once->getValue().isZero())
+    const Expr *Condition = Do->getCond()->IgnoreImpCasts();
+    const auto *Number = dyn_cast<IntegerLiteral>(Condition);
+    const auto *Truth = dyn_cast<CXXBoolLiteralExpr>(Condition);
+    if (Number ? !Number->getValue().isZero() : !Truth || Truth->getValue())
       return {{S, nullptr, Do->getCond(), nullptr, Do->getBody()}};
   }
   return std::nullopt;
@@ -73,10 +102,14 @@ SmallVector<const Stmt *> subStatements(const Stmt *S) {
   if (const std::optional<LoopSyntax> Loop = asLoop(S))
     return {Loop->Body};
   if (const auto *If = dyn_cast<IfStmt>(S)) {
+    if (const std::optional<const Stmt *> Taken = fixedBranch(*If))
+      return SmallVector<const Stmt *>(*Taken ? 1 : 0, *Taken);
     if (If->getElse())
       return {If->getThen(), If->getElse()};
     return {If->getThen()};
   }
+  if (const auto *Try = dyn_cast<CXXTryStmt>(S))
+    return {Try->getTryBlock()};
   if (const auto *Switch = dyn_cast<SwitchStmt>(S))
     return {Switch->getBody()};
   if (const auto *Case = dyn_cast<SwitchCase>(S))
@@ -168,12 +201,8 @@ const Expr *accessedBy(const Stmt *S) {
 }
 
 const VarDecl *namedVariable(const Expr *E) {
-  E = E->IgnoreParens();
-  if (const auto *Member = dyn_cast<MemberExpr>(E))
-    return Member->isArrow() ? nullptr : namedVariable(Member->getBase());
-  const auto *Name = dyn_cast<DeclRefExpr>(E);
-  const auto *Variable = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
-  return Variable ? Variable->getCanonicalDecl() : nullptr;
+  const VarDecl *Variable = namedObject(E);
+  return Variable && !isAlias(*Variable) ? Variable : nullptr;
 }
 
 bool takesAddress(const Stmt *Scope, const VarDecl &Variable) {
@@ -183,7 +212,8 @@ bool takesAddress(const Stmt *Scope, const VarDecl &Variable) {
   walk(Scope, [&](const Stmt *S) {
     if (const Expr *Accessed = accessedBy(S))
       ByName.insert(Accessed);
-    if (const auto *E = dyn_cast<Expr>(S); E && namedVariable(E) == Wanted) {
+    if (const auto *E = dyn_cast<Expr>(S);
+        E && (namedObject(E) == Wanted || aliasNamedBy(E) == Wanted)) {
       Taken = Taken || !ByName.contains(E);
       return false;
     }
@@ -209,6 +239,8 @@ SmallVector<VariableExtent> variableExtents(QualType Type) {
 }
 
 std::string hostName(const VarDecl &Variable) {
+  if (isThis(Variable))
+    return "(*this)";
   if (!Variable.isFileVarDecl() || !Variable.getLangOpts().CPlusPlus)
     return Variable.getNameAsString();
   PrintingPolicy Policy = Variable.getASTContext().getPrintingPolicy();

@@ -8,14 +8,19 @@
 // The markers then become block boundaries and synthetic line numbers.
 #include "pemap/Frontend/TaggedModule.h"
 
+#include "pemap/Frontend/Cxx.h"
+#include "pemap/Frontend/Instances.h"
 #include "pemap/Frontend/Survey.h"
 
 #include "clang/AST/GlobalDecl.h"
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "llvm/IR/DIBuilder.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Verifier.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 using namespace clang;
 
@@ -27,12 +32,23 @@ constexpr StringRef LoopMarker = "__pemap_loop";
 constexpr StringRef AccessMarker = "__pemap_access";
 } // namespace
 
-bool isAnalysable(const FunctionDecl &Function) {
+StringRef whyNotAnalysable(const FunctionDecl &Function) {
   const auto *Method = dyn_cast<CXXMethodDecl>(&Function);
-  return !Function.isTemplated() && !Function.isTemplateInstantiation() &&
-         !Function.isConstexpr() &&
-         !isa<CXXConstructorDecl, CXXDestructorDecl>(Function) &&
-         !(Method && Method->getParent()->isLambda());
+  if (Function.isTemplated())
+    return "its template is never used";
+  if (Function.isConstexpr() && !(Method && Method->getParent()->isLambda()))
+    return "it is in a constexpr function";
+  if (isa<CXXDestructorDecl>(Function))
+    return "it is in a destructor";
+  if (isa<CXXConstructorDecl>(Function) && Method->getParent()->getNumVBases())
+    return "it is in the constructor of a class with a virtual base";
+  if (isFromLibrary(Function))
+    return "it is in a system header";
+  if (!selectorOf(Function))
+    return Function.getLangOpts().CPlusPlus17
+               ? "the instantiations of its template cannot be told apart"
+               : "its template has several instantiations, which needs C++17";
+  return "";
 }
 
 /// Puts the markers into the AST, and takes them out when it is destroyed.
@@ -59,17 +75,26 @@ public:
 
   void addCallees(const Stmt &Root) {
     walk(&Root, [&](const Stmt *S) {
-      const auto *Call = dyn_cast<CallExpr>(S);
-      const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-      Callee = Callee ? Callee->getDefinition() : nullptr;
-      if (Callee && Callee->doesThisDeclarationHaveABody() &&
-          !isa<CXXMethodDecl>(Callee) && Followed.insert(Callee).second) {
-        Functions.insert(Callee);
-        Variables.insert_range(Surveys.of(*Callee).Constants);
-        if (isAnalysable(*Callee))
-          addCandidates(*Callee->getBody(), *Callee);
-        addCallees(*Callee->getBody());
-      }
+      const std::optional<CallSite> Call = asCall(S);
+      const FunctionDecl *Callee =
+          Call && Call->Kind == CallSite::Ordinary && Call->Callee
+              ? Call->Callee->getDefinition()
+              : nullptr;
+      if (!Callee || !Callee->doesThisDeclarationHaveABody() ||
+          !Callee->getBody() || isa<CXXDestructorDecl>(Callee) ||
+          !Followed.insert(Callee).second)
+        return true;
+      const Survey &Needs = Surveys.of(*Callee);
+      if (Needs.Obstacle && isFromLibrary(*Callee))
+        return true;
+      Functions.insert(Callee);
+      Variables.insert_range(Needs.Constants);
+      if (isAnalysable(*Callee))
+        addCandidates(*Callee->getBody(), *Callee);
+      addCallees(*Callee->getBody());
+      if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(Callee))
+        for (const CXXCtorInitializer *Own : Constructor->inits())
+          addCallees(*Own->getInit());
       return true;
     });
   }
@@ -91,7 +116,11 @@ public:
         continue;
       const bool Taggable = Child == Accessed && canTag(*Accessed);
       tag(*Child);
-      if (Taggable)
+      auto *Name = dyn_cast<DeclRefExpr>(Child);
+      if (Name && aliasNamedBy(Name) &&
+          !Name->refersToEnclosingVariableOrCapture() && Name->isNonOdrUse())
+        replace(Slot, Child = nameOf(*Name->getDecl()));
+      if (Taggable || (Name && isBoundLocal(*Name)))
         replace(Slot, taggedAccess(*cast<Expr>(Child)));
       else if (Loop && Child == Loop->Condition)
         replace(Slot, comma(call(LoopMarker, Parent, {}), cast<Expr>(Child)));
@@ -112,6 +141,26 @@ private:
            !(Variable && (Surveys.isConstant(*Variable) ||
                           Variable->isUsableInConstantExpressions(Context) ||
                           Variable->hasAttr<AsmLabelAttr>()));
+  }
+
+  /// A C++ variable may never be accessed by name, and must still be found.
+  bool isBoundLocal(const DeclRefExpr &Name) {
+    const VarDecl *Variable = namedVariable(&Name);
+    return Context.getLangOpts().CPlusPlus && Variable &&
+           Variable->hasLocalStorage() && !aliasNamedBy(&Name) &&
+           !Name.isNonOdrUse() && !Variable->getType().isConstQualified() &&
+           !Variable->getType()->isArrayType() && canTag(Name);
+  }
+
+  Expr *addressIn(const Stmt &S, const VarDecl &Captured) {
+    if (!isAlias(Captured))
+      return addressOf(nameOf(Captured));
+    Expr *Use = nullptr;
+    contains(&S, [&](const Stmt *Inner) {
+      Use = const_cast<Expr *>(dyn_cast<Expr>(Inner));
+      return aliasNamedBy(Inner) == &Captured;
+    });
+    return isThis(Captured) ? Use : addressOf(Use);
   }
 
   void replace(Stmt *&Slot, Stmt *Replacement) {
@@ -136,8 +185,9 @@ private:
   }
 
   Expr *nameOf(const ValueDecl &D) {
-    return new (Context) DeclRefExpr(Context, const_cast<ValueDecl *>(&D),
-                                     false, D.getType(), VK_LValue, {});
+    return new (Context)
+        DeclRefExpr(Context, const_cast<ValueDecl *>(&D), false,
+                    D.getType().getNonReferenceType(), VK_LValue, {});
   }
 
   Expr *comma(Expr *First, Expr *Second) {
@@ -194,7 +244,7 @@ private:
     Variables.insert_range(Needs.Constants);
     SmallVector<Expr *> Arguments;
     for (const VarDecl *Variable : Needs.Captured) {
-      Arguments.push_back(addressOf(nameOf(*Variable)));
+      Arguments.push_back(addressIn(S, *Variable));
       for (const VariableExtent &Extent : variableExtents(Variable->getType()))
         Tagged.Extents.push_back({Variable, Extent});
     }
@@ -233,9 +283,46 @@ static CodeGenOptions analysisOptions(const CompilerInstance &Compiler) {
   return Options;
 }
 
+/// Whether \p Function is std::min or std::max of two numbers.
+static bool choosesNumber(const FunctionDecl &Function) {
+  return Function.isInStdNamespace() && Function.getIdentifier() &&
+         (Function.getName() == "min" || Function.getName() == "max") &&
+         Function.getNumParams() == 2 &&
+         Function.getReturnType()->isReferenceType() &&
+         Function.getReturnType()->getPointeeType()->isRealType();
+}
+
+/// Lets such a function return a copy. A choice of addresses would keep both
+/// arguments in memory, and hide a running maximum.
+static void chooseByValue(const FunctionDecl &Function, llvm::Function &Code,
+                          const ASTContext &AST) {
+  const QualType Type = Function.getReturnType()->getPointeeType();
+  Code.deleteBody();
+  llvm::IRBuilder<> Builder(
+      llvm::BasicBlock::Create(Code.getContext(), "", &Code));
+  const bool IsReal = Type->isRealFloatingType();
+  llvm::Type *Stored =
+      IsReal ? llvm::Type::getFloatingPointTy(Code.getContext(),
+                                              AST.getFloatTypeSemantics(Type))
+             : Builder.getIntNTy(AST.getTypeSize(Type));
+  llvm::Value *Copy = Builder.CreateAlloca(Stored);
+  llvm::Value *First = Builder.CreateLoad(Stored, Code.getArg(0));
+  llvm::Value *Second = Builder.CreateLoad(Stored, Code.getArg(1));
+  const auto Less = IsReal ? llvm::CmpInst::FCMP_OLT
+                    : Type->isSignedIntegerOrEnumerationType()
+                        ? llvm::CmpInst::ICMP_SLT
+                        : llvm::CmpInst::ICMP_ULT;
+  llvm::Value *TakesSecond = Function.getName() == "max"
+                                 ? Builder.CreateCmp(Less, First, Second)
+                                 : Builder.CreateCmp(Less, Second, First);
+  Builder.CreateStore(Builder.CreateSelect(TakesSecond, Second, First), Copy);
+  Builder.CreateRet(Copy);
+}
+
 TaggedModule::TaggedModule(CompilerInstance &Compiler, ArrayRef<Region> Regions,
                            Surveyor &Surveys) {
   ASTContext &AST = Compiler.getASTContext();
+  SmallVector<std::pair<const FunctionDecl *, llvm::WeakTrackingVH>> Choices;
   {
     Tagger Edits(AST, Surveys, *this);
     for (const Region &R : Regions) {
@@ -248,7 +335,8 @@ TaggedModule::TaggedModule(CompilerInstance &Compiler, ArrayRef<Region> Regions,
       }
     }
     for (const FunctionDecl *Function : Edits.Functions)
-      Edits.tag(*Function->getBody());
+      if (!AST.getLangOpts().CPlusPlus || !isFromLibrary(*Function))
+        Edits.tag(*Function->getBody());
 
     // Math calls are values here; the survey has accounted for errno.
     LangOptions &Language = Compiler.getLangOpts();
@@ -268,8 +356,14 @@ TaggedModule::TaggedModule(CompilerInstance &Compiler, ArrayRef<Region> Regions,
       if (Variable->isFileVarDecl())
         Define(Variable->getInitializingDeclaration());
     for (const FunctionDecl *Function : Edits.Functions) {
-      Generator->GetAddrOfGlobal(GlobalDecl(Function), false);
+      const auto *Constructor = dyn_cast<CXXConstructorDecl>(Function);
+      llvm::Constant *Code = Generator->GetAddrOfGlobal(
+          Constructor ? GlobalDecl(Constructor, Ctor_Base)
+                      : GlobalDecl(Function),
+          false);
       Define(Function);
+      if (choosesNumber(*Function))
+        Choices.emplace_back(Function, Code);
     }
     Generator->HandleTranslationUnit(AST);
     Module = Generator->ReleaseModule();
@@ -279,7 +373,10 @@ TaggedModule::TaggedModule(CompilerInstance &Compiler, ArrayRef<Region> Regions,
     Statements.clear();
     return;
   }
+  for (const auto &[Function, Code] : Choices)
+    chooseByValue(*Function, *cast<llvm::Function>(Code), AST);
   resolveMarkers();
+  forgetExceptions();
   if (llvm::verifyModule(*Module, &llvm::errs()))
     llvm::report_fatal_error("pemap: the tagged IR is not valid");
 }
@@ -316,18 +413,48 @@ void TaggedModule::resolveTags() {
   }
   Builder.finalize();
 
+  // An address may itself be a tag that is yet to be resolved.
+  std::vector<std::pair<const VarDecl *, llvm::WeakTrackingVH>> Named;
   for (llvm::CallInst *Tag : usesOfMarker(*Module, AccessMarker)) {
     llvm::DISubprogram *Scope = Tag->getFunction()->getSubprogram();
+    const auto *Lvalue = cast<Expr>(Nodes[nodeOf(*Tag)]);
     for (llvm::User *Access : Tag->users())
-      cast<llvm::Instruction>(Access)->setDebugLoc(
-          llvm::DILocation::get(Context, nodeOf(*Tag), 0, Scope));
+      if (isa<llvm::MemIntrinsic>(Access) || !isa<DeclRefExpr>(Lvalue) ||
+          llvm::getLoadStorePointerOperand(Access) == Tag)
+        cast<llvm::Instruction>(Access)->setDebugLoc(
+            llvm::DILocation::get(Context, nodeOf(*Tag), 0, Scope));
     llvm::Value *Address = Tag->getArgOperand(1);
-    if (const VarDecl *Variable =
-            namedVariable(cast<Expr>(Nodes[nodeOf(*Tag)])))
-      Locals[Variable] = Address->stripInBoundsConstantOffsets();
+    Named.emplace_back(namedObject(Lvalue), Address);
     Tag->replaceAllUsesWith(Address);
     Tag->eraseFromParent();
   }
+  for (const auto &[Variable, Address] : Named)
+    if (Variable)
+      Locals[Variable] = Address->stripInBoundsConstantOffsets();
+}
+
+/// The survey lets nothing that throws into a statement.
+void TaggedModule::forgetExceptions() {
+  const auto Follow = [](llvm::BasicBlock *Begin, llvm::BasicBlock *End) {
+    llvm::SetVector<llvm::BasicBlock *> Blocks;
+    Blocks.insert(Begin);
+    for (size_t Next = 0; Next < Blocks.size(); ++Next) {
+      llvm::BasicBlock *Block = Blocks[Next];
+      if (auto *Call = dyn_cast<llvm::InvokeInst>(Block->getTerminator()))
+        llvm::changeToCall(Call);
+      for (llvm::BasicBlock *Successor : llvm::successors(Block))
+        if (Successor != End)
+          Blocks.insert(Successor);
+      for (const llvm::Instruction &I : *Block)
+        if (const auto *Call = dyn_cast<llvm::CallInst>(&I))
+          if (llvm::Function *Callee = Call->getCalledFunction();
+              Callee && !Callee->isDeclaration())
+            Blocks.insert(&Callee->getEntryBlock());
+    }
+  };
+  for (const TaggedStatement &Tagged : llvm::make_second_range(Statements))
+    if (Tagged.Begin && Tagged.End)
+      Follow(Tagged.Begin, Tagged.End);
 }
 
 void TaggedModule::resolveMarkers() {

@@ -1,5 +1,7 @@
 #include "Effects.h"
 
+#include "StandardCalls.h"
+#include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Library.h"
 #include "pemap/Frontend/Survey.h"
 
@@ -32,51 +34,6 @@ bool isListed(const FunctionDecl &Function, StringRef Names) {
          llvm::any_of(Function.redecls(), IsSystem);
 }
 
-/// Whether \p Type is one of the standard classes that own a block of memory
-/// and leave it where it is when they are swapped.
-bool isStandardOwner(QualType Type) {
-  const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
-  if (!Class || !Class->isInStdNamespace() || !Class->getIdentifier())
-    return false;
-  const auto *Instance = dyn_cast<ClassTemplateSpecializationDecl>(Class);
-  if (!Instance ||
-      (Class->getName() != "vector" && Class->getName() != "unique_ptr"))
-    return false;
-  // The allocator or the deleter.
-  const TemplateArgumentList &Arguments = Instance->getTemplateArgs();
-  const CXXRecordDecl *Policy =
-      Arguments.size() == 2 && Arguments[1].getKind() == TemplateArgument::Type
-          ? Arguments[1].getAsType()->getAsCXXRecordDecl()
-          : nullptr;
-  return Policy && Policy->isInStdNamespace();
-}
-
-/// The objects whose own bytes are all that \p Call touches, if it is a swap or
-/// an accessor of the C++ library.
-SmallVector<const Expr *, 2> standardOperands(const CallExpr &Call) {
-  const FunctionDecl *Callee = Call.getDirectCallee();
-  if (!Callee || !Callee->getIdentifier())
-    return {};
-  SmallVector<const Expr *, 2> Operands(Call.arguments());
-  if (const auto *Member = dyn_cast<CXXMemberCallExpr>(&Call)) {
-    if (!isStandardOwner(Member->getObjectType()) ||
-        !llvm::is_contained({"swap", "size", "empty", "data", "get"},
-                            Callee->getName()))
-      return {};
-    Operands.push_back(Member->getImplicitObjectArgument());
-  } else if (!Callee->isInStdNamespace() || Callee->getName() != "swap") {
-    return {};
-  }
-  for (const Expr *&Operand : Operands) {
-    Operand = Operand->IgnoreParenImpCasts();
-    const QualType Type = Operand->getType();
-    if (!namedVariable(Operand) ||
-        !(Type->isScalarType() || isStandardOwner(Type)))
-      return {};
-  }
-  return Operands;
-}
-
 class EffectFinder {
 public:
   EffectFinder(const FunctionDecl &Owner, unsigned Depth, bool SkipsReads)
@@ -94,9 +51,10 @@ private:
 
   static bool isOpaque(const Stmt &S) {
     if (const auto *Name = dyn_cast<DeclRefExpr>(&S);
-        Name && (Name->getDecl()->isLocalExternDecl() ||
-                 Name->refersToEnclosingVariableOrCapture()))
+        Name && Name->getDecl()->isLocalExternDecl())
       return true;
+    if (isa<CXXThisExpr, ExprWithCleanups, SubstNonTypeTemplateParmExpr>(S))
+      return false;
     if (isa<DeclStmt>(S) && llvm::any_of(declaredIn(&S), [](const VarDecl *V) {
           return isDestroyed(*V);
         }))
@@ -116,29 +74,56 @@ private:
   }
 
   bool visit(const Stmt &S) {
-    if (const auto *Call = dyn_cast<CallExpr>(&S)) {
-      if (const auto Operands = standardOperands(*Call); !Operands.empty()) {
-        llvm::append_range(Found.Named, Operands);
+    if (const std::optional<CallSite> Site = asCall(&S)) {
+      if (const auto Operands = operandsOfSimpleCall(cast<Expr>(S), *Site)) {
+        for (const auto &[Operand, Use] : *Operands)
+          addOperand(*Operand, Use);
         return false;
       }
-      Found.Opaque = Found.Opaque || S.getStmtClass() != Stmt::CallExprClass;
-      addCall(*Call);
-      for (const Expr *Argument : Call->arguments())
+      if (const auto *Call = dyn_cast<CallExpr>(&S))
+        addCall(*Call);
+      else
+        Found.Opaque = true;
+      if (Site->Object)
+        collect(*Site->Object);
+      for (const Expr *Argument : Site->Arguments)
         collect(*Argument);
       return false;
     }
     Found.Opaque = Found.Opaque || isOpaque(S);
-    const Expr *Accessed = accessedBy(&S);
-    const bool Writes = assignedBy(&S) != nullptr;
-    if (!Accessed || (SkipsReads && !Writes))
-      return true;
-    if (namedVariable(Accessed) &&
-        (!holdsArray(Accessed->getType()) ||
-         namedVariable(Accessed)->getStorageClass() == SC_Register))
-      Found.Named.push_back(Accessed);
-    else
-      Found.Indirect.emplace_back(Accessed, Writes);
+    if (const Expr *Accessed = accessedBy(&S))
+      addAccess(*Accessed, assignedBy(&S) != nullptr);
     return true;
+  }
+
+  void addAccess(const Expr &Accessed, bool Writes) {
+    if (SkipsReads && !Writes)
+      return;
+    if (namedVariable(&Accessed) &&
+        (!holdsArray(Accessed.getType()) ||
+         namedVariable(&Accessed)->getStorageClass() == SC_Register))
+      Found.Named.push_back(&Accessed);
+    else
+      Found.Indirect.emplace_back(&Accessed, Writes);
+  }
+
+  void addOperand(const Expr &Operand, OperandUse Use) {
+    if (isa<CXXDefaultArgExpr>(Operand)) {
+      Found.Opaque =
+          Found.Opaque || !Operand.isEvaluatable(Owner.getASTContext());
+      return;
+    }
+    const Expr *Written = Operand.IgnoreImpCasts();
+    const bool IsTemporary = contains(&Operand, [&](const Stmt *S) {
+      const auto *Own = dyn_cast<MaterializeTemporaryExpr>(S);
+      return Own && Own->IgnoreImpCasts() == Written;
+    });
+    if (!Operand.isGLValue())
+      return collect(Operand);
+    // A temporary may hold a converted copy of an lvalue.
+    if (Written->isGLValue() && (IsTemporary || Use != OperandUse::Address))
+      addAccess(*Written, !IsTemporary && Use == OperandUse::Write);
+    collect(*Written);
   }
 
   /// Whether a library call can reach only a named variable through it.
@@ -181,7 +166,7 @@ private:
     return llvm::all_of(Inner.Named, [&](const Expr *Name) {
       const VarDecl &Variable = *namedVariable(Name);
       if (Variable.hasLocalStorage())
-        return !Variable.getType()->isReferenceType();
+        return true;
       if (Variable.isStaticLocal())
         return !takesAddress(
             cast<FunctionDecl>(Variable.getDeclContext())->getBody(), Variable);
@@ -255,7 +240,8 @@ const FunctionDecl *userCallee(const CallExpr &Call) {
   const FunctionDecl *Callee = Call.getDirectCallee();
   Callee = Callee ? Callee->getDefinition() : nullptr;
   if (!Callee || !Callee->doesThisDeclarationHaveABody() || Callee->isWeak() ||
-      Call.getStmtClass() != Stmt::CallExprClass ||
+      !asCall(&Call) || asCall(&Call)->IsVirtual || Callee->isDefaulted() ||
+      isa<CXXDestructorDecl>(Callee) ||
       Callee->getASTContext().getSourceManager().isInSystemHeader(
           Callee->getLocation()))
     return nullptr;

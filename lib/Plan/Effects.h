@@ -40,7 +40,8 @@ bool isDestroyed(const clang::VarDecl &Variable);
 bool isVisibleIn(const clang::VarDecl &Variable,
                  const clang::FunctionDecl &Function);
 
-/// The function that \p Call runs, if its body is in the user's files.
+/// The function or method that \p Call runs, if its body is in the user's
+/// files.
 const clang::FunctionDecl *userCallee(const clang::CallExpr &Call);
 
 /// Whether the linker may take another file's copy of \p Function, which has

@@ -11,6 +11,7 @@
 #include "Frames.h"
 
 #include "Callers.h"
+#include "Instances.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -44,7 +45,7 @@ public:
   bool canHaveFrame() const {
     const Stmt &Body = *Owner.getBody();
     // A region that calls it has made it a plan of another kind.
-    return !Callees.contains(&Owner) &&
+    return !Callees.contains(&Owner) && !sharesText(Owner) &&
            Context.Edits.canWrap(Body.getBeginLoc()) &&
            !contains(&Body, [&](const Stmt *S) {
              return Context.UsesOpenMp && Finder.isUnderOpenMp(*S) &&
@@ -194,6 +195,8 @@ private:
         (TopLevel.empty() && Graph.repeats(Owner.getBody()));
     return true;
   }
+
+  void addAlone(const Stmt &) override {}
 
   bool hasWork(const Stmt &S) override { return Graph.leadsToRegion(S); }
 

@@ -1,5 +1,7 @@
 #include "HostPlanner.h"
 
+#include "Instances.h"
+#include "pemap/Frontend/Lowering.h"
 #include "pemap/Frontend/Survey.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
@@ -22,12 +24,6 @@ std::string pathOf(const Expr &Named) {
       !Member->refersToBitField() && Member->getMemberDecl()->getIdentifier();
   return HasAddress ? Outer + "." + Member->getMemberDecl()->getNameAsString()
                     : Outer;
-}
-
-bool isSync(const Notice &N) {
-  return N.What == Notice::SyncBeforeStatement ||
-         N.What == Notice::SyncBeforeDeclaration ||
-         N.What == Notice::SyncBeforeExpression;
 }
 
 } // namespace
@@ -184,7 +180,8 @@ bool HostPlanner::passTo(ArrayRef<const CallExpr *> Calls) {
   // One call at most, because the region reaches the callee through one slot.
   const FunctionDecl &Callee = *userCallee(*Calls.front());
   if (Calls.size() > 1 || hasOtherCopies(Callee) || !Finder.hasNests(Callee) ||
-      !planOf(Callee))
+      !planOf(Callee) ||
+      (sharesText(Callee) && !fitsAnyInstance(*planOf(Callee))))
     return false;
   Code.Callees.push_back(&Callee);
   return addNotice(Notice::PassToCallee, Calls.front()->getSourceRange());
@@ -296,7 +293,7 @@ bool HostPlanner::syncsAlways(const Stmt &S, size_t FirstNotice) const {
   return llvm::any_of(statementsOf(&S), [&](const Stmt *Inner) {
     return llvm::any_of(
         llvm::drop_begin(Code.Notices, FirstNotice), [&](const Notice &N) {
-          return isSync(N) && N.Text.Range.getBegin() == Inner->getBeginLoc();
+          return N.isSync() && N.Text.Range.getBegin() == Inner->getBeginLoc();
         });
   });
 }
@@ -336,7 +333,7 @@ bool HostPlanner::loop(const LoopSyntax &Loop) {
 }
 
 bool HostPlanner::control(const Stmt &S) {
-  if (hasHiddenLifetime(S))
+  if (hasHiddenLifetime(S) || isLowered(S))
     return false;
   const llvm::SaveAndRestore Follows(NestFollows, true);
   if (const std::optional<LoopSyntax> Loop = asLoop(&S))
@@ -374,8 +371,25 @@ bool HostPlanner::statement(const Stmt &S) {
     return declaration(*Declaration);
   const Verdict *Found = Finder.verdictOn(S);
   const Nest *Facts = Found ? std::get_if<Nest>(Found) : nullptr;
-  return attempt([&] { return Facts ? addNest(*Facts) : precisely(S); }) ||
-         syncBefore(S);
+  if (attempt([&] { return Facts ? addNest(*Facts) : precisely(S); }))
+    return true;
+  if (!syncBefore(S))
+    return false;
+  if (Owner.getLangOpts().CPlusPlus)
+    addAlone(S);
+  return true;
+}
+
+void HostPlanner::addAlone(const Stmt &S) {
+  const Verdict *Found = Finder.verdictOn(S);
+  const Nest *Facts = Found ? std::get_if<Nest>(Found) : nullptr;
+  const llvm::SaveAndRestore Depth(LoopDepth,
+                                   LoopDepth + (Found && !Facts ? 1 : 0));
+  if (!Facts)
+    for (const Stmt *Inner : subStatements(&S))
+      addAlone(*Inner);
+  else if (addNest(*Facts))
+    Code.Nests.back().IsAlone = true;
 }
 
 std::optional<HostCode>
@@ -408,7 +422,12 @@ bool HostPlanner::body() {
   for (const ParmVarDecl *Parameter : Owner.parameters())
     if (!Parameter->getType()->isReferenceType() && needsWatch(*Parameter))
       Code.Watched.push_back(Parameter->getNameAsString());
-  return Context.Edits.canWrap(Body.getBeginLoc()) && control(Body);
+  if (!Context.Edits.canWrap(Body.getBeginLoc()))
+    return false;
+  if (!InCallee || !Owner.getLangOpts().CPlusPlus || !hasHiddenLifetime(Body))
+    return control(Body);
+  addAlone(Body);
+  return addNotice(Notice::SyncAfter, Body.getBeginLoc());
 }
 
 const std::optional<HostCode> &HostPlanner::planOf(const FunctionDecl &Callee) {

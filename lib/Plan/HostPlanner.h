@@ -35,6 +35,8 @@ protected:
   virtual bool passTo(llvm::ArrayRef<const clang::CallExpr *> Calls);
   /// Covers \p S, which has no work, with one announcement.
   virtual bool asWhole(const clang::Stmt &S, const Effects &Touches);
+  /// Adds the nests in \p S, whose other code cannot be followed.
+  virtual void addAlone(const clang::Stmt &S);
 
   /// Plans a whole function, whose variables die during the run.
   bool body();

@@ -138,8 +138,8 @@ bool NestFinder::search(const Stmt &S, const FunctionDecl &Owner) {
                         Verdicts.emplace(&S, judge(S, Owner)).first->second))
     return true;
   if (isa<CXXForRangeStmt>(S))
-    Verdicts.emplace(
-        &S, Refusal{Reason::Unsupported, S.getBeginLoc(), "a range-based for"});
+    Verdicts.emplace(&S, Refusal{Reason::Unsupported, S.getBeginLoc(),
+                                 unprintable(S).str()});
   if (isUnderOpenMp(S))
     return false;
   const auto Inner = subStatements(&S);
@@ -152,8 +152,9 @@ bool NestFinder::search(const Stmt &S, const FunctionDecl &Owner) {
     const auto *Call = dyn_cast<CallExpr>(Part);
     if (const FunctionDecl *Callee = Call ? userCallee(*Call) : nullptr)
       Found = hasNests(*Callee) || Found;
-    return isa<Expr, DeclStmt>(Part) ? !isa<StmtExpr, LambdaExpr>(Part)
-                                     : Part == &S && isPrintable(S);
+    return isa<Expr, DeclStmt>(Part)
+               ? !isa<StmtExpr, LambdaExpr>(Part)
+               : Part == &S && (unprintable(S).empty() || isa<CXXTryStmt>(S));
   });
   return Found;
 }

@@ -1,6 +1,7 @@
 #include "pemap/Plan/Plan.h"
 
 #include "Frames.h"
+#include "Instances.h"
 #include "Report.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
@@ -49,7 +50,9 @@ Plan planRegions(const PlanningContext &Context, ArrayRef<Region> Regions,
         Context.Edits.canWrap(R.Function->getBody()->getBeginLoc());
     bool HasNests = false;
     for (const Stmt *S : R.Statements)
-      HasNests = Finder.hasNests(*S, *R.Function) || HasNests;
+      HasNests =
+          (!R.Function->isTemplated() && Finder.hasNests(*S, *R.Function)) ||
+          HasNests;
     std::optional<HostCode> Code;
     if (IsEditable && HasNests)
       Code = HostPlanner(Context, Finder, Callees, *R.Function)
@@ -58,13 +61,15 @@ Plan planRegions(const PlanningContext &Context, ArrayRef<Region> Regions,
     std::vector<const PlannedNest *> Reached;
     if (Code)
       addCallees(*Code, Callees, Result, Reached);
-    Messages.report(R, Reached);
+    if (!R.Function->isTemplated())
+      Messages.report(R, Reached);
     // After a jump into the region, its end would close a run that never began.
     if (IsEditable && !entryByJump(R.Statements, *R.Function))
       Result.Regions.emplace_back(R, Reached.empty() ? HostCode()
                                                      : std::move(*Code));
   }
   planFrames(Context, Finder, Callees, Result);
+  mergeInstances(Result);
   return Result;
 }
 

@@ -1,8 +1,10 @@
 #include "Splitting.h"
 
 #include "Effects.h"
+#include "Instances.h"
 #include "NestFinder.h"
 #include "pemap/Frontend/Library.h"
+#include "pemap/Frontend/Lowering.h"
 #include "pemap/Frontend/TaggedModule.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
@@ -489,8 +491,8 @@ std::optional<SplitLoop> splitLoop(const PlanningContext &Context,
                                    const NestFinder &Finder,
                                    const ForStmt &Loop,
                                    const FunctionDecl &Owner) {
-  if (!isAnalysable(Owner) || Owner.isTemplated() ||
-      Owner.isTemplateInstantiation() || Finder.isUnderOpenMp(Loop))
+  if (!isAnalysable(Owner) || sharesText(Owner) || isLowered(Loop) ||
+      Finder.isUnderOpenMp(Loop))
     return std::nullopt;
   return Splitter(Context, Loop, Owner).split(Finder);
 }

@@ -1,6 +1,7 @@
 // The part of pemap-cc that loads Clang: parse, analyse, plan, print.
 #include "pemap/Emit/Emit.h"
 #include "pemap/Frontend/Annotations.h"
+#include "pemap/Frontend/Lowering.h"
 #include "pemap/Frontend/Survey.h"
 #include "pemap/Frontend/TaggedModule.h"
 #include "pemap/Rewrite/SourceEdits.h"
@@ -60,9 +61,10 @@ public:
     if (failed())
       return;
     Diagnostics Diags(Compiler.getDiagnostics(), Compiler.getCodeGenOpts());
-    const std::vector<Region> Regions = findRegions(AST, Found.Marks, Diags);
+    std::vector<Region> Regions = findRegions(AST, Found.Marks, Diags);
     if (failed())
       return;
+    lowerLoops(Compiler.getSema(), Regions);
     Surveyor Surveys(AST);
     const TaggedModule Tags(Compiler, withSurroundings(AST, Regions), Surveys);
     const AnalysisContext Context{AST, Surveys, Tags, StrictFloatingPoint};

@@ -25,6 +25,9 @@ struct Part {
 std::optional<Part> partAt(const clang::ASTContext &Context,
                            clang::QualType Type, int64_t Offset, int64_t Bytes);
 
+/// The way to \p Member as users write it, such as ".a[2]".
+std::string spokenPath(const Part &Member);
+
 /// Every scalar of \p Type, unless it has too many or some cannot be named.
 std::optional<std::vector<Part>> scalarParts(const clang::ASTContext &Context,
                                              clang::QualType Type);

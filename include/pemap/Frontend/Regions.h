@@ -40,9 +40,11 @@ struct Region {
   Mark Start;
   Mark End;
   std::vector<const clang::Stmt *> Statements;
+  const clang::CompoundStmt *Block = nullptr;
 };
 
-/// Pairs the marks, and reports those that are unpaired or misplaced.
+/// Pairs the marks, and reports those that are unpaired or misplaced. A region
+/// in a template is found once in each instantiation.
 std::vector<Region> findRegions(clang::ASTContext &Context,
                                 llvm::ArrayRef<Mark> Marks, Diagnostics &Diags);
 

@@ -11,9 +11,10 @@
 #include <optional>
 
 namespace pemap {
+struct CallSite;
 
 /// What a statement needs in order to be printed outside its function.
-/// Variables are canonical declarations.
+/// Variables are canonical declarations, or the aliases of Cxx.h.
 struct Survey {
   /// Declared outside the statement, and used by it or by its callees.
   llvm::SetVector<const clang::VarDecl *> Captured;
@@ -27,6 +28,8 @@ struct Survey {
   bool KeepsErrno = false;
   /// Whether it may assign anything but its own variables.
   bool WritesOutside = false;
+  /// Of a method: whether it assigns to its object, which is not counted above.
+  bool WritesObject = false;
 };
 
 class Surveyor {
@@ -40,14 +43,16 @@ public:
   /// defined again in generated code.
   bool isConstant(const clang::VarDecl &Variable);
 
+  /// Whether \p S, apart from its children, may assign anything.
+  bool mayAssign(const clang::Stmt &S);
+
 private:
-  void collect(const clang::Stmt &S, const clang::FunctionDecl *Owner,
-               Survey &Into);
+  class Collector;
   void checkNode(const clang::Stmt &S, Survey &Into);
   void checkType(clang::QualType Type, clang::SourceLocation Where,
                  Survey &Into);
   void checkLocal(const clang::VarDecl &Variable, Survey &Into);
-  void addCall(const clang::CallExpr &Call, Survey &Into);
+  void addCall(const clang::Expr &Call, const CallSite &Site, Survey &Into);
 
   clang::ASTContext &Context;
   bool ReadsMathErrno;
@@ -61,8 +66,13 @@ private:
 bool foldsToConstant(const clang::CallExpr &Call,
                      const clang::ASTContext &Context);
 
-/// Whether \p S, apart from its children, is something that kernels may hold.
+/// Whether \p S, apart from its children, is C, and something that kernels may
+/// hold.
 bool isPrintable(const clang::Stmt &S);
+
+/// What to call \p S, apart from its children, if kernels may not hold it in
+/// either language; otherwise empty.
+llvm::StringRef unprintable(const clang::Stmt &S);
 
 /// Whether generated code can define \p Type again.
 bool isPrintableType(clang::QualType Type);

@@ -11,7 +11,8 @@
 namespace pemap {
 
 /// Calls \p Visit on \p S and, where it returns true, on what \p S evaluates:
-/// not on the operand of sizeof or the unselected arms of _Generic.
+/// not on the operand of sizeof, the unselected arms of _Generic and 'if
+/// constexpr', or the body of a lambda.
 void walk(const clang::Stmt *S,
           llvm::function_ref<bool(const clang::Stmt *)> Visit);
 
@@ -55,7 +56,9 @@ const clang::Expr *assignedBy(const clang::Stmt *S);
 /// The lvalue that \p S reads or assigns, or null.
 const clang::Expr *accessedBy(const clang::Stmt *S);
 
-/// The variable that \p E names, alone or followed by '.' and members.
+/// The variable that \p E names, alone or followed by '.' and members. A
+/// reference or a lambda's capture is none: it leads elsewhere, as a pointer
+/// does.
 const clang::VarDecl *namedVariable(const clang::Expr *E);
 
 /// Whether \p Scope uses \p Variable other than to read and assign it by name.

@@ -59,6 +59,7 @@ private:
   friend class Tagger;
   void resolveMarkers();
   void resolveTags();
+  void forgetExceptions();
 
   llvm::LLVMContext Context;
   std::unique_ptr<llvm::Module> Module;
@@ -69,8 +70,11 @@ private:
   llvm::DenseMap<const clang::VarDecl *, llvm::Value *> Locals;
 };
 
-/// False for templates and lambdas, whose text serves several functions.
-bool isAnalysable(const clang::FunctionDecl &Function);
+/// What keeps the statements of \p Function from moving; empty if nothing does.
+llvm::StringRef whyNotAnalysable(const clang::FunctionDecl &Function);
+inline bool isAnalysable(const clang::FunctionDecl &Function) {
+  return whyNotAnalysable(Function).empty();
+}
 
 } // namespace pemap
 

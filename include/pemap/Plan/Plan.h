@@ -40,6 +40,8 @@ struct PlannedNest {
   /// Globals of its callees that cannot be named where it stands, each with a
   /// function after which it can.
   std::map<const clang::VarDecl *, const clang::FunctionDecl *> Hidden = {};
+  /// The code around it says nothing, so its data comes back at once.
+  bool IsAlone = false;
 };
 
 /// What the runtime is told about a statement that stays on the host.
@@ -70,6 +72,11 @@ struct Notice {
   /// Of PassToFrame and Join, as for a nest.
   std::vector<std::string> Repeats = {};
   bool IsFollowed = true;
+
+  bool isSync() const {
+    return What == SyncBeforeStatement || What == SyncBeforeDeclaration ||
+           What == SyncBeforeExpression;
+  }
 };
 
 /// The statements of a region, the body of a callee with nests, or what

@@ -21,16 +21,27 @@ __host__ __device__ T &assign(T &to,
   return to;
 }
 
-#define PEMAP_IMAGINARY(Real)                                                  \
-  inline __complex__ Real imaginary(Real part) {                               \
-    __complex__ Real number = 0;                                               \
-    __imag__ number = part;                                                    \
-    return number;                                                             \
-  }
-PEMAP_IMAGINARY(float)
-PEMAP_IMAGINARY(double)
-PEMAP_IMAGINARY(long double)
-#undef PEMAP_IMAGINARY
+/// A value as an object that lasts to the end of the full expression.
+template <class T>
+__host__ __device__ T &temporary(const T &value, T &&copy = T()) {
+  return copy = value;
+}
+
+/// From a class to its base, or back. Null stays null.
+template <class To>
+__host__ __device__ To *shifted(const void *from, long bytes) {
+  return from ? (To *)((const char *)from + bytes) : nullptr;
+}
+
+/// The number inside the result of a <=> b.
+template <class T>
+__host__ __device__ signed char threeWay(T a, T b, int less, int equal,
+                                         int greater, int unordered) {
+  return static_cast<signed char>(a < b    ? less
+                                  : a == b ? equal
+                                  : a > b  ? greater
+                                           : unordered);
+}
 
 /// Named as GCC's __builtin_ functions are, with the results that those give.
 namespace builtin {

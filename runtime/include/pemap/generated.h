@@ -3,6 +3,7 @@
 #define PEMAP_GENERATED_H
 
 #include <pemap/builtins.h>
+#include <pemap/complex.h>
 #include <pemap/formulas.h>
 #include <pemap/interval.h>
 #include <pemap/nest.h>

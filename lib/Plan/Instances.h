@@ -1,0 +1,20 @@
+#ifndef PEMAP_LIB_PLAN_INSTANCES_H
+#define PEMAP_LIB_PLAN_INSTANCES_H
+
+#include "pemap/Plan/Plan.h"
+
+namespace pemap {
+
+/// Whether other instantiations share the text of \p Function.
+bool sharesText(const clang::FunctionDecl &Function);
+
+/// Whether the edits for \p Code are right in any instantiation.
+bool fitsAnyInstance(const HostCode &Code);
+
+/// Leaves one entry in \p Planned for each region or callee in the text, with
+/// the nests of all its instantiations.
+void mergeInstances(Plan &Planned);
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_PLAN_INSTANCES_H

@@ -1,0 +1,20 @@
+#ifndef PEMAP_LIB_PLAN_STANDARDCALLS_H
+#define PEMAP_LIB_PLAN_STANDARDCALLS_H
+
+#include "pemap/Frontend/Cxx.h"
+
+namespace pemap {
+
+/// What a call does with the bytes of an operand that it takes by reference.
+enum class OperandUse { Address, Read, Write };
+using Operands =
+    llvm::SmallVector<std::pair<const clang::Expr *, OperandUse>, 2>;
+
+/// The operands of \p Call, if their own bytes are all that it touches: a
+/// trivial copy, or an accessor, a swap or arithmetic of the C++ library.
+std::optional<Operands> operandsOfSimpleCall(const clang::Expr &Call,
+                                             const CallSite &Site);
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_PLAN_STANDARDCALLS_H
