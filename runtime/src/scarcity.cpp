@@ -204,10 +204,10 @@ bool Session::runStreamed(const GpuJob &job, const Placement &whole) {
   while (const std::optional<StreamPlan> plan =
              planner.planWithin(std::min(roomOnDevice(), streamingBudget))) {
     launches.clear();
-    std::vector<Range> launchesOfChunk;
+    std::vector<Range> launchesOfChunk(plan->chunks);
     for (long chunk = 0; chunk < plan->chunks; ++chunk)
-      launchesOfChunk.push_back(planLaunchesOf(
-          job, slowestAxisOf(job.space).part(chunk, plan->chunks)));
+      launchesOfChunk[chunk] = planLaunchesOf(
+          job, slowestAxisOf(job.space).part(chunk, plan->chunks));
     plan->streamedBytes.forEachRun(plan->streamedBytes.hull(),
                                    [&](Range span) { table.evict(span); });
 

@@ -289,6 +289,7 @@ std::vector<Session::Chunk> Session::planChunks(const GpuJob &job,
     return {{whole, {}, planLaunchesOf(job, slowest)}};
 
   std::vector<Chunk> chunks;
+  chunks.reserve(count);
   for (long index = 0; index < count; ++index)
     chunks.push_back({demandOf(job.footprint, excluded,
                                iterationsOfChunk(slowest, index, count)),

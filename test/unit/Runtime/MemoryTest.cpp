@@ -29,8 +29,8 @@ protected:
   }
 
   template <class T> void expectRandomBoxesScanned() {
-    std::mt19937_64 random(sizeof(T));
     std::vector<T> values(4000);
+    std::mt19937_64 random(values.size());
     for (T &value : values)
       value = static_cast<T>(random());
     for (int trial = 0; trial < 50; ++trial) {
@@ -164,8 +164,8 @@ protected:
 TEST_F(Tables, ScatteredRowsCostFewCopiesAndNoneInATimeLoop) {
   constexpr long rows = 1500;
   constexpr long columns = 20;
-  std::mt19937 random(1);
   std::vector<int> heap = countingFrom(0, 2 * (rows + 1) * 200);
+  std::mt19937 random(heap.size());
   std::array<std::vector<int *>, 2> tables;
   for (long at = 0; at < 2 * (rows + 1); ++at)
     tables[at % 2].push_back(&heap[at * 200 + random() % 100]);
