@@ -33,6 +33,7 @@ add_subdirectory(lib/Rewrite)
 add_subdirectory(lib/Analysis)
 add_subdirectory(lib/Plan)
 add_subdirectory(lib/Emit)
+add_subdirectory(lib/Variables)
 add_subdirectory(tools/pemap-cc)
 add_subdirectory(tools/pemap-translate)
 

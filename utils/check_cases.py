@@ -2,7 +2,8 @@
 """Hold pemap-cc against the plain compiler.
 
 Each program is built with the annotations as no-ops and with pemap-cc, and both
-builds must print the same. Comment lines in the program ask for more:
+builds must print the same. The plain build of a CUDA source runs its kernels on
+the host's own memory, and waits after each launch. Comment lines in the program ask for more:
 
     // expect: all         every region runs on the forced target, every time
                            (the default)
@@ -31,6 +32,12 @@ from typing import Any
 NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
 START_MARK = re.compile(r"^[ \t]*(?:PEMAP_LOOP_START|#\s*pragma\s+scop)\b", re.MULTILINE)
 OUR_FLAG = re.compile(r"-fpemap-|-R|-W.*pemap|-fsanitize=kernel-address")
+LAUNCH = re.compile(r"((?:\w+::)*\w+(?:<[^<>;]*>)?)<<<(.*?)>>>", re.DOTALL)
+ONE_MEMORY = """#define PLAIN_BUILD
+#include <cuda_runtime.h>
+#include <pemap.h>
+struct Finished { ~Finished() { cudaDeviceSynchronize(); } };
+"""
 RELATIONS = {"<=": operator.le, ">=": operator.ge}
 SECONDS_PER_COMMAND = 300
 
@@ -143,8 +150,19 @@ class Case:
         flags = [flag for flag in self.options.flag if not OUR_FLAG.match(flag)]
         flags += ["-I", self.options.bin.parent / "include"]
         program = self.folder / "reference"
-        call([*compiler, "-O3", *flags, self.source, "-o", program, "-lm", "-pthread"])
+        inputs: Sequence[str | Path] = [self.source]
+        if self.source.suffix == ".cu":
+            inputs = self.one_memory_inputs()
+        call([*compiler, "-O3", *flags, *inputs, "-o", program, "-lm", "-pthread"])
         return program
+
+    def one_memory_inputs(self) -> list[str | Path]:
+        source = self.folder / "reference.cpp"
+        text = LAUNCH.sub(r"Finished(), PEMAP_LAUNCH(\1)(\2)", self.text)
+        source.write_text(ONE_MEMORY + text)
+        prefix = self.options.bin.parent
+        headers = ["-I", prefix / "include/pemap/emulator", "-iquote", self.source.parent]
+        return ["-O0", *map(str, headers), source, prefix / "lib/libpemap-emulator.a"]
 
     def build(self) -> Iterator[tuple[Path, str]]:
         """Yields each program to check, with the device that it was built for."""
@@ -166,7 +184,8 @@ class Case:
             yield program, "cuda"
 
     def settings(self, device: str) -> Iterator[tuple[str, int]]:
-        for target in self.options.targets.split(","):
+        # Hand-written kernels have only the device to run on.
+        for target in ["gpu"] if "<<<" in self.text else self.options.targets.split(","):
             if target == "gpu" and device == "emulator":
                 # Each seed is another legal order of threads and streams.
                 yield from ((target, seed + 1) for seed in range(self.options.seeds))
@@ -237,7 +256,7 @@ def main() -> int:
     options = parse_options()
     sources: list[Path] = []
     for path in options.paths:
-        found = (file for file in path.rglob("*") if file.suffix in (".c", ".cpp"))
+        found = (file for file in path.rglob("*") if file.suffix in (".c", ".cpp", ".cu"))
         sources += sorted(found) if path.is_dir() else [path]
 
     failed = 0

@@ -70,14 +70,24 @@ Compilation::Compilation(const CommandLine &Line, const Argument &Source,
 
 std::string Compilation::translate() {
   std::string Output = Source.Value;
-  if (Source.Kind != InputKind::Cuda) {
+  if (needsTranslation()) {
     Output = Scratch.newPath("out.cu");
     Scratch.run(
         {translatorCommand(Line, Source, {"--cuda-out=" + Output}, Scratch)});
   }
+  Words Preprocess = {"-E", "-w", "-o", "/dev/null"};
+  if (Source.Kind == InputKind::Cuda)
+    append(Preprocess, {"-idirafter", cudaIncludeFolder(Line)});
   if (dependencyRequest(Line))
-    Scratch.run({hostCommand(Source.Value, {"-E", "-w", "-o", "/dev/null"})});
+    Scratch.run({hostCommand(Source.Value, Preprocess)});
   return readFile(Output);
+}
+
+bool Compilation::needsTranslation() const {
+  if (Source.Kind != InputKind::Cuda)
+    return true;
+  const SourceFacts Facts = scanSource(Source, Line);
+  return Facts.MentionsAnnotation && !Facts.UsesRuntime;
 }
 
 bool Compilation::diagnose() { return !split().Host.empty(); }
@@ -137,7 +147,8 @@ std::string Compilation::compileAnnotated(Device Target) {
   return Object;
 }
 
-std::string Compilation::compileCuda(Device Target) {
+/// What the compiler is to read of a CUDA source without annotations.
+std::string Compilation::plainCudaText() const {
   std::string Text;
   for (const Argument &Option : Line.Arguments) {
     if (Option.Name != "-include" && Option.Name != "-imacros")
@@ -150,13 +161,18 @@ std::string Compilation::compileCuda(Device Target) {
   Text += "#line 1 " + quoteForC(Source.path()) + "\n";
   std::string Original = readFile(Source.Value);
   constexpr std::string_view ByteOrderMark = "\xEF\xBB\xBF";
-  Text.append(Original,
-              Original.starts_with(ByteOrderMark) ? ByteOrderMark.size() : 0);
+  return Text.append(
+      Original, Original.starts_with(ByteOrderMark) ? ByteOrderMark.size() : 0);
+}
 
+std::string Compilation::compileCuda(Device Target) {
+  // A translation has the user's headers inside, and so makes the rule itself.
+  const bool Translates = needsTranslation();
+  const std::string Text = Translates ? translate() : plainCudaText();
   Words Flags = stage("pemap-source.cu", prepareDeviceText(Text, Target));
   append(Flags, {"-iquote", Source.folder()});
   DeviceCompilation Unit{Staged, Scratch.newPath("source.o"), &Source, Flags,
-                         dependencyFlags()};
+                         Translates ? Words() : dependencyFlags()};
   Scratch.run({deviceCommand(Line, Target, Unit, Scratch)});
   return Unit.Object;
 }

@@ -132,9 +132,6 @@ Survey surveySources(CommandLine &Line) {
       throw Failure("cannot read '" + Source.Value +
                     "': " + std::strerror(errno));
     SourceFacts Facts = examine(Source, Line);
-    if (IsCuda && Facts.MentionsAnnotation && !Facts.UsesRuntime)
-      throw Failure("'" + Source.path() +
-                    "': annotations in CUDA sources are not implemented yet");
     if (IsCuda || Facts.MentionsAnnotation)
       Result.Ours.push_back(&Source);
     Result.UsesRuntime |= Facts.UsesRuntime;

@@ -88,7 +88,7 @@ public:
 
   /// \p FirstFolder is null for an #include with angle brackets.
   void scanHeader(const std::string &Name, const std::string *FirstFolder) {
-    if (Name == "pemap/region.h" || Name == "pemap/nest.h")
+    if (Name.starts_with("pemap/"))
       Facts.UsesRuntime = true;
     if (isAnnotationHeader(Name) || Name.starts_with("pemap/"))
       return;

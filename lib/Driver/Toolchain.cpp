@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -217,7 +218,33 @@ Words hostAsDeviceCommand(const CommandLine &Line, Device Target,
   return usersCompiler(/*IsCxx=*/true, Flags);
 }
 
+/// The toolkit's folder, if the parse of a CUDA source is to see its headers.
+std::optional<std::string> toolkitForParse(const CommandLine &Line) {
+  const std::optional<CudaToolkit> Toolkit = findToolkit();
+  if (!Toolkit || Line.ChosenDevice.value_or(Device::Cuda) != Device::Cuda)
+    return std::nullopt;
+  return folderOf(folderOf(std::filesystem::canonical(Toolkit->Nvcc).string()));
+}
+
+Words cudaParseFlags(const CommandLine &Line) {
+  Words Flags = {"-x", "cuda", "--cuda-host-only", "-nocudalib",
+
+                 "-std=gnu++" + std::to_string(deviceStandard(Line))};
+  const std::string Headers = cudaIncludeFolder(Line);
+  if (const std::optional<std::string> Root = toolkitForParse(Line))
+    append(Flags, {"--cuda-path=" + *Root, "-idirafter", Headers + "/cccl"});
+  else
+    append(Flags,
+           {"-nocudainc", "-isystem", Headers, "-include", "cuda_for_clang.h"});
+  return Flags;
+}
+
 } // namespace
+
+std::string cudaIncludeFolder(const CommandLine &Line) {
+  const std::optional<std::string> Root = toolkitForParse(Line);
+  return Root ? *Root + "/include" : installedPath("include/pemap/emulator");
+}
 
 std::string installedPath(std::string_view Relative) {
   static const std::string Prefix = findPrefix();
@@ -245,8 +272,8 @@ Words usersCompiler(bool IsCxx, const Words &Arguments) {
 }
 
 Words ourIncludeFlags() {
-  return {"-isystem", installedPath("include"), "-D__download__=",
-          "-D__readback__=", "-D__share__="};
+  return {"-isystem", installedPath("include"),
+          "-D__download__=", "-D__readback__=", "-D__share__="};
 }
 
 std::string languageOf(const Argument &Source) {
@@ -262,6 +289,8 @@ Words translatorCommand(const CommandLine &Line, const Argument &Source,
     Command.emplace_back("--fp-strict");
   append(Command, {"--", "-x", languageOf(Source)});
   append(Command, imitateUsersCompiler(Line, Source, Scratch));
+  if (Source.Kind == InputKind::Cuda)
+    append(Command, cudaParseFlags(Line));
   if (Source.Value != Source.path())
     append(Command, {"-iquote", Source.folder()});
   if (optimizationLevel(Line) == "fast")

@@ -20,15 +20,16 @@ static bool startsWithAny(StringRef Name, ArrayRef<StringRef> Prefixes) {
 static bool mayDiffer(const PreprocessorLog &Log, const SystemNames &System,
                       const TestedName &Tested) {
   const LangOptions &Language = Log.PP.getLangOpts();
+  if (Language.CUDA && startsWithAny(Tested.Name, {"__CUDA", "__NVCC", "CUDA"}))
+    return false;
   if (!Tested.Definition)
     return System.isMacro(Tested.Name) || isReservedInCuda(Tested.Name) ||
            startsWithAny(Tested.Name, {"__cplusplus", "__cpp_", "__GNUG__",
                                        "__GXX_", "_GLIBCXX", "__EXCEPTIONS"}) ||
-           (!Language.CUDA && startsWithAny(Tested.Name, {"__CUDA", "__NVCC"}));
+           startsWithAny(Tested.Name, {"__CUDA", "__NVCC"});
   // Which compiler builds the output is for that compiler to say.
   if (startsWithAny(Tested.Name, {"__clang", "__llvm", "__GNUC",
-                                  "__has_attribute", "__has_builtin"}) ||
-      (Language.CUDA && Tested.Name.starts_with("__CUDA")))
+                                  "__has_attribute", "__has_builtin"}))
     return false;
   SourceLocation Defined = Tested.Definition->getDefinitionLoc();
   return !Log.isUsers(Defined) &&
@@ -169,7 +170,10 @@ std::string renderCommandLine(const PreprocessorLog &Log,
               (Head == Flag ? "1" : Body.split('\n').first).str() + '\n';
   }
   for (const Inclusion &Included : Log.Inclusions) {
-    if (Log.isUsers(Included.Hash))
+    // Only Clang needs its stand-ins for what nvcc has built in.
+    if (Log.isUsers(Included.Hash) ||
+        StringRef(Included.Name).contains("__clang_cuda") ||
+        StringRef(Included.Name).ends_with("cuda_for_clang.h"))
       continue;
     if (Included.IsSystem)
       Text += "#include <" + Included.Name + ">\n";

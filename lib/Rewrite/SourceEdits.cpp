@@ -43,6 +43,7 @@ struct SourceEdits::State {
   /// Positions are raw encodings of file locations, and layers are negative.
   std::vector<Edit> Edits;
   bool EditsHeader = false;
+  std::vector<std::function<void(TokenEdits &)>> OfTokens;
 };
 
 SourceEdits::SourceEdits(Preprocessor &PP)
@@ -61,6 +62,39 @@ void SourceEdits::wrap(SourceRange Range, StringRef Before, StringRef After) {
 
 void SourceEdits::replace(SourceRange Range, StringRef Text) {
   Self->add(Range, {0, 0, InnermostLayer, Text.str(), "", true});
+}
+
+void SourceEdits::wrapTokens(SourceRange Range, StringRef Before,
+                             StringRef After) {
+  Self->OfTokens.emplace_back(
+      [Range, Before = Before.str(), After = After.str()](TokenEdits &Edits) {
+        Edits.wrap(Edits.range(Range), Before, After);
+      });
+}
+
+void SourceEdits::wrapStatement(SourceRange Range, StringRef Before,
+                                StringRef After) {
+  Self->OfTokens.emplace_back([Range, Before = Before.str(),
+                               After = After.str()](TokenEdits &Edits) {
+    TokenRange Tokens = Edits.range(Range);
+    Tokens.End +=
+        !Edits.is(Tokens.End - 1, tok::semi) && Edits.is(Tokens.End, tok::semi);
+    Edits.wrap(Tokens, Before, After);
+  });
+}
+
+void SourceEdits::replaceTokens(SourceRange Range, StringRef Text) {
+  Self->OfTokens.emplace_back([Range, Text = Text.str()](TokenEdits &Edits) {
+    const TokenRange Tokens = Edits.range(Range);
+    if (Tokens.End == Tokens.Begin + 1)
+      Edits.respell(Tokens.Begin, Text);
+    else
+      Edits.replace(Tokens, Text);
+  });
+}
+
+bool SourceEdits::isUsers(SourceLocation Loc) const {
+  return Self->Log.isUsers(Loc);
 }
 
 std::string SourceEdits::renderHost() const {
@@ -96,6 +130,8 @@ std::string SourceEdits::renderCuda(ASTContext &Context) {
       OfDirectives.push_back(std::move(Change));
   }
   Changes.add(OfDirectives);
+  for (const auto &Apply : Self->OfTokens)
+    Apply(Edits);
   Renamed.rename(Edits);
   convertDirectives(Log, System, Context, Edits, Changes);
 

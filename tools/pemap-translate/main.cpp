@@ -5,6 +5,7 @@
 #include "pemap/Frontend/Survey.h"
 #include "pemap/Frontend/TaggedModule.h"
 #include "pemap/Rewrite/SourceEdits.h"
+#include "pemap/Variables/Variables.h"
 
 #include "clang/Driver/CreateInvocationFromArgs.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -72,8 +73,12 @@ public:
         {Context, Edits, Found.Pragmas,
          Compiler.getPreprocessor().isMacroDefined("_OPENMP"), Compiler},
         Regions, Diags);
+    const VariablesText Around = translateVariables(AST, Planned, Edits);
+    if (failed())
+      return;
     if (!CudaOut.empty()) {
-      write(CudaOut, emitCuda(Planned, Context, Edits, CudaName));
+      write(CudaOut, emitCuda(Planned, Context, Edits, CudaName,
+                              Around.Prologue, Around.Epilogue));
       return;
     }
     const SplitProgram Program = Planned.Regions.empty()
@@ -130,7 +135,14 @@ int main(int ArgumentCount, const char **Arguments) {
       "-Wno-unknown-warning-option", "-Qunused-arguments"};
   Flags.insert(Flags.end(), std::min(Separator + 1, End), End);
   Flags.insert(Flags.end(), {"--", InputFile.c_str()});
-  std::shared_ptr<CompilerInvocation> Invocation = createInvocation(Flags);
+  // Clang's driver warns of a new toolkit before it has read the -W flags.
+  DiagnosticOptions DriverOptions;
+  DriverOptions.Warnings = {"no-unknown-cuda-version"};
+  CreateInvocationOptions Creation;
+  Creation.Diags = CompilerInstance::createDiagnostics(
+      *llvm::vfs::getRealFileSystem(), DriverOptions);
+  std::shared_ptr<CompilerInvocation> Invocation =
+      createInvocation(Flags, Creation);
   if (!Invocation)
     return 1;
   CompilerInstance Compiler(std::move(Invocation));

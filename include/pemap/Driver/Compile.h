@@ -32,7 +32,9 @@ private:
     std::string Device;
   };
 
+  bool needsTranslation() const;
   Halves split();
+  std::string plainCudaText() const;
   std::string compileAnnotated(Device Target);
   std::string compileCuda(Device Target);
   Words hostCommand(const std::string &File, const Words &Flags) const;

@@ -13,6 +13,10 @@ std::string installedPath(std::string_view Relative);
 /// The user's C or C++ compiler, from PEMAP_CC or PEMAP_CXX, with arguments.
 Words usersCompiler(bool IsCxx, const Words &Arguments);
 
+/// Where the parse of a CUDA source finds <cuda_runtime.h>: in the toolkit if
+/// the program is for it, or else among the emulator's headers.
+std::string cudaIncludeFolder(const CommandLine &Line);
+
 /// Makes <pemap.h> visible, and the annotations of variables empty.
 Words ourIncludeFlags();
 

@@ -36,6 +36,18 @@ public:
   /// single-line text.
   void replace(clang::SourceRange Range, llvm::StringRef Text);
 
+  /// These three take effect in renderCuda only, and in return reach into
+  /// macros. Of two wraps with the same range, the later is the outer one, and
+  /// both enclose those of wrap().
+  void wrapTokens(clang::SourceRange Range, llvm::StringRef Before,
+                  llvm::StringRef After);
+  /// With the semicolon that follows, if any.
+  void wrapStatement(clang::SourceRange Range, llvm::StringRef Before,
+                     llvm::StringRef After);
+  void replaceTokens(clang::SourceRange Range, llvm::StringRef Text);
+  /// Whether \p Loc, or the macro invocation that holds it, is the user's.
+  bool isUsers(clang::SourceLocation Loc) const;
+
   /// The edited program in its own language, for the user's compiler with the
   /// user's flags. Edited headers are spliced in.
   std::string renderHost() const;

@@ -14,7 +14,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Clang has this one built in.
+#define __syncthreads pemap_syncthreads
 #include "cuda_runtime.h"
+#undef __syncthreads
 #pragma clang force_cuda_host_device end
 
 #undef __host__

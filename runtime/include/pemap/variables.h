@@ -333,6 +333,8 @@ struct Site {
   std::initializer_list<Link> links;
   /// The variables of the launches that follow, soonest first, between blanks.
   const char *upcoming = "";
+  /// Those that the kernel writes by name, and the host is going to read.
+  const char *awaited = "";
 };
 
 struct Shape {

@@ -57,6 +57,19 @@ Address loadPointer(Address slot) {
   return value;
 }
 
+/// Of a word in a list with blanks between; the largest number if it is absent.
+size_t positionIn(const char *words, const char *word) {
+  if (!word || !*words)
+    return SIZE_MAX;
+  return (' ' + std::string(words) + ' ').find(' ' + std::string(word) + ' ');
+}
+
+/// The key of a kernel with internal linkage has its file's name in front.
+std::string kernelName(const Site &site) {
+  const std::string_view key = site.kernel;
+  return std::string(key.substr(key.rfind(' ') + 1));
+}
+
 class Launch {
 public:
   Launch(Registry &registry, const Site &site)
@@ -105,12 +118,8 @@ private:
 };
 
 void Launch::fail(const std::string &problem) const {
-  // A kernel with internal linkage has its file's name in front.
-  const std::string_view key = site.kernel;
-  stop((key.empty()
-            ? "a kernel"
-            : "kernel '" + std::string(key.substr(key.rfind(' ') + 1)) + "'") +
-       ' ' + problem);
+  stop((*site.kernel ? "kernel '" + kernelName(site) + "' " : "a kernel ") +
+       problem);
 }
 
 std::vector<const Kernel *> Launch::candidates() const {
@@ -184,7 +193,10 @@ void Launch::collectNamed(const Kernel &kernel) {
   for (const Link &link : kernel.links)
     if (link.depth == 0)
       collectRoot({&link, kernel.links.data() + kernel.links.size()},
-                  values[link.argument] + link.offset, link.use);
+                  values[link.argument] + link.offset,
+                  positionIn(site.awaited, link.name) == SIZE_MAX
+                      ? link.use
+                      : link.use | Awaited);
 }
 
 void Launch::collectRoot(std::span<const Link> links, Address slot,
@@ -269,11 +281,9 @@ PastLaunch Launch::summary() const {
 Object *Launch::neededLast() const {
   const std::deque<PastLaunch> &history = state().history;
   const auto same = std::find(history.rbegin(), history.rend(), summary());
-  const std::string upcoming = ' ' + std::string(site.upcoming) + ' ';
   const auto nextUse = [&](const Object &object) -> size_t {
     if (same == history.rend())
-      return object.name ? upcoming.find(' ' + std::string(object.name) + ' ')
-                         : SIZE_MAX;
+      return positionIn(site.upcoming, object.name);
     return std::find_if(same.base(), history.end(),
                         [&](const PastLaunch &past) {
                           return std::ranges::count(past.objects,
@@ -448,7 +458,7 @@ void launch(const Site &site, std::initializer_list<Argument> arguments,
             const cudaStream_t *usersStream, void *context,
             void (*start)(void *, cudaStream_t)) {
   Registry::with([&](Registry &registry) {
-    const HostSpan span("launch", [&] { return site.kernel; });
+    const HostSpan span("launch", [&] { return kernelName(site); });
     Launch current(registry, site);
     current.collect(arguments);
     current.makeRoom();

@@ -1,5 +1,7 @@
 #include "queues.h"
 
+#include "../trace.h"
+
 namespace pemap::runtime {
 namespace {
 
@@ -69,8 +71,10 @@ void Queues::release(const Mark &done, Hazards &hazards, bool writes) {
 }
 
 void Queues::wait(Mark &mark) {
-  if (mark.event)
-    started.device->wait(mark.event.get());
+  if (!mark.event)
+    return;
+  const HostSpan span("wait");
+  started.device->wait(mark.event.get());
   mark = {};
 }
 

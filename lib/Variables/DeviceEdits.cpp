@@ -1,0 +1,270 @@
+// Annotated variables in device code. Each one that it names has a slot of
+// constant memory, with its address or, if it is small and only read, its
+// value.
+#include "Translation.h"
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace clang;
+
+namespace pemap::variables {
+namespace {
+
+/// Of the 64 KiB of constant memory, the rest is left to the program.
+constexpr int64_t MaxValueBytes = 4096, MaxTotalBytes = 16384;
+
+struct Mention {
+  const Expr *E;
+  const FunctionDecl *Function;
+  /// Set if the name only starts the address of a load.
+  const Access *Load;
+};
+
+struct Slot {
+  SmallVector<Mention> Mentions;
+  std::string Name;
+  bool HasValue = false;
+};
+
+/// Whether all threads of a warp are likely to compute the same \p E. Constant
+/// memory serves one address at a time.
+bool isUniform(const Stmt *E, const FunctionDecl &Function,
+               llvm::DenseSet<const VarDecl *> &Seen) {
+  return !contains(E, [&](const Stmt *S) {
+    const auto *Name = dyn_cast<DeclRefExpr>(S);
+    if (!Name)
+      return isa<CXXThisExpr>(S);
+    const auto *Variable = dyn_cast<VarDecl>(Name->getDecl());
+    if (!Variable)
+      return isa<FunctionDecl, BindingDecl>(Name->getDecl());
+    if (!Variable->hasLocalStorage())
+      return Variable->getName() == "threadIdx";
+    if (isa<ParmVarDecl>(Variable) && !Function.hasAttr<CUDAGlobalAttr>())
+      return true;
+    if (!Seen.insert(Variable).second)
+      return false;
+    return !isUniform(Variable->getInit(), Function, Seen) ||
+           contains(Function.getBody(), [&](const Stmt *Update) {
+             const Expr *Target = assignedBy(Update);
+             return Target && namedVariable(Target) == Variable &&
+                    !isUniform(Update, Function, Seen);
+           });
+  });
+}
+
+bool isUniformLoad(const Mention &Found) {
+  llvm::DenseSet<const VarDecl *> Seen;
+  return Found.Load && Found.Load->Where.HasAllSteps &&
+         llvm::all_of(Found.Load->Where.Steps, [&](const Place::Step &Step) {
+           return isUniform(Step.Index, *Found.Function, Seen);
+         });
+}
+
+/// As __ldg takes them.
+bool isPlainNumber(QualType Type) {
+  const auto *Builtin = Type->getAs<BuiltinType>();
+  using Kind = BuiltinType::Kind;
+  return Builtin && !Type.isVolatileQualified() &&
+         llvm::is_contained({Kind::Char_S, Kind::SChar, Kind::UChar,
+                             Kind::Short, Kind::UShort, Kind::Int, Kind::UInt,
+                             Kind::Long, Kind::ULong, Kind::LongLong,
+                             Kind::ULongLong, Kind::Float, Kind::Double},
+                            Builtin->getKind());
+}
+
+class DeviceEditor {
+public:
+  explicit DeviceEditor(Translation &Unit)
+      : Unit(Unit), Whole(Unit.Whole), AST(Whole.AST) {}
+
+  void run();
+
+private:
+  void findMentions(const FunctionDecl &Function, const FunctionFacts &Facts);
+  void makeSlot(const VarDecl &Variable, Slot &Made);
+  void restrictInputs(const FunctionDecl &Kernel, const KernelEffects &Effects);
+  void declareKernel(const FunctionDecl &Kernel, const KernelEffects &Effects);
+
+  Translation &Unit;
+  const Program &Whole;
+  const ASTContext &AST;
+  llvm::MapVector<const VarDecl *, Slot> Slots;
+  llvm::StringSet<> Taken;
+  int64_t ValueBytes = 0;
+};
+
+void DeviceEditor::findMentions(const FunctionDecl &Function,
+                                const FunctionFacts &Facts) {
+  for (const VarDecl *Variable : Whole.Annotated)
+    if (Variable->getParentFunctionOrMethod() == &Function &&
+        !Variable->hasExternalStorage())
+      Whole.error(
+          Variable->getLocation(),
+          "'" + Variable->getName() +
+              "' is declared in device code, where annotations mean nothing");
+  for (const Stmt *Code : codeOf(Function))
+    walkEvaluated(Code, [&](const Stmt *S) {
+      if (const Expr *Target = assignedBy(S))
+        if (const VarDecl *Variable = namedVariable(Target);
+            Variable && annotationOf(*Variable) &&
+            !Whole.runsOnHost(&Function) &&
+            Variable->getType()->isPointerType())
+          Whole.error(Target->getExprLoc(),
+                      "device code cannot change the annotated pointer '" +
+                          Variable->getName() + "', only what it points to");
+      const auto *Member = dyn_cast<MemberExpr>(S);
+      if (!isa<DeclRefExpr>(S) &&
+          !(Member && isa<VarDecl>(Member->getMemberDecl())))
+        return;
+      const auto *E = cast<Expr>(S);
+      const VarDecl *Variable = placeOf(E, AST).Variable;
+      if (!Variable)
+        return;
+      if (Variable->isLocalVarDeclOrParm() && !Variable->hasExternalStorage())
+        return Whole.error(E->getExprLoc(),
+                           "device code cannot name the local variable '" +
+                               Variable->getName() +
+                               "'; pass it as an argument");
+      const auto Load = llvm::find_if(Facts.Accesses, [&](const Access &Use) {
+        return Use.Where.Origin == E && Use.How == Access::LValue &&
+               Use.Kind == Intent::Read;
+      });
+      Slots[Variable].Mentions.push_back(
+          {E, &Function, Load == Facts.Accesses.end() ? nullptr : &*Load});
+    });
+}
+
+void DeviceEditor::makeSlot(const VarDecl &Variable, Slot &Made) {
+  const QualType Type = Variable.getMostRecentDecl()->getType();
+  const bool IsPointer = Type->isPointerType();
+  const bool IsInput = annotationOf(Variable) == Annotation::Download;
+  const int64_t Bytes =
+      Type->isIncompleteType() ? 0 : AST.getTypeSizeInChars(Type).getQuantity();
+  Made.HasValue =
+      IsPointer ||
+      (IsInput && Bytes > 0 && Bytes <= MaxValueBytes &&
+       ValueBytes + Bytes <= MaxTotalBytes && !holdsPointers(Type) &&
+       llvm::all_of(Made.Mentions, isUniformLoad));
+  const QualType Held = Made.HasValue ? Type : AST.VoidPtrTy;
+  ValueBytes += AST.getTypeSizeInChars(Held).getQuantity();
+
+  Made.Name = "pemap_slot_" + Variable.getNameAsString();
+  while (!Taken.insert(Made.Name).second)
+    Made.Name += '_';
+  Unit.Prologue += llvm::formatv("PEMAP_SLOT({0}, {1}, {2});\n", Made.Name,
+                                 AST.getTypeSizeInChars(Held).getQuantity(),
+                                 AST.getTypeAlignInChars(Held).getQuantity());
+
+  const StringRef Form = Made.HasValue ? "PEMAP_VALUE" : "PEMAP_OBJECT";
+  for (const auto &[E, Function, Load] : Made.Mentions) {
+    const bool AlsoOnHost =
+        Whole.runsOnHost(Function) || (Function->hasAttr<CUDAHostAttr>() &&
+                                       !Function->hasAttr<CUDAGlobalAttr>());
+    Unit.Edits.add(Rewrites::Conversion, E->getSourceRange(),
+                   AlsoOnHost ? "PEMAP_EITHER(" + Form + ", " + Made.Name + ", "
+                              : Form + "(" + Made.Name + ", ",
+                   ")");
+    if (IsInput && Load && !AlsoOnHost && (IsPointer || !Made.HasValue) &&
+        !Function->isTemplateInstantiation() &&
+        isPlainNumber(Load->E->getType()) && !Load->E->refersToBitField() &&
+        Load->E == Load->E->IgnoreImpCasts())
+      Unit.Edits.add(Rewrites::Reading, Load->E->getSourceRange(),
+                     "pemap::device::readOnly(", ")");
+  }
+}
+
+/// nvcc loads through the read-only cache where nothing else can write.
+void DeviceEditor::restrictInputs(const FunctionDecl &Kernel,
+                                  const KernelEffects &Effects) {
+  const bool IsWholeProgram =
+      llvm::any_of(Whole.Functions, std::mem_fn(&FunctionDecl::isMain)) &&
+      AST.getSourceManager().isInMainFile(Kernel.getFirstDecl()->getLocation());
+  if (Kernel.isTemplateInstantiation() ||
+      Whole.AddressTaken.contains(Kernel.getCanonicalDecl()) ||
+      (Kernel.isExternallyVisible() && !IsWholeProgram))
+    return;
+  for (const auto [Index, Parameter] : llvm::enumerate(Kernel.parameters())) {
+    const QualType Type = Parameter->getType();
+    if (!Type->isPointerType() || Type.isRestrictQualified() ||
+        Parameter->getOriginalType()->isArrayType() ||
+        Effects.Parameters[Index].Direct != Reads)
+      continue;
+    bool IsLaunched = false, IsAlwaysInput = true;
+    for (const auto &Entry : Unit.Facts) {
+      for (const PlacedCall &Placed : Entry.second.Calls) {
+        if (Whole.definitionOf(Placed.Made.Callee) != &Kernel)
+          continue;
+        const VarDecl *Variable =
+            targetOf(Placed.Made.Arguments[Index], AST).Variable;
+        IsLaunched = true;
+        IsAlwaysInput &=
+            Variable && annotationOf(*Variable) == Annotation::Download;
+      }
+    }
+    if (IsLaunched && IsAlwaysInput)
+      Unit.Edits.add(Rewrites::Conversion, Parameter->getLocation(),
+                     "__restrict__ ");
+  }
+}
+
+void DeviceEditor::declareKernel(const FunctionDecl &Kernel,
+                                 const KernelEffects &Effects) {
+  SmallVector<std::string> Parameters, Named, Links;
+  for (const auto [Parameter, Of] :
+       llvm::zip(Kernel.parameters(), Effects.Parameters)) {
+    std::vector<Link> Own;
+    if (Parameter->getType()->isPointerType())
+      Link::collect(Parameter->getType(), Of, Effects.DropsConst, 0, AST, Own);
+    Parameters.push_back(Own.empty() ? "0" : useText(Own.front().Use));
+  }
+  for (const auto &[Variable, Of] : Effects.Named) {
+    if (annotationOf(*Variable) == Annotation::Download &&
+        Of.CertainWrite.isValid())
+      Whole.wrongSide(Of.CertainWrite, *Variable, "device code");
+    const auto *Found = Slots.find(Variable);
+    if (Found == Slots.end())
+      continue;
+    const Slot &Own = Found->second;
+    const QualType Type = Variable->getType();
+    std::vector<Link> Pointers;
+    Link::collect(Own.HasValue ? Type : AST.getPointerType(Type), Of,
+                  Effects.DropsConst, 0, AST, Pointers);
+    for (Link &Pointer : Pointers) {
+      Pointer.Use |= IsAnnotated;
+      Links.push_back(Pointer.text(Named.size(), Variable->getName()));
+    }
+    Named.push_back(llvm::formatv(Own.HasValue
+                                      ? "{{PEMAP_FIND({0}), &{1}, sizeof({1})}"
+                                      : "{{PEMAP_FIND({0}), &{1}, 0}",
+                                  Own.Name, qualifiedName(*Variable)));
+  }
+  const std::string Text =
+      llvm::formatv("pemap::device::declareKernel({0}, pemap::device::{1}{2}, "
+                    "{{{3}}, {{{4}}, {{{5}});\n",
+                    literal(kernelKey(Kernel)),
+                    Effects.UsesOtherMemory ? "UsesOtherMemory" : "Contained",
+                    Effects.Prints ? " | pemap::device::Prints" : "",
+                    llvm::join(Parameters, ", "), llvm::join(Named, ", "),
+                    llvm::join(Links, ", "));
+  if (!StringRef(Unit.StartUp).contains(Text))
+    Unit.StartUp += Text;
+}
+
+void DeviceEditor::run() {
+  for (const auto &[Function, Facts] : Unit.Facts)
+    if (Whole.runsOnDevice(Function))
+      findMentions(*Function, Facts);
+  for (auto &[Variable, Made] : Slots)
+    makeSlot(*Variable, Made);
+  for (const auto &[Kernel, Effects] : Unit.Kernels) {
+    restrictInputs(*Kernel, Effects);
+    declareKernel(*Kernel, Effects);
+  }
+}
+
+} // namespace
+
+void editDeviceCode(Translation &Unit) { DeviceEditor(Unit).run(); }
+
+} // namespace pemap::variables

@@ -1,0 +1,405 @@
+// What host code tells the runtime: where objects begin and end, what it is
+// about to touch, and when it enters or leaves code without such checks.
+#include "Translation.h"
+
+#include "clang/AST/ASTLambda.h"
+#include "clang/AST/StmtCXX.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace clang;
+
+namespace pemap::variables {
+namespace {
+
+class HostChecker {
+public:
+  explicit HostChecker(Translation &Unit)
+      : Unit(Unit), Whole(Unit.Whole), AST(Whole.AST), Edits(Unit.Edits) {}
+
+  void run();
+
+private:
+  void findEscapes();
+  std::string declaration(const VarDecl &Variable, StringRef Name) const;
+  std::string localDeclaration(const VarDecl &Variable) const;
+  void declareGlobals();
+  void checkFunction(const FunctionDecl &Function, const FunctionFacts &Facts);
+  void checkInPlace(const Access &Use);
+  void checkLValue(const Expr *E, Intent Kind);
+  void checkCall(const PlacedCall &Placed, bool IsHostOnly);
+  void checkForeignObject(const PlacedCall &Placed);
+  void checkDeclarations(const DeclStmt &Declarations, const Stmt *Parent);
+  void trackNew(const CXXNewExpr &New);
+  void before(const Expr *E, const Twine &Check) {
+    Edits.add(Rewrites::BeforeCall, E->getSourceRange(), "(" + Check + ", ",
+              ")");
+  }
+
+  Translation &Unit;
+  const Program &Whole;
+  const ASTContext &AST;
+  Rewrites &Edits;
+  llvm::DenseSet<const VarDecl *> Escaped;
+};
+
+/// A variable escapes where its name is not the start of an access or of a
+/// kernel's argument.
+void HostChecker::findEscapes() {
+  for (const auto &[Function, Facts] : Unit.Facts) {
+    llvm::DenseSet<const Expr *> Contained;
+    for (const Access &Use : Facts.Accesses)
+      if (Use.How != Access::Argument || !Use.Length.empty())
+        Contained.insert(Use.Where.Origin);
+    for (const PlacedCall &Placed : Facts.Calls)
+      for (const Expr *Argument : Placed.Made.Arguments)
+        if (Placed.Kind == CallKind::Launch)
+          Contained.insert(targetOf(Argument, AST).Origin);
+    for (const Stmt *Code : codeOf(*Function))
+      walkEvaluated(Code, [&](const Stmt *S) {
+        const auto *Name = dyn_cast<DeclRefExpr>(S);
+        if (Name && !Contained.contains(Name) && Whole.runsOnHost(Function))
+          Escaped.insert(placeOf(Name, AST).Variable);
+      });
+  }
+  Escaped.insert_range(Whole.NamedByInitializers);
+}
+
+/// The arguments of pemap::host::declare.
+std::string HostChecker::declaration(const VarDecl &Variable,
+                                     StringRef Name) const {
+  const auto *Made = dyn_cast_or_null<CXXConstructExpr>(Variable.getInit());
+  const bool IsUnset =
+      !isa<ParmVarDecl>(Variable) &&
+      (!Variable.hasInit() ||
+       (Made && Made->getConstructor()->isTrivial() &&
+        Made->getNumArgs() == 0 && !Made->requiresZeroInitialization()));
+  std::string Properties = "pemap::host::Initialized";
+  if (IsUnset && Variable.hasLocalStorage())
+    Properties = "pemap::host::Unset";
+  // Another file's constructors may write a variable that the host may write.
+  else if (IsUnset && annotationOf(Variable) == Annotation::Readback)
+    Properties = "pemap::host::Zero";
+  if (!Variable.isExternallyVisible() &&
+      !Escaped.contains(Variable.getCanonicalDecl()))
+    Properties += " | pemap::host::Private";
+  return llvm::formatv("{0}, &{1}, sizeof({1}), {2}",
+                       literal(Variable.getName()), Name, Properties);
+}
+
+std::string HostChecker::localDeclaration(const VarDecl &Variable) const {
+  const StringRef Name = Variable.getName();
+  if (!annotationOf(Variable) || Variable.getType()->isPointerType() ||
+      Variable.hasExternalStorage() || Name.empty())
+    return "";
+  return llvm::formatv(Variable.isStaticLocal()
+                           ? " [[maybe_unused]] static const bool pemap_{0} = "
+                             "(pemap::host::declare({1}), true);"
+                           : " const pemap::host::Local pemap_{0}({1});",
+                       Name, declaration(Variable, Name));
+}
+
+void HostChecker::declareGlobals() {
+  for (const VarDecl *Variable : Whole.Annotated) {
+    if (Variable->isLocalVarDeclOrParm())
+      continue;
+    if (Variable->getAccess() == AS_private ||
+        Variable->getAccess() == AS_protected)
+      Whole.error(
+          Variable->getLocation(),
+          "an annotated member must be public: the runtime is told of '" +
+              Variable->getName() + "' from outside its class");
+    if (Variable->isThisDeclarationADefinition() &&
+        !Variable->getType()->isPointerType())
+      Unit.StartUp += "pemap::host::declare(" +
+                      declaration(*Variable, qualifiedName(*Variable)) + ");\n";
+  }
+  SmallVector<std::string> Symbols;
+  for (const FunctionDecl *Function : Whole.Functions)
+    if (Whole.runsOnHost(Function) && Function->isExternallyVisible() &&
+        !Function->isInlined() && !Function->isTemplateInstantiation() &&
+        !Function->isMain())
+      Symbols.push_back(literal(symbolOf(*Function)));
+  if (!Symbols.empty())
+    Unit.StartUp +=
+        "pemap::host::declareFunctions({" + llvm::join(Symbols, ", ") + "});\n";
+}
+
+void HostChecker::checkLValue(const Expr *E, Intent Kind) {
+  const StringRef Function = Kind == Intent::Read
+                                 ? "reads"
+                                 : (Kind == Intent::Write ? "writes" : "edits");
+  const auto What =
+      Kind == Intent::Read ? Rewrites::Reading : Rewrites::Writing;
+  // No reference binds to a bit-field or a packed member.
+  const auto *Member = dyn_cast<MemberExpr>(E->IgnoreParenImpCasts());
+  const auto *Field =
+      Member ? dyn_cast<FieldDecl>(Member->getMemberDecl()) : nullptr;
+  if (!Field || !(Field->isBitField() || Field->hasAttr<PackedAttr>() ||
+                  Field->getParent()->hasAttr<PackedAttr>() ||
+                  Field->isAnonymousStructOrUnion())) {
+    Edits.add(What, E->getSourceRange(), "pemap::host::" + Function + "(", ")");
+    return;
+  }
+  const Expr *Base = Member->getBase();
+  if (!Member->isArrow())
+    checkLValue(Base, Kind);
+  else if (Base->isImplicitCXXThis())
+    Edits.add(What, Member->getSourceRange(),
+              "pemap::host::" + Function + "(*this).");
+  else
+    Edits.add(What, Base->getSourceRange(),
+              "(&pemap::host::" + Function + "(*(", ")))");
+}
+
+void HostChecker::checkInPlace(const Access &Use) {
+  const std::string Kind = spellingOf(Use.Kind);
+  const SourceRange Range = Use.E->getSourceRange();
+  // A capture has no expression of its own in the text.
+  const auto Lambda = llvm::find_if(Use.Path, llvm::IsaPred<LambdaExpr>);
+  if (Lambda != Use.Path.end()) {
+    const auto *Name = dyn_cast_or_null<DeclRefExpr>(Use.Where.Origin);
+    before(cast<Expr>(*Lambda), Name && Use.Where.What == Place::Named
+                                    ? "(void)pemap::host::reads(" +
+                                          Name->getDecl()->getNameAsString() +
+                                          ")"
+                                    : "(void)pemap::host::settled(false, 0)");
+  } else if (Use.How == Access::LValue) {
+    checkLValue(Use.E, Use.Kind);
+  } else if (Use.How == Access::Elements) {
+    const bool IsWhole =
+        Use.Where.What != Place::Unknown && !Whole.mayLaunch(Use.Path.back());
+    Edits.add(Rewrites::Reading, Range,
+              IsWhole ? "pemap::host::reads("
+                      : "pemap::host::each<" + Kind + ">(",
+              ")");
+  } else if (!Use.E->isImplicitCXXThis()) {
+    SmallVector<std::string> Factors;
+    for (const Expr *Factor : Use.Length)
+      if (const auto Text = repeatable(Factor, AST))
+        Factors.push_back("size_t(" + *Text + ")");
+    const auto *Name = dyn_cast_or_null<DeclRefExpr>(Use.Where.Origin);
+    const std::string Vague =
+        Use.Kind == Intent::Write ? spellingOf(Intent::Edit) : Kind;
+    if (!Factors.empty() && Factors.size() == Use.Length.size())
+      Edits.add(Rewrites::Passing, Range,
+                "pemap::host::passes(" + Kind + ", " +
+                    llvm::join(Factors, " * ") + ", ",
+                ")");
+    // The end of one variable may be the start of the next.
+    else if (Name && Use.Where.What == Place::Named && Use.Where.Variable &&
+             (!Use.Where.Steps.empty() || !Use.Where.HasAllSteps))
+      Edits.add(Rewrites::Passing, Range,
+                "((void)pemap::host::passes(" + Vague + ", &" +
+                    sourceName(*Name) + "), ",
+                ")");
+    else
+      Edits.add(Rewrites::Passing, Range, "pemap::host::passes(" + Vague + ", ",
+                ")");
+  }
+}
+
+/// The constructor's call, if it is in a declaration, is no expression.
+void HostChecker::checkForeignObject(const PlacedCall &Placed) {
+  const auto *Made = cast<CXXConstructExpr>(Placed.Made.E);
+  const auto Owner =
+      llvm::find_if(llvm::reverse(Placed.Path), [](const Stmt *S) {
+        return !isa<Expr>(S) || isa<CXXNewExpr, CXXFunctionalCastExpr>(S);
+      });
+  const Stmt *Around = Owner == Placed.Path.rend() ? nullptr : *Owner;
+  if (isa<CXXTemporaryObjectExpr>(Made))
+    before(Made, "pemap::host::ForeignCall()");
+  else if (const auto *E = dyn_cast_or_null<Expr>(Around))
+    before(E, "pemap::host::ForeignCall()");
+  else if (isa_and_nonnull<DeclStmt>(Around) &&
+           isa<CompoundStmt>(*std::next(Owner)))
+    Edits.add(Rewrites::InBlock, Around->getSourceRange(),
+              "pemap::host::touchEscaped(); ");
+  else if (Made->getNumArgs() > 0 && !isa<CXXDefaultArgExpr>(Made->getArg(0)) &&
+           !isa<InitListExpr>(Made->getArg(0)->IgnoreImplicit()))
+    before(Made->getArg(0), "pemap::host::touchEscaped()");
+}
+
+void HostChecker::checkCall(const PlacedCall &Placed, bool IsHostOnly) {
+  const Call &Made = Placed.Made;
+  const auto *Plain = dyn_cast<CallExpr>(Made.E);
+  const StringRef Name = Made.name();
+  if (Placed.Kind == CallKind::Library && Name == "free" && !Made.Object)
+    Edits.add(Rewrites::Lifetime, Made.Arguments[0]->getSourceRange(),
+              "pemap::host::frees(", ")");
+  const bool IsForeign = Placed.Kind == CallKind::Foreign;
+  if (!IsHostOnly || !(IsForeign || Placed.Kind == CallKind::Library))
+    return;
+
+  const bool FollowsView = !IsForeign && followsView(Made);
+  if (!Plain && (IsForeign || FollowsView))
+    checkForeignObject(Placed);
+  else if (IsForeign)
+    before(Made.E, "pemap::host::ForeignCall(" +
+                       (Made.Callee && Whole.isForeign(Made.Callee)
+                            ? literal(symbolOf(*Made.Callee))
+                            : "") +
+                       ")");
+  else if (FollowsView)
+    before(Made.E, "pemap::host::touchEscaped()");
+
+  const bool HasChecks =
+      IsForeign || FollowsView ||
+      llvm::any_of(Made.Arguments, [&](const Expr *Argument) {
+        return !Whole.mayLaunch(Argument) &&
+               (placeOf(Argument, AST).What != Place::Nowhere ||
+                targetOf(Argument, AST).What != Place::Nowhere);
+      });
+  for (const Expr *Argument : Made.Arguments)
+    if (HasChecks && Whole.mayLaunch(Argument) &&
+        isa<CallExpr, BinaryOperator>(Argument->IgnoreUnlessSpelledInSource()))
+      Edits.add(Rewrites::Settling, Argument->getSourceRange(),
+                IsForeign ? "pemap::host::settled(true, "
+                          : "pemap::host::settled(false, ",
+                ")");
+  if (!Plain || IsForeign || Made.Object)
+    return;
+
+  const StringRef Tracked = llvm::StringSwitch<StringRef>(Name)
+                                .Case("malloc", "Malloc")
+                                .Case("calloc", "Calloc")
+                                .Case("realloc", "Realloc")
+                                .Case("aligned_alloc", "AlignedAlloc")
+                                .Case("posix_memalign", "PosixMemalign")
+                                .Default("");
+  if (!Tracked.empty())
+    Edits.add(Rewrites::Replacement, Plain->getCallee()->getSourceRange(),
+              "pemap::host::tracked" + Tracked);
+  else if (Name == "cudaDeviceReset")
+    before(Plain, "pemap::host::beforeDeviceReset()");
+  else if (llvm::is_contained<StringRef>(
+               {"cudaEventRecord", "cudaStreamSynchronize", "cudaStreamQuery"},
+               Name))
+    before(Plain, "pemap::host::joinDefaultStream()");
+}
+
+void HostChecker::trackNew(const CXXNewExpr &New) {
+  if (!isBytewise(New.getAllocatedType(), AST) ||
+      (New.getOperatorNew() &&
+       New.getOperatorNew()->isReservedGlobalPlacementOperator()))
+    return;
+  const auto *Made = New.getConstructExpr();
+  const bool IsUnset =
+      !New.hasInitializer() ||
+      (Made && Made->getConstructor()->isTrivial() &&
+       New.getInitializationStyle() == CXXNewInitializationStyle::None);
+  std::string Count = ", 1";
+  if (const Expr *Size = New.getArraySize().value_or(nullptr)) {
+    // A list in braces may stand for the size, or need it constant.
+    const auto Fixed =
+        New.getInitializationStyle() == CXXNewInitializationStyle::Braces
+            ? Size->getIntegerConstantExpr(AST)
+            : std::nullopt;
+    Count = Fixed ? ", " + llvm::toString(*Fixed, 10) : "";
+    if (!Fixed)
+      Edits.add(Rewrites::Lifetime, Size->getSourceRange(),
+                "pemap::host::New::count(", ")");
+  }
+  Edits.add(Rewrites::Allocation, New.getSourceRange(),
+            IsUnset ? "pemap::host::New{pemap::host::Unset}("
+                    : "pemap::host::New{pemap::host::Initialized}(",
+            Count + ")");
+}
+
+void HostChecker::checkDeclarations(const DeclStmt &Declarations,
+                                    const Stmt *Parent) {
+  for (const Decl *Declared : Declarations.decls()) {
+    const auto *Variable = dyn_cast<VarDecl>(Declared);
+    if (!Variable)
+      continue;
+    const bool IsInBlock = isa<CompoundStmt, SwitchCase, LabelStmt>(Parent);
+    std::string Text = localDeclaration(*Variable);
+    if (!Text.empty() && !IsInBlock)
+      Whole.error(
+          Variable->getLocation(),
+          "'" + Variable->getName() +
+              "' must be declared by a statement of its own, in a block");
+    const FunctionDecl *Destructor = destructorOf(Variable->getType());
+    if (Destructor && Whole.isForeign(Destructor) &&
+        Variable->hasLocalStorage())
+      Text = (" const pemap::host::Farewell pemap_" + Variable->getName() + ";")
+                 .str();
+    if (!Text.empty() && IsInBlock)
+      Edits.add(Rewrites::InBlock, Declarations.getSourceRange(), "", Text);
+  }
+}
+
+void HostChecker::checkFunction(const FunctionDecl &Function,
+                                const FunctionFacts &Facts) {
+  llvm::DenseSet<const Stmt *> Unchecked;
+  const auto NoteNests = [&](const Ancestors &Path, const Stmt *Itself) {
+    for (const Stmt *S :
+         llvm::concat<const Stmt *const>(Path, ArrayRef(Itself)))
+      if (Unit.Nests.contains(S))
+        Unchecked.insert(S);
+  };
+  for (const Access &Use : Facts.Accesses) {
+    if (hoistCheck(Use, Function, Unit))
+      continue;
+    checkInPlace(Use);
+    NoteNests(Use.Path, Use.E);
+  }
+  const bool IsHostOnly =
+      !Whole.runsOnDevice(&Function) &&
+      (!Function.isConstexpr() || isLambdaCallOperator(&Function));
+  for (const PlacedCall &Placed : Facts.Calls) {
+    checkCall(Placed, IsHostOnly);
+    if (Placed.Kind != CallKind::Internal)
+      continue;
+    FunctionSet Callees = Whole.reachedFrom({Placed.Made.E});
+    if (Unit.HasRegions && llvm::any_of(Callees, [&](const FunctionDecl *F) {
+          return !Unit.Facts.find(F)->second.Accesses.empty();
+        }))
+      NoteNests(Placed.Path, Placed.Made.E);
+  }
+  for (const Stmt *Nest : Unchecked)
+    Edits.add(Rewrites::LoopChecks, Nest->getSourceRange(),
+              "pemap::host::touchEverything(); ");
+
+  for (const Stmt *Code : codeOf(Function))
+    walkEvaluated(Code, [&](const Stmt *S) {
+      for (const Stmt *Child : S->children())
+        if (const auto *Declarations = dyn_cast_or_null<DeclStmt>(Child))
+          checkDeclarations(*Declarations, S);
+      if (const auto *New = dyn_cast<CXXNewExpr>(S); New && IsHostOnly)
+        trackNew(*New);
+      if (const auto *Delete = dyn_cast<CXXDeleteExpr>(S);
+          Delete && isBytewise(Delete->getDestroyedType(), AST))
+        Edits.add(Rewrites::Lifetime, Delete->getArgument()->getSourceRange(),
+                  "pemap::host::frees(", ")");
+    });
+
+  std::string Start;
+  const bool MayBeCalledBack =
+      Function.isExternallyVisible() || isa<CXXMethodDecl>(Function) ||
+      Whole.AddressTaken.contains(Function.getCanonicalDecl());
+  if (IsHostOnly && MayBeCalledBack && Whole.mayLaunch(&Function))
+    Start = Function.isMain() ? " const pemap::host::Entry pemap_entry(true);"
+                              : " const pemap::host::Entry pemap_entry;";
+  for (const ParmVarDecl *Parameter : Function.parameters())
+    Start += localDeclaration(*Parameter);
+  const Stmt *Body = Function.getBody();
+  if (const auto *Try = dyn_cast<CXXTryStmt>(Body))
+    Body = Try->getTryBlock();
+  if (!Start.empty())
+    Edits.add(Rewrites::Lifetime, Body->getBeginLoc(), "", Start);
+}
+
+void HostChecker::run() {
+  findEscapes();
+  declareGlobals();
+  for (const auto &[Function, Facts] : Unit.Facts)
+    if (Whole.runsOnHost(Function))
+      checkFunction(*Function, Facts);
+}
+
+} // namespace
+
+void checkHostCode(Translation &Unit) { HostChecker(Unit).run(); }
+
+} // namespace pemap::variables

@@ -1,0 +1,429 @@
+// Launches, with what the runtime cannot see: where the arguments have
+// pointers, which results the host is going to read, and what comes next.
+#include "Translation.h"
+
+#include "clang/AST/QualTypeNames.h"
+#include "clang/AST/RecordLayout.h"
+#include "clang/AST/StmtCXX.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+
+using namespace clang;
+
+namespace pemap::variables {
+
+/// Calls \p Visit with the offset and the type of each data pointer.
+static void forEachPointer(QualType Type, int64_t Offset, const ASTContext &AST,
+                           llvm::function_ref<void(int64_t, QualType)> Visit) {
+  if (!holdsPointers(Type))
+    return;
+  if (Type->isPointerType() || Type->isReferenceType())
+    return Visit(Offset, Type);
+  if (const ConstantArrayType *Array = AST.getAsConstantArrayType(Type)) {
+    const QualType Element = Array->getElementType();
+    for (int64_t Index = 0; Index < Array->getSExtSize(); ++Index)
+      forEachPointer(Element,
+                     Offset +
+                         Index * AST.getTypeSizeInChars(Element).getQuantity(),
+                     AST, Visit);
+  } else if (const CXXRecordDecl *Class = Type->getAsCXXRecordDecl()) {
+    const ASTRecordLayout &Layout = AST.getASTRecordLayout(Class);
+    for (const CXXBaseSpecifier &Base : Class->bases())
+      if (!Base.isVirtual())
+        forEachPointer(
+            Base.getType(),
+            Offset +
+                Layout.getBaseClassOffset(Base.getType()->getAsCXXRecordDecl())
+                    .getQuantity(),
+            AST, Visit);
+    for (const FieldDecl *Field : Class->fields())
+      forEachPointer(Field->getType(),
+                     Offset +
+                         static_cast<int64_t>(AST.getFieldOffset(Field) / 8),
+                     AST, Visit);
+  }
+}
+
+void Link::collect(QualType Type, const Usage &Of, bool DropsConst,
+                   unsigned Depth, const ASTContext &AST,
+                   std::vector<Link> &Into) {
+  constexpr unsigned MaxDepth = 3;
+  if (Depth > 0)
+    Type = AST.getBaseElementType(Type);
+  if (Depth > MaxDepth || Type->isIncompleteType())
+    return;
+  const int64_t Stride =
+      Depth == 0 ? 0 : AST.getTypeSizeInChars(Type).getQuantity();
+  forEachPointer(Type, 0, AST, [&](int64_t Offset, QualType Pointer) {
+    const QualType Pointee = Pointer->getPointeeType();
+    unsigned Uses = Depth == 0 ? Of.Direct : Of.Deep;
+    if (Pointee.isConstQualified() && !DropsConst)
+      Uses &= ~Writes;
+    if (!holdsPointers(Pointee))
+      Uses &= ~StoresPointers;
+    if (Depth == 0 && !Type->isPointerType())
+      Uses |= Member;
+    // The instances of a template share one list.
+    auto Same = llvm::find_if(Into, [&](const Link &Other) {
+      return Other.Offset == Offset && Other.Stride == Stride &&
+             (Other.Use & Member) == (Uses & Member);
+    });
+    Link &Found = Same != Into.end()
+                      ? *Same
+                      : Into.emplace_back(Link{0, Offset, Stride, {}, Depth});
+    Found.Use |= Uses;
+    if (Of.Deep != 0)
+      collect(Pointee, Of, DropsConst, Depth + 1, AST, Found.Inner);
+  });
+}
+
+std::string useText(unsigned Uses) {
+  constexpr std::array Names = {"Reads",          "Writes",    "Keeps",
+                                "StoresPointers", "Annotated", "Awaited",
+                                "Member"};
+  SmallVector<std::string> Parts;
+  for (const auto [Bit, Name] : llvm::enumerate(Names))
+    if (Uses & (1U << Bit))
+      Parts.push_back(std::string("pemap::device::") + Name);
+  return Parts.empty() ? "pemap::device::Compares" : llvm::join(Parts, " | ");
+}
+
+std::string Link::text(unsigned Argument, StringRef Name) const {
+  std::string Text = llvm::formatv("{{{0}, {1}", Argument, useText(Use));
+  if (!Name.empty() || Offset != 0 || Depth > 0)
+    Text += ", " + (Name.empty() ? "nullptr" : literal(Name));
+  if (Offset != 0 || Depth > 0)
+    Text += llvm::formatv(", {0}, {1}, {2}", Offset, Depth, Stride);
+  Text += "}";
+  for (const Link &Next : Inner)
+    Text += ", " + Next.text(Argument, "");
+  return Text;
+}
+
+std::string kernelKey(const FunctionDecl &Kernel) {
+  std::string Name = Kernel.getQualifiedNameAsString();
+  const FunctionDecl *Pattern = Kernel.getTemplateInstantiationPattern();
+  if ((Pattern ? Pattern : &Kernel)->isExternallyVisible())
+    return Name;
+  const SourceManager &Sources = Kernel.getASTContext().getSourceManager();
+  return (llvm::sys::path::filename(Sources.getBufferName(
+              Sources.getLocForStartOfFile(Sources.getMainFileID()))) +
+          " " + Kernel.getName())
+      .str();
+}
+
+namespace {
+
+/// By canonical declaration, with pemap::device::Use bits.
+using VariableUses = llvm::MapVector<const VarDecl *, unsigned>;
+
+/// One launch in the text, over all instances.
+struct Site {
+  const CUDAKernelCallExpr *E = nullptr;
+  std::string Kernel;
+  std::map<unsigned, std::pair<std::string, std::vector<Link>>> Arguments;
+  llvm::SetVector<StringRef> Upcoming;
+  llvm::SetVector<const VarDecl *> AwaitedByName;
+};
+
+bool isUnder(const Ancestors &Path, const Stmt *Itself, const Stmt *S) {
+  return Itself == S || llvm::is_contained(Path, S);
+}
+
+/// The statements after \p Child, if \p Parent is a block.
+ArrayRef<const Stmt *> laterSiblings(const Stmt *Parent, const Stmt *Child) {
+  const auto *Block = dyn_cast<CompoundStmt>(Parent);
+  if (!Block)
+    return {};
+  return {std::next(llvm::find(Block->body(), Child)), Block->body_end()};
+}
+
+class LaunchEditor {
+public:
+  explicit LaunchEditor(Translation &Unit)
+      : Unit(Unit), Whole(Unit.Whole), AST(Whole.AST) {}
+
+  void run();
+
+private:
+  const KernelEffects *effectsOf(const Call &Launch) const;
+  VariableUses usesOf(const Call &Launch) const;
+  VariableUses usesUnder(const Stmt *S) const;
+  bool readsMuch(const Stmt *S, const VarDecl &Variable) const;
+  bool isAwaited(const PlacedCall &Launch, const VarDecl &Variable,
+                 bool VariesInLoop) const;
+  void addArgument(const PlacedCall &Launch, unsigned Index, Site &Into);
+  void addLaunch(const PlacedCall &Launch);
+  bool mayWrite(const Stmt *S, const VarDecl &Variable) const;
+  void sendEarly(const Access &Use);
+  void emit(const Site &Launch);
+
+  Translation &Unit;
+  const Program &Whole;
+  const ASTContext &AST;
+  const FunctionFacts *Current = nullptr;
+  llvm::MapVector<SourceLocation, Site> Sites;
+};
+
+const KernelEffects *LaunchEditor::effectsOf(const Call &Launch) const {
+  const auto *Found = Unit.Kernels.find(Whole.definitionOf(Launch.Callee));
+  return Found == Unit.Kernels.end() ? nullptr : &Found->second;
+}
+
+VariableUses LaunchEditor::usesOf(const Call &Launch) const {
+  const KernelEffects *Effects = effectsOf(Launch);
+  VariableUses Uses;
+  for (const auto [Index, Argument] : llvm::enumerate(Launch.Arguments))
+    if (const VarDecl *Variable = targetOf(Argument, AST).Variable)
+      Uses[Variable] |=
+          Effects ? Effects->Parameters[Index].Direct : Reads | Writes;
+  if (Effects)
+    for (const auto &[Variable, Of] : Effects->Named)
+      Uses[Variable] |= Of.Direct;
+  return Uses;
+}
+
+/// Of the launches in \p S and in the functions that it calls.
+VariableUses LaunchEditor::usesUnder(const Stmt *S) const {
+  VariableUses All;
+  const auto Add = [&](const Stmt *Inner) {
+    if (isa<CUDAKernelCallExpr>(Inner))
+      for (const auto &[Variable, Uses] : usesOf(*Call::of(Inner)))
+        All[Variable] |= Uses;
+  };
+  walkEvaluated(S, Add);
+  for (const FunctionDecl *Callee : Whole.reachedFrom({S}))
+    walkEvaluated(Callee->getBody(), Add);
+  return All;
+}
+
+/// Whether \p S is sure to read enough of the variable to want all of it.
+bool LaunchEditor::readsMuch(const Stmt *S, const VarDecl &Variable) const {
+  constexpr uint64_t PageBytes = 4096;
+  const QualType Type = Variable.getType();
+  const bool HasSize = !AST.getBaseElementType(Type)->isPointerType() &&
+                       !Type->isIncompleteType() && Type->isConstantSizeType();
+  const uint64_t Enough =
+      HasSize ? AST.getTypeSizeInChars(Type).getQuantity() / 2 : PageBytes;
+  return llvm::any_of(Current->Accesses, [&](const Access &Use) {
+    const auto *Top = llvm::find(Use.Path, S);
+    const ArrayRef<const Stmt *> Inside(Top, Use.Path.end());
+    if (Use.Where.Variable != &Variable || Use.Stores || Inside.empty() ||
+        Use.E->getType()->isPointerType() != (Use.How == Access::Argument) ||
+        !isUnconditional(Inside, Use.E))
+      return false;
+    if (Use.How != Access::LValue)
+      return Use.Length.empty();
+    const auto Trips = constantTrips(Inside, AST);
+    return !Trips || !Use.E->getType()->isConstantSizeType() ||
+           llvm::SaturatingMultiply<uint64_t>(
+               *Trips,
+               AST.getTypeSizeInChars(Use.E->getType()).getQuantity()) >=
+               Enough;
+  });
+}
+
+bool LaunchEditor::isAwaited(const PlacedCall &Launch, const VarDecl &Variable,
+                             bool VariesInLoop) const {
+  const Stmt *Child = Launch.Made.E;
+  for (const Stmt *Parent : llvm::reverse(Launch.Path)) {
+    for (const Stmt *Later : laterSiblings(Parent, Child)) {
+      if (Whole.mayLaunch(Later) &&
+          (usesUnder(Later).lookup(&Variable) & Writes))
+        return false;
+      if (readsMuch(Later, Variable))
+        return true;
+      if (!jumpsOut({Later}).empty())
+        return false;
+    }
+    // The next iteration would overwrite the result.
+    if ((asLoop(Parent) || isa<CXXForRangeStmt>(Parent)) &&
+        !std::exchange(VariesInLoop, false))
+      return false;
+    Child = Parent;
+  }
+  return false;
+}
+
+void LaunchEditor::addArgument(const PlacedCall &Launch, unsigned Index,
+                               Site &Into) {
+  const Expr *Argument = Launch.Made.Arguments[Index];
+  const QualType Type = Launch.Made.parameterType(Index);
+  if (Type->isReferenceType() || isa<CXXDefaultArgExpr>(Argument)) {
+    if (contains(Type->isReferenceType()
+                     ? Argument
+                     : cast<CXXDefaultArgExpr>(Argument)->getExpr(),
+                 [&](const Stmt *S) {
+                   const auto *Name = dyn_cast<DeclRefExpr>(S);
+                   return Name && annotationOf(*Name->getDecl());
+                 }) &&
+        holdsPointers(Type))
+      Whole.error(Launch.Made.E->getExprLoc(),
+                  "a kernel cannot get an annotated variable by reference or "
+                  "through a default argument; pass its address");
+    return;
+  }
+
+  // The runtime sees the argument as written, so conversions come first.
+  const Expr *Written = Argument->IgnoreUnlessSpelledInSource();
+  const SourceRange Range = Argument->getSourceRange();
+  const std::string TypeText =
+      TypeName::getFullyQualifiedName(Type, AST, AST.getPrintingPolicy());
+  const auto *Made = dyn_cast<CXXConstructExpr>(Argument->IgnoreImplicit());
+  if (isa<InitListExpr>(Written) || (Made && Made->isListInitialization() &&
+                                     !isa<CXXTemporaryObjectExpr>(Made)))
+    Unit.Edits.add(Rewrites::Conversion, Range, TypeText);
+  else if (Type->isPointerType() && Written->getType()->isIntegerType())
+    Unit.Edits.add(Rewrites::Replacement, Range, "nullptr");
+  else if (holdsPointers(Type) &&
+           (Type->isRecordType() || Written->getType()->isRecordType()) &&
+           !AST.hasSameUnqualifiedType(Type, Written->getType()))
+    Unit.Edits.add(Rewrites::Passing, Range, "static_cast<" + TypeText + ">(",
+                   ")");
+
+  const KernelEffects *Effects = effectsOf(Launch.Made);
+  const Usage Of = Effects ? Effects->Parameters[Index]
+                           : Usage{Reads | Writes, Reads | Writes};
+  auto &[Name, Links] = Into.Arguments[Index];
+  Link::collect(Type, Of, Effects && Effects->DropsConst, 0, AST, Links);
+
+  const Place Target = targetOf(Argument, AST);
+  const VarDecl *Variable = Target.Variable;
+  if (!Variable)
+    return;
+  Name = Variable->getName();
+  Link &Own =
+      *llvm::find_if(Links, [](const Link &L) { return !(L.Use & Member); });
+  Own.Use |= IsAnnotated;
+  const auto *Choice = dyn_cast<ArraySubscriptExpr>(Target.Origin);
+  if ((Own.Use & Writes) &&
+      isAwaited(Launch, *Variable,
+                Choice && !Choice->getIdx()->isIntegerConstantExpr(AST)))
+    Own.Use |= Awaited;
+  if (annotationOf(*Variable) == Annotation::Download &&
+      Of.CertainWrite.isValid())
+    Whole.wrongSide(Argument->getExprLoc(), *Variable,
+                    "kernel '" + Launch.Made.name() + "'");
+}
+
+void LaunchEditor::addLaunch(const PlacedCall &Launch) {
+  const auto *E = cast<CUDAKernelCallExpr>(Launch.Made.E);
+  Site &Into = Sites[E->getRParenLoc()];
+  const std::string Key =
+      Launch.Made.Callee ? kernelKey(*Launch.Made.Callee) : "";
+  // A template's instances may launch different kernels.
+  Into.Kernel = !Into.E || Into.Kernel == Key ? Key : "";
+  Into.E = E;
+  for (unsigned Index = 0; Index < Launch.Made.Arguments.size(); ++Index)
+    addArgument(Launch, Index, Into);
+  if (const KernelEffects *Effects = effectsOf(Launch.Made))
+    for (const auto &[Variable, Of] : Effects->Named)
+      if ((Of.Direct & Writes) && isAwaited(Launch, *Variable, false))
+        Into.AwaitedByName.insert(Variable);
+
+  const auto Expect = [&](const Stmt *S) {
+    for (const auto &Entry : usesUnder(S))
+      Into.Upcoming.insert(Entry.first->getName());
+  };
+  const Stmt *Child = E;
+  for (const Stmt *Parent : llvm::reverse(Launch.Path)) {
+    llvm::for_each(laterSiblings(Parent, Child), Expect);
+    if (asLoop(Parent) || isa<CXXForRangeStmt>(Parent))
+      Expect(Parent);
+    Child = Parent;
+  }
+}
+
+bool LaunchEditor::mayWrite(const Stmt *S, const VarDecl &Variable) const {
+  const auto Writes = [&](const Access &Use) {
+    return Use.Kind != Intent::Read &&
+           (!Use.Where.Variable || Use.Where.Variable == &Variable);
+  };
+  return llvm::any_of(Current->Accesses,
+                      [&](const Access &Use) {
+                        return Writes(Use) && isUnder(Use.Path, Use.E, S);
+                      }) ||
+         llvm::any_of(Whole.reachedFrom({S}), [&](const FunctionDecl *Callee) {
+           return llvm::any_of(Unit.Facts.find(Callee)->second.Accesses,
+                               Writes);
+         });
+}
+
+/// After the statement that last writes a kernel's input, if the host has other
+/// work to do before the launch.
+void LaunchEditor::sendEarly(const Access &Use) {
+  const auto *Name = dyn_cast_or_null<DeclRefExpr>(Use.Where.Origin);
+  const VarDecl *Variable = Use.Where.Variable;
+  if (!Name || !Variable || Use.Kind == Intent::Read ||
+      (Use.How == Access::LValue && constantTrips(Use.Path, AST) == 1))
+    return;
+  for (size_t Level = Use.Path.size(); Level-- > 1;) {
+    const Stmt *Writer = Use.Path[Level];
+    if (Whole.mayLaunch(Writer) ||
+        llvm::is_contained(declaredIn(Writer), Variable))
+      return;
+    bool HasOtherWork = false;
+    for (const Stmt *Later : laterSiblings(Use.Path[Level - 1], Writer)) {
+      const auto *E = dyn_cast<Expr>(Later);
+      const auto *Launch =
+          E ? dyn_cast<CUDAKernelCallExpr>(E->IgnoreImplicit()) : nullptr;
+      if (Launch && HasOtherWork &&
+          usesOf(*Call::of(Launch)).contains(Variable))
+        Unit.Edits.add(Rewrites::AfterStatement, Writer->getSourceRange(), "",
+                       Twine(" pemap::host::sendEarly(") +
+                           (Use.Where.What == Place::Named ? "&" : "") +
+                           sourceName(*Name) + ");");
+      if (Launch ? !HasOtherWork || usesOf(*Call::of(Launch)).contains(Variable)
+                 : mayWrite(Later, *Variable) || !jumpsOut({Later}).empty())
+        return;
+      HasOtherWork |= contains(Later, [](const Stmt *S) {
+        return asLoop(S) || isa<CallExpr, CXXForRangeStmt>(S);
+      });
+    }
+  }
+}
+
+void LaunchEditor::emit(const Site &Launch) {
+  SmallVector<std::string> Links;
+  for (const auto &[Index, Argument] : Launch.Arguments)
+    for (const Link &Pointer : Argument.second)
+      Links.push_back(
+          Pointer.text(Index, Pointer.Use & Member ? "" : Argument.first));
+  std::string Text = llvm::formatv(")({{{0}, {{{1}}", literal(Launch.Kernel),
+                                   llvm::join(Links, ", "));
+  SmallVector<StringRef> Awaited;
+  for (const VarDecl *Variable : Launch.AwaitedByName)
+    Awaited.push_back(Variable->getName());
+  if (!Launch.Upcoming.empty() || !Awaited.empty())
+    Text += ", " + literal(llvm::join(Launch.Upcoming, " "));
+  if (!Awaited.empty())
+    Text += ", " + literal(llvm::join(Awaited, " "));
+
+  const CallExpr *Shape = Launch.E->getConfig();
+  Rewrites &Edits = Unit.Edits;
+  Edits.add(Rewrites::Settling, Launch.E->getCallee()->getSourceRange(),
+            "PEMAP_RUN(");
+  Edits.add(Rewrites::Replacement, Shape->getBeginLoc(), Text + "}, ");
+  Edits.add(Rewrites::Replacement, Shape->getRParenLoc(), ")");
+}
+
+void LaunchEditor::run() {
+  for (const auto &[Function, Facts] : Unit.Facts) {
+    Current = &Facts;
+    for (const PlacedCall &Placed : Facts.Calls)
+      if (Placed.Kind == CallKind::Launch)
+        addLaunch(Placed);
+    // A region's results may still be on their way to the host.
+    if (Whole.mayLaunch(Function) && !Unit.HasRegions)
+      for (const Access &Use : Facts.Accesses)
+        sendEarly(Use);
+  }
+  for (const auto &Entry : Sites)
+    emit(Entry.second);
+}
+
+} // namespace
+
+void editLaunches(Translation &Unit) { LaunchEditor(Unit).run(); }
+
+} // namespace pemap::variables

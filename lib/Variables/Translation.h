@@ -1,0 +1,98 @@
+// What the stages of a CUDA source's translation share.
+#ifndef PEMAP_LIB_VARIABLES_TRANSLATION_H
+#define PEMAP_LIB_VARIABLES_TRANSLATION_H
+
+#include "Accesses.h"
+#include "KernelEffects.h"
+
+#include <map>
+
+namespace pemap::variables {
+
+/// Edits to the user's text, each made once however many instances of a
+/// template ask for it.
+class Rewrites {
+public:
+  /// Of edits with one range, the later kinds enclose the earlier.
+  enum Kind {
+    Replacement,
+    Conversion,
+    Allocation,
+    Reading,
+    Writing,
+    Passing,
+    Lifetime,
+    BeforeCall,
+    Settling,
+    // These take a statement with its semicolon.
+    InBlock,
+    LoopChecks,
+    AfterStatement,
+  };
+
+  /// If instances ask for different texts, all are used.
+  void add(Kind What, clang::SourceRange Range, const llvm::Twine &Before,
+           const llvm::Twine &After = "");
+  void applyTo(SourceEdits &Edits) const;
+
+private:
+  using Key = std::tuple<Kind, clang::SourceLocation, clang::SourceLocation>;
+  std::map<Key, llvm::SmallVector<std::pair<std::string, std::string>, 1>> All;
+};
+
+struct Translation {
+  const Program &Whole;
+  llvm::MapVector<const clang::FunctionDecl *, FunctionFacts> Facts = {};
+  llvm::MapVector<const clang::FunctionDecl *, KernelEffects> Kernels = {};
+  /// The statements that the runtime may run elsewhere, without their checks.
+  llvm::DenseSet<const clang::Stmt *> Nests = {};
+  bool HasRegions = false;
+  Rewrites Edits = {};
+  std::string Prologue = {};
+  /// Statements that run before main.
+  std::string StartUp = {};
+};
+
+/// Tells the runtime of objects, and of the host's uses of them.
+void checkHostCode(Translation &Unit);
+
+/// Moves the check of \p Use before a loop if it can, and says whether it did.
+bool hoistCheck(const Access &Use, const clang::FunctionDecl &Function,
+                Translation &Unit);
+/// \p E as text that may be evaluated once more, just before it.
+std::optional<std::string> repeatable(const clang::Expr *E,
+                                      const clang::ASTContext &AST);
+/// How often the loops of \p Path run what they hold, if that is a constant.
+std::optional<uint64_t> constantTrips(llvm::ArrayRef<const clang::Stmt *> Path,
+                                      const clang::ASTContext &AST);
+/// Whether \p Last, below \p Path, runs whenever the loops of \p Path do.
+bool isUnconditional(llvm::ArrayRef<const clang::Stmt *> Path,
+                     const clang::Stmt *Last);
+
+/// A pointer that a kernel gets, as pemap::device::Link.
+struct Link {
+  /// Adds those in an object of \p Type, which is an argument if \p Depth is 0.
+  static void collect(clang::QualType Type, const Usage &Of, bool DropsConst,
+                      unsigned Depth, const clang::ASTContext &AST,
+                      std::vector<Link> &Into);
+  std::string text(unsigned Argument, llvm::StringRef Name) const;
+
+  unsigned Use;
+  int64_t Offset = 0;
+  int64_t Stride = 0;
+  std::vector<Link> Inner = {};
+  unsigned Depth = 0;
+};
+std::string useText(unsigned Uses);
+/// What the runtime knows a kernel's overloads and instances by.
+std::string kernelKey(const clang::FunctionDecl &Kernel);
+
+/// Hands each launch to the runtime, and starts copies early.
+void editLaunches(Translation &Unit);
+
+/// Lets device code reach variables by name, and declares the kernels.
+void editDeviceCode(Translation &Unit);
+
+} // namespace pemap::variables
+
+#endif // PEMAP_LIB_VARIABLES_TRANSLATION_H

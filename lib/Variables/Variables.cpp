@@ -1,0 +1,106 @@
+#include "pemap/Variables/Variables.h"
+
+#include "Translation.h"
+#include "pemap/Rewrite/SourceEdits.h"
+
+using namespace clang;
+
+namespace pemap::variables {
+
+void Rewrites::add(Kind What, SourceRange Range, const Twine &Before,
+                   const Twine &After) {
+  auto &Texts = All[{What, Range.getBegin(), Range.getEnd()}];
+  const std::pair Text(Before.str(), After.str());
+  if (!llvm::is_contained(Texts, Text))
+    Texts.push_back(Text);
+}
+
+void Rewrites::applyTo(SourceEdits &Edits) const {
+  for (const auto &[Where, Texts] : All) {
+    const auto [What, Begin, End] = Where;
+    const SourceRange Range(Begin, End);
+    // A default argument may be the library's.
+    if (!Edits.isUsers(Begin))
+      continue;
+    if (What == Replacement) {
+      Edits.replaceTokens(Range, Texts.front().first);
+    } else if (What == LoopChecks) {
+      Edits.wrapStatement(
+          Range, "{ " + llvm::join(llvm::make_first_range(Texts), ""), " }");
+    } else {
+      for (const auto &[Before, After] : Texts)
+        if (What >= InBlock)
+          Edits.wrapStatement(Range, Before, After);
+        else
+          Edits.wrapTokens(Range, Before, After);
+    }
+  }
+}
+
+/// A region is the device's code, with its callees, and the rest the host's.
+static void checkSides(const Translation &Unit, const Plan &Planned) {
+  const Program &Whole = Unit.Whole;
+  SmallVector<const Stmt *> InRegions, Loops;
+  for (const auto &Entry : Planned.Regions)
+    llvm::append_range(InRegions, Entry.first.Statements);
+  for (const PlannedNest *Nest : Planned.nests())
+    if (!Nest->Facts.Loops.empty())
+      Loops.push_back(Nest->Facts.Statement);
+  const FunctionSet RegionCallees = Whole.reachedFrom(InRegions);
+
+  for (const auto &[Function, Facts] : Unit.Facts) {
+    for (const Access &Use : Facts.Accesses) {
+      const VarDecl *Variable = Use.Where.Variable;
+      if (!Use.Stores || !Variable || !Whole.runsOnHost(Function))
+        continue;
+      const auto IsIn = [&](ArrayRef<const Stmt *> Statements) {
+        return llvm::any_of(Statements, [&](const Stmt *S) {
+          return contains(S, [&](const Stmt *Part) { return Part == Use.E; });
+        });
+      };
+      const Annotation Kind = *annotationOf(*Variable);
+      if (Kind == Annotation::Readback && !IsIn(InRegions) &&
+          !RegionCallees.contains(Function))
+        Whole.wrongSide(Use.E->getExprLoc(), *Variable, "the host");
+      if (Kind == Annotation::Download && IsIn(Loops) &&
+          !RegionCallees.contains(Function))
+        Whole.wrongSide(Use.E->getExprLoc(), *Variable, "a parallel loop");
+    }
+  }
+}
+
+} // namespace pemap::variables
+
+namespace pemap {
+
+VariablesText translateVariables(ASTContext &AST, const Plan &Planned,
+                                 SourceEdits &Edits) {
+  using namespace variables;
+  const Program Whole(AST, Edits);
+  if (Whole.Annotated.empty() || AST.getDiagnostics().hasErrorOccurred())
+    return {};
+  Translation Unit{Whole};
+  for (const FunctionDecl *Function : Whole.Functions)
+    Unit.Facts[Function] = findAccesses(*Function, Whole);
+  checkSides(Unit, Planned);
+  // A header of the runtime tells a later build that the file is translated.
+  if (!AST.getLangOpts().CUDA)
+    return {Planned.Regions.empty() ? "#include <pemap/region.h>\n" : "", ""};
+
+  Unit.HasRegions = !Planned.Regions.empty();
+  for (const PlannedNest *Nest : Planned.nests())
+    Unit.Nests.insert(Nest->Facts.Statement);
+  for (const FunctionDecl *Function : Whole.Functions)
+    if (Function->hasAttr<CUDAGlobalAttr>())
+      Unit.Kernels[Function] = findEffects(*Function, Whole);
+  checkHostCode(Unit);
+  editLaunches(Unit);
+  editDeviceCode(Unit);
+  Unit.Edits.applyTo(Edits);
+  return {"#include <pemap/variables.h>\n\n" + Unit.Prologue,
+          "\n// What the runtime has to know before any launch.\n"
+          "__attribute__((constructor(102))) static void pemap_start_up() {\n" +
+              Unit.StartUp + "}\n"};
+}
+
+} // namespace pemap
