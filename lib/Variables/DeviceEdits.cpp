@@ -3,6 +3,7 @@
 // value.
 #include "Translation.h"
 
+#include "clang/AST/ASTLambda.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -159,7 +160,7 @@ void DeviceEditor::makeSlot(const VarDecl &Variable, Slot &Made) {
   const StringRef Form = Made.HasValue ? "PEMAP_VALUE" : "PEMAP_OBJECT";
   for (const auto &[E, Function, Load] : Made.Mentions) {
     const bool AlsoOnHost =
-        Whole.runsOnHost(Function) || (Function->hasAttr<CUDAHostAttr>() &&
+        Whole.runsOnHost(Function) || (Function->hasAttr<CUDAHostAttr>() && !isLambdaCallOperator(Function) &&
                                        !Function->hasAttr<CUDAGlobalAttr>());
     Unit.Edits.add(Rewrites::Conversion, E->getSourceRange(),
                    AlsoOnHost ? "PEMAP_EITHER(" + Form + ", " + Made.Name + ", "

@@ -6,19 +6,24 @@
 // NOLINTBEGIN: the names are CUDA's.
 #pragma clang system_header
 
-// Kernels may call these, as under nvcc.
+#include <bits/c++config.h>
+
+// Kernels may call the C library, as under nvcc. The macro keeps libstdc++ from
+// adding parts of C++'s library, which later headers declare for the host only.
 #pragma clang force_cuda_host_device begin
-#include <assert.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#define _GLIBCXX_INCLUDE_NEXT_C_HEADERS
+#include "cuda_builtins.h"
+#undef _GLIBCXX_INCLUDE_NEXT_C_HEADERS
+#include <bits/std_abs.h>
 
 // Clang has this one built in.
 #define __syncthreads pemap_syncthreads
 #include "cuda_runtime.h"
 #undef __syncthreads
 #pragma clang force_cuda_host_device end
+
+#include <math.h>
+#include <stdlib.h>
 
 #undef __host__
 #undef __device__

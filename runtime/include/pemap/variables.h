@@ -21,6 +21,8 @@
 #define PEMAP_START(kernel, shape)                                             \
   kernel<<<shape.blocks, shape.threads, shape.sharedBytes, shape.stream>>>
 #else
+#include <cuda_builtins.h>
+
 #define PEMAP_ON_DEVICE_IF_KERNEL(onDevice, onHost)                            \
   (::pemap::emulator::isInKernel() ? onDevice : onHost)
 #define PEMAP_ON_HOST(...)                                                     \
