@@ -69,6 +69,11 @@ NestSize sizeOf(const Space &space) {
   return {static_cast<double>(space.iterations), space.operationsPerIteration};
 }
 
+/// Describing a nest can cost a pass over its indices, which needs a purpose.
+bool hasFasterTarget() {
+  return teamSize() > 1 || (Device::canBeFast() && Gpu::mayBeUsable());
+}
+
 void updateSkipSlot(pemap_region &region, NestSite site, bool isNegligible) {
   if ((site.flags & InHostLoop) == 0 || site.skipSlot < 0 ||
       site.skipSlot >= PEMAP_SKIP_SLOTS)
@@ -299,7 +304,8 @@ bool Nest::iterates(std::initializer_list<Index> counts, double operations,
     const bool isAuto = target == Target::Auto;
     const NestSize size = sizeOf(*space);
     updateSkipSlot(*region, site, isSerial || (isAuto && isNegligible(size)));
-    if (isSerial || space->rank == 0 || (isAuto && isTooSmall(size)))
+    if (isSerial || space->rank == 0 ||
+        (isAuto && (isTooSmall(size) || !hasFasterTarget())))
       return false;
   }
   state = &threadState();

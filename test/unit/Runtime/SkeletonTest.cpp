@@ -578,6 +578,14 @@ TEST_P(Skeletons, LanesShareARow) {
   }
 }
 
+TEST_F(RuntimeTest, AutoWantsNoDescriptionWithOneThreadAndNoGpu) {
+  runtime::settings().target = Target::Auto;
+  for (const int threads : {1, 3}) {
+    omp_set_num_threads(threads);
+    EXPECT_EQ(Nest(&region, siteWith()).iterates({1 << 30}, 9, 1), threads > 1);
+  }
+}
+
 TEST(SkeletonCosts, ThreadsMustRepayWhatASkeletonAdds) {
   const runtime::Machine two = {2}, many = {16};
   runtime::NestSize twoPasses = {1e7, 20};
