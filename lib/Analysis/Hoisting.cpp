@@ -95,7 +95,7 @@ void Outline::separateEntry() {
   }
 }
 
-void Outline::hoistFixedValues() {
+void Outline::hoistFixedValues(bool WithDivisions) {
   BasicBlock &Entry = Function->getEntryBlock();
   const PostDominatorTree Always(*Function);
   const ReversePostOrderTraversal<llvm::Function *> Order(Function);
@@ -112,7 +112,10 @@ void Outline::hoistFixedValues() {
     Hoisted[&I] = true;
   };
   const auto HasFixedOperands = [&](const Instruction &I) {
-    return hostCanCompute(I) && all_of(I.operands(), [&](const Value *V) {
+    return hostCanCompute(I) &&
+           (WithDivisions || !I.isIntDivRem() ||
+            isa<Constant>(I.getOperand(1))) &&
+           all_of(I.operands(), [&](const Value *V) {
              return isFixed(V) || isa<llvm::Function>(V);
            });
   };

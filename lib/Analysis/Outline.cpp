@@ -463,7 +463,9 @@ std::optional<Refusal> Outline::build(Mode How) {
   optimize("sroa,sroa,instsimplify");
   simplifyThreeWayComparisons(*Function);
   separateEntry();
-  hoistFixedValues();
+  // From a hoisted division, the passes below would conclude that no divisor is
+  // 0.
+  hoistFixedValues(/*WithDivisions=*/false);
   // Before common subexpressions merge, while each access has its own tag.
   if (How == Mode::LoopWithPlaces) {
     promotePlaces();

@@ -107,7 +107,7 @@ private:
 
   // In Hoisting.cpp.
   void separateEntry();
-  void hoistFixedValues();
+  void hoistFixedValues(bool WithDivisions = true);
   void promotePlaces();
 
   llvm::ModuleAnalysisManager ModuleAnalyses;

@@ -67,7 +67,18 @@ Recurrence Recurrences::classify(unsigned SlotIndex, unsigned Level) const {
   if (Result.Kind == Recurrence::Carried && S.Variable &&
       Found != Nest.Inductions.end() && Nest.isFixed(Found->second.Step))
     return {Recurrence::Induction};
-  if (Result.Kind == Recurrence::Carried && Level == 0 && runningSum(*Phi, L))
+  if (Result.Kind != Recurrence::Carried)
+    return Result;
+  // The rounding errors of x += dx all lean one way, so their order shows.
+  const auto *Next =
+      dyn_cast<Instruction>(Phi->getIncomingValueForBlock(L.getLoopLatch()));
+  if (Next && Phi->getType()->isFloatingPointTy() &&
+      (Next->getOpcode() == Instruction::FAdd ||
+       Next->getOpcode() == Instruction::FSub) &&
+      all_of(Next->operand_values(),
+             [&](const Value *V) { return V == Phi || L.isLoopInvariant(V); }))
+    return {.Kind = Recurrence::Carried, .Why = Reason::RealCounter};
+  if (Level == 0 && runningSum(*Phi, L))
     return {Recurrence::Scanned};
   return Result;
 }

@@ -1,5 +1,8 @@
 #include "Updates.h"
 
+#include "pemap/Frontend/Cxx.h"
+#include "pemap/Frontend/Survey.h"
+
 #include "llvm/Analysis/ValueTracking.h"
 
 using namespace llvm;
@@ -9,6 +12,21 @@ namespace {
 
 /// An inner loop longer than this is worth a kernel of its own.
 constexpr int64_t ShortLoop = 64;
+
+/// How many times \p Wanted appears once the calls in \p Root are inlined.
+size_t copiesOf(const clang::Expr &Wanted, const clang::Stmt *Root) {
+  size_t Count = 0;
+  walk(Root, [&](const clang::Stmt *S) {
+    const std::optional<CallSite> Call = asCall(S);
+    const clang::FunctionDecl *Callee =
+        Call && Call->Callee ? Call->Callee->getDefinition() : nullptr;
+    Count +=
+        (S == &Wanted ? 1 : 0) +
+        (Callee && Callee->hasBody() ? copiesOf(Wanted, Callee->getBody()) : 0);
+    return true;
+  });
+  return Count;
+}
 
 bool areSame(const clang::Expr &A, const clang::Expr &B,
              const clang::ASTContext &Context) {
@@ -121,6 +139,10 @@ UpdateFinder::UpdateFinder(Model &M, Dependences &Memory)
         for_each(subStatements(S), AddUnused);
       };
   AddUnused(&M.Nest.Statement);
+  for (const clang::FunctionDecl *Callee :
+       M.Nest.Context.Surveys.of(M.Nest.Statement).Callees)
+    if (!isa<clang::CXXConstructorDecl>(Callee))
+      AddUnused(Callee->getBody());
 }
 
 const Update *UpdateFinder::updateOf(const Access &A) const {
@@ -180,7 +202,14 @@ bool UpdateFinder::claim(std::vector<const Access *> &OneBase, Guards &Needs) {
     };
     if (A->Writes && !all_of(OneBase, IsApart))
       return false;
-    // One accumulator cannot serve an update whose address has several bases.
+    // One accumulator cannot serve an update that reaches several arrays,
+    // through a choice of pointers or from several calls.
+    SmallPtrSet<const Instruction *, 4> Copies;
+    for (const Access *Other : Own)
+      if (Other->Writes && updateOf(*Other)->Whole == Mine.Whole)
+        Copies.insert(Other->Instruction);
+    if (Copies.size() != copiesOf(*Mine.Whole, &M.Nest.Statement))
+      return false;
     SmallVector<const Value *> Objects;
     getUnderlyingObjects(getLoadStorePointerOperand(A->Instruction), Objects,
                          nullptr, 0);

@@ -393,7 +393,8 @@ std::string BodyEmitter::iteration() {
 std::string BodyEmitter::emit() {
   nameEverything();
   Names.Members.resize(Facts.Scalars.size());
-  std::string Text = structure(Names.Results, false);
+  std::string Text = calleesWithUpdates();
+  Text += structure(Names.Results, false);
   Text += structure(Names.Running, true);
   declareLocals();
   Text += function(iteration());

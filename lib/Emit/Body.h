@@ -58,7 +58,9 @@ private:
   std::string assignment(const clang::Expr &Target, std::string Text);
   std::string tracked(const Scalar &S, const clang::Expr &Whole,
                       const std::string &Text);
-  std::string amountOf(const Update &Change);
+  std::string accumulated(Printer &In, const clang::Expr &Target,
+                          std::string Text);
+  std::string calleesWithUpdates();
   void collectResults();
   void keepFinalValues();
 

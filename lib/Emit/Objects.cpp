@@ -236,9 +236,14 @@ std::string Printer::invocation(const Expr &Call, const CallSite &Site) {
   if (!Library)
     for (const VarDecl *Global : Surveys.of(*Definition).Captured)
       Arguments.push_back(nameOf(*Global));
+  const auto Version = Versions.find(Definition);
+  if (Version != Versions.end())
+    llvm::append_range(Arguments, Accumulators);
   const std::string Plain =
-      (Library ? Library->Name : Defs.function(*Definition)) + "(" +
-      llvm::join(Arguments, ", ") + ")";
+      (Library                     ? Library->Name
+       : Version != Versions.end() ? Version->second
+                                   : Defs.function(*Definition)) +
+      "(" + llvm::join(Arguments, ", ") + ")";
   if (Ordered.empty())
     return Plain;
   return Call.isGLValue() ? "(*({ " + Ordered + "&" + Plain + "; }))"

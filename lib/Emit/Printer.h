@@ -61,6 +61,10 @@ public:
   std::map<const clang::Expr *, std::string> Replaced;
   /// Lets an assignment to the given lvalue be printed with something around.
   std::function<std::string(const clang::Expr &, std::string)> OnAssignment;
+  /// Callees that have a version of their own for this nest, which also takes
+  /// Accumulators.
+  std::map<const clang::FunctionDecl *, std::string> Versions;
+  std::vector<std::string> Accumulators;
   /// What a 'continue' outside every printed loop becomes.
   std::string Continue = "continue";
 
@@ -134,8 +138,10 @@ private:
 };
 
 /// The definition of \p Function, with the globals that it uses as parameters.
+/// \p Prepare may set up the printer to give one of its Versions.
 std::string printFunction(const clang::FunctionDecl &Function,
-                          Definitions &Defs, Surveyor &Surveys);
+                          Definitions &Defs, Surveyor &Surveys,
+                          llvm::function_ref<void(Printer &)> Prepare = {});
 
 } // namespace pemap
 

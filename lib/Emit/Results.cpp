@@ -106,13 +106,52 @@ void BodyEmitter::startResults() {
   };
 }
 
-std::string BodyEmitter::amountOf(const Update &Change) {
-  if (!Change.Operand)
-    return Change.Subtracts ? "-1" : "1";
-  if (!Change.Subtracts)
-    return Code.expression(*Change.Operand);
-  return "-(" + Defs.declareMutable(Change.Target->getType()) + ")" +
-         Code.operand(*Change.Operand);
+/// The update of \p Target through its accumulator, or else \p Text.
+std::string BodyEmitter::accumulated(Printer &In, const Expr &Target,
+                                     std::string Text) {
+  for (const auto [Own, Accumulator] : llvm::zip(Facts.Scatters, Accumulators))
+    for (const Update &Change : Own.Updates) {
+      if (Change.Target != &Target)
+        continue;
+      std::string Amount = Change.Subtracts ? "-1" : "1";
+      if (Change.Operand)
+        Amount = Change.Subtracts
+                     ? "-(" + Defs.declareMutable(Target.getType()) + ")" +
+                           In.operand(*Change.Operand)
+                     : In.expression(*Change.Operand);
+      return formatv("{0}.apply(&{1}, {2})", Accumulator, In.operand(Target),
+                     Amount);
+    }
+  return Text;
+}
+
+/// Prints those callees again that make an update, or lead to one.
+std::string BodyEmitter::calleesWithUpdates() {
+  std::string Text;
+  Code.Accumulators = Accumulators;
+  for (const FunctionDecl *Callee : Surveys.of(*Facts.Statement).Callees) {
+    const bool Updates = llvm::any_of(Facts.Scatters, [&](const Scatter &Own) {
+      return llvm::any_of(Own.Updates, [&](const Update &Change) {
+        return contains(Callee->getBody(),
+                        [&](const Stmt *S) { return S == Change.Whole; });
+      });
+    });
+    if (!Updates && llvm::none_of(Surveys.of(*Callee).Callees,
+                                  [&](const FunctionDecl *Inner) {
+                                    return Code.Versions.contains(Inner);
+                                  }))
+      continue;
+    Code.Versions[Callee] =
+        Defs.Identifiers.global(Defs.function(*Callee) + "_in_" + Names.Body);
+    Text += printFunction(*Callee, Defs, Surveys, [&](Printer &Own) {
+      Own.Versions = Code.Versions;
+      Own.Accumulators = Accumulators;
+      Own.OnAssignment = [this, &Own](const Expr &Target, std::string Plain) {
+        return accumulated(Own, Target, std::move(Plain));
+      };
+    });
+  }
+  return Text;
 }
 
 /// An assignment to \p S that also says that it happened.
@@ -142,11 +181,7 @@ std::string BodyEmitter::assignment(const Expr &Target, std::string Text) {
   if (!Entry)
     return Text;
   const Expr &Whole = *Entry.mapped();
-  for (const auto [Own, Accumulator] : llvm::zip(Facts.Scatters, Accumulators))
-    for (const Update &Change : Own.Updates)
-      if (Change.Target == &Target)
-        Text = formatv("{0}.apply(&{1}, {2})", Accumulator,
-                       Code.operand(Target), amountOf(Change));
+  Text = accumulated(Code, Target, std::move(Text));
   if (llvm::is_contained(Facts.Deferred, &Target)) {
     const auto *Op = dyn_cast<BinaryOperator>(&Whole);
     const std::string Place = Code.expression(Target);

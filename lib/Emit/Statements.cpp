@@ -339,7 +339,8 @@ void Printer::simpleStatement(const Stmt &S) {
 }
 
 std::string printFunction(const FunctionDecl &Function, Definitions &Defs,
-                          Surveyor &Surveys) {
+                          Surveyor &Surveys,
+                          llvm::function_ref<void(Printer &)> Prepare) {
   const Survey &Needs = Surveys.of(Function);
   const auto &Body = *cast<CompoundStmt>(Function.getBody());
   Printer Code(Defs, Surveys);
@@ -365,6 +366,15 @@ std::string printFunction(const FunctionDecl &Function, Definitions &Defs,
             : Defs.declare(Global->getType(), "&" + Name));
   }
 
+  if (Prepare)
+    Prepare(Code);
+  SmallVector<std::string> Generic;
+  for (const std::string &Name : Code.Accumulators) {
+    const std::string Type = Code.Outermost.addHelper(Name + "_type");
+    Generic.push_back("class " + Type);
+    Parameters.push_back(Type + " " + Name);
+  }
+
   if (const RawComment *About =
           isFromLibrary(Function)
               ? nullptr
@@ -374,9 +384,12 @@ std::string printFunction(const FunctionDecl &Function, Definitions &Defs,
     Code.line(OwnLines);
   Code.startAt(Function.getBeginLoc());
   Code.moveTo(Function.getBeginLoc());
+  if (!Generic.empty())
+    Code.line("template <" + llvm::join(Generic, ", ") + ">");
   Code.line((Needs.HostOnly ? "inline " : "__host__ __device__ inline ") +
-            Defs.declareMutable(Result, Defs.function(Function) + "(" +
-                                            llvm::join(Parameters, ", ") +
+            Defs.declareMutable(Result, (Prepare ? Code.Versions.at(&Function)
+                                                 : Defs.function(Function)) +
+                                            "(" + llvm::join(Parameters, ", ") +
                                             ")") +
             " {");
   const std::string Signature = Code.take();

@@ -83,10 +83,17 @@ static void shortRowsNearTheLimit(void) {
 }
 
 int main(void) {
-  RUN(effectsInCondition);
-  RUN(untakenDivision);
-  RUN(readBeforeItIsFilled);
-  RUN(takesAnotherValueThanItCompares);
-  RUN(passesTheOldValueOn);
-  RUN(shortRowsNearTheLimit);
+  allocate();
+  effectsInCondition();
+  show("effectsInCondition");
+  untakenDivision();
+  show("untakenDivision");
+  readBeforeItIsFilled();
+  show("readBeforeItIsFilled");
+  takesAnotherValueThanItCompares();
+  show("takesAnotherValueThanItCompares");
+  passesTheOldValueOn();
+  show("passesTheOldValueOn");
+  shortRowsNearTheLimit();
+  show("shortRowsNearTheLimit");
 }

@@ -86,9 +86,8 @@ static void scratchOutside(void) {
   PEMAP_LOOP_START;
   // CHECK: :[[@LINE+1]]:{{[0-9]+}}: remark: loop runs in parallel on the GPU or CPU threads; each iteration has its own 'scratch'
   for (int i = 0; i < n; i++) {
-    scratch[0] = i;
-    scratch[1] = b[i];
-    scratch[2] = c[i];
+    for (int k = 0; k < 3; k++)
+      scratch[k] = b[i + k];
     a[i] = scratch[i % 3];
   }
   PEMAP_LOOP_END;
