@@ -210,6 +210,9 @@ CommandLine parseCommandLine(const Words &Given, bool IsCxx) {
       applySetting(Line, Option.Value);
     Line.Arguments.push_back(std::move(Option));
   }
+  for (const Argument &Input : Line.Arguments)
+    if (Input.Kind == InputKind::C || Input.Kind == InputKind::Cxx)
+      Line.Sources.push_back(Input);
   Line.LastStage = chooseStage(Line);
   return Line;
 }

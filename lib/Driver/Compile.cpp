@@ -34,6 +34,21 @@ void replaceFirst(std::string &Text, std::string_view Old,
     Text.replace(At, Old.size(), New);
 }
 
+/// Adds to the first rule in \p Rules.
+void addPrerequisites(std::string &Rules, const Words &Paths, bool AsTargets) {
+  size_t End = Rules.find('\n');
+  while (End != std::string::npos && End > 0 && Rules[End - 1] == '\\')
+    End = Rules.find('\n', End + 1);
+  End = std::min(End, Rules.size());
+  for (const std::string &Path : Paths) {
+    if (Path.empty())
+      continue;
+    Rules.insert(End, " \\\n " + quoteForMake(Path));
+    if (AsTargets)
+      Rules += quoteForMake(Path) + ":\n";
+  }
+}
+
 const Argument *dependencyRequest(const CommandLine &Line) {
   return Line.last({"-MD", "-MMD", "-Wp,-MD,", "-Wp,-MMD,"});
 }
@@ -66,14 +81,15 @@ std::optional<std::string> dependencyPathOf(const CommandLine &Line,
 Compilation::Compilation(const CommandLine &Line, const Argument &Source,
                          Workspace &Scratch)
     : Line(Line), Source(Source), Scratch(Scratch), Staged(Source.Value),
-      RuleFile(Scratch.newPath("rule.d")) {}
+      RuleFile(Scratch.newPath("rule.d")), UsedFile(Scratch.newPath("used")) {}
 
 std::string Compilation::translate() {
   std::string Output = Source.Value;
   if (needsTranslation()) {
     Output = Scratch.newPath("out.cu");
-    Scratch.run(
-        {translatorCommand(Line, Source, {"--cuda-out=" + Output}, Scratch)});
+    Scratch.run({translatorCommand(
+        Line, Source, {"--used-out=" + UsedFile, "--cuda-out=" + Output},
+        Scratch)});
   }
   Words Preprocess = {"-E", "-w", "-o", "/dev/null"};
   if (Source.Kind == InputKind::Cuda)
@@ -95,9 +111,11 @@ bool Compilation::diagnose() { return !split().Host.empty(); }
 Compilation::Halves Compilation::split() {
   std::string HostFile = Scratch.newPath("host");
   std::string DeviceFile = Scratch.newPath("device");
-  Scratch.run({translatorCommand(
-      Line, Source, {"--host-out=" + HostFile, "--device-out=" + DeviceFile},
-      Scratch)});
+  Scratch.run({translatorCommand(Line, Source,
+                                 {"--host-out=" + HostFile,
+                                  "--device-out=" + DeviceFile,
+                                  "--used-out=" + UsedFile},
+                                 Scratch)});
   return {readFile(HostFile), readFile(DeviceFile)};
 }
 
@@ -234,6 +252,8 @@ void Compilation::publishDependencies() const {
   const std::string &Original = Source.path();
   replaceFirst(Rule, quoteForMake(Staged),
                Original == Source.Value ? quoteForMake(Original) : "");
+  if (exists(UsedFile))
+    addPrerequisites(Rule, splitAt(readFile(UsedFile), '\0'), Line.has("-MP"));
   replaceFirst(Rule, RuleTarget, Targets);
   publishFile(*Path, Rule);
 }

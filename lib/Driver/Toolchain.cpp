@@ -280,11 +280,28 @@ std::string languageOf(const Argument &Source) {
   return Source.Kind == InputKind::C ? "c" : "c++";
 }
 
+/// Where the translator may find the callees that \p Source does not define.
+static Words otherSourceOptions(const CommandLine &Line,
+                                const Argument &Source) {
+  Words Options;
+  for (const Argument &Other : Line.Sources)
+    if (Other.Kind == Source.Kind && Other.path() != Source.path() &&
+        MappedFile(Other.path()).identity())
+      Options.push_back("--other-source=" + Other.path());
+  if (Line.DatabaseFolder) {
+    Options.push_back("--database=" + *Line.DatabaseFolder);
+    for (const std::string &Flag : ourIncludeFlags())
+      Options.push_back("--entry-flag=" + Flag);
+  }
+  return Options;
+}
+
 Words translatorCommand(const CommandLine &Line, const Argument &Source,
                         const Words &Outputs, Workspace &Scratch) {
   Words Command = {installedPath("libexec/pemap/pemap-translate"),
                    Source.Value};
   append(Command, Outputs);
+  append(Command, otherSourceOptions(Line, Source));
   if (Line.StrictFloatingPoint)
     Command.emplace_back("--fp-strict");
   append(Command, {"--", "-x", languageOf(Source)});

@@ -9,6 +9,7 @@
 #include "pemap/Frontend/Instances.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
+#include "clang/AST/Mangle.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -143,7 +144,17 @@ private:
     const auto Hidden = Planned.Hidden.find(&Variable);
     if (Hidden == Planned.Hidden.end())
       return Plain;
-    std::string &Finder = Finders[&Variable];
+    std::string &Finder = Finders[{&Variable, Hidden->second != nullptr}];
+    if (!Hidden->second) {
+      if (Finder.empty()) {
+        Finder = "pemap_global_" + std::to_string(Finders.size());
+        Prelude += formatv(
+            "extern char {0}[] __asm__({1});\n", Finder,
+            quoted(
+                ASTNameGenerator(Variable.getASTContext()).getName(&Variable)));
+      }
+      return "PEMAP_ADDRESS(" + Finder + ")";
+    }
     if (Finder.empty()) {
       Finder = "pemap_global_" + std::to_string(Finders.size());
       Prelude += "static void *" + Finder + "(void);\n";
@@ -312,7 +323,7 @@ private:
   llvm::SmallPtrSet<const FunctionDecl *, 8> Framed;
   llvm::DenseSet<SourceLocation> Opened, Tagged, Removed;
   std::map<SourceLocation, const Notice *> Joins;
-  std::map<const VarDecl *, std::string> Finders;
+  std::map<std::pair<const VarDecl *, bool>, std::string> Finders;
 };
 
 } // namespace

@@ -1,6 +1,6 @@
 pemap_add_library(PemapFrontend
   SOURCES Constructs.cpp Cxx.cpp Diagnostics.cpp Instances.cpp Lowering.cpp
-          Library.cpp Regions.cpp Survey.cpp Syntax.cpp
+          Library.cpp OtherFiles.cpp Regions.cpp Survey.cpp Syntax.cpp
           TaggedModule.cpp
   DEPENDS PemapClang
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h>

@@ -3,6 +3,7 @@
 #include "StandardCalls.h"
 #include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Library.h"
+#include "pemap/Frontend/OtherFiles.h"
 #include "pemap/Frontend/Survey.h"
 
 #include "clang/AST/Attr.h"
@@ -229,7 +230,7 @@ bool isVisibleIn(const VarDecl &Variable, const FunctionDecl &Function) {
   const auto Hides = [&](const VarDecl *Local) {
     return Local->getDeclName() == Variable.getDeclName();
   };
-  return Variable.isFileVarDecl() &&
+  return Variable.isFileVarDecl() && !isImported(Variable) &&
          Function.getASTContext().getSourceManager().isBeforeInTranslationUnit(
              Variable.getLocation(), Function.getLocation()) &&
          llvm::none_of(Function.parameters(), Hides) &&

@@ -2,6 +2,7 @@
 
 #include "Effects.h"
 #include "Splitting.h"
+#include "pemap/Frontend/OtherFiles.h"
 #include "pemap/Frontend/Survey.h"
 #include "pemap/Frontend/TaggedModule.h"
 #include "pemap/Rewrite/SourceEdits.h"
@@ -91,8 +92,12 @@ bool NestFinder::findHiddenGlobals(PlannedNest &Into) const {
         (Variable->isFileVarDecl() && Names(&S, Variable)))
       return true;
     for (const FunctionDecl *Callee : Surveys.of(S).Callees)
-      if (Variable->isFileVarDecl() && Names(Callee->getBody(), Variable) &&
-          Context.Edits.canWrap(Callee->getBody()->getEndLoc()))
+      if (isImported(*Callee) && Names(Callee->getBody(), Variable) &&
+          !isOutOfReach(*Variable))
+        Into.Hidden[Variable] = nullptr;
+      else if (Variable->isFileVarDecl() &&
+               Names(Callee->getBody(), Variable) &&
+               Context.Edits.canWrap(Callee->getBody()->getEndLoc()))
         Into.Hidden[Variable] = Callee;
     return Into.Hidden.contains(Variable) ||
            (Variable->getLexicalDeclContext() == Into.Owner &&
@@ -122,6 +127,11 @@ Verdict NestFinder::judge(const Stmt &Loop, const FunctionDecl &Owner) {
     return Found;
   if (!textOf(Loop))
     return Refusal{Reason::InsideMacro, Loop.getBeginLoc()};
+  for (const VarDecl *Variable :
+       (Parts ? Parts->Surveys : Context.Analysis.Surveys).of(Loop).Captured)
+    if (isOutOfReach(*Variable))
+      return Refusal{Reason::OtherFilesStatic, Loop.getBeginLoc(),
+                     Variable->getNameAsString()};
   if (PlannedNest Trial{*Facts, &Owner, {}, false, false};
       !findHiddenGlobals(Trial))
     return Refusal{Reason::Unsupported, Loop.getBeginLoc(),
@@ -171,7 +181,7 @@ bool NestFinder::hasNests(const FunctionDecl &Callee) {
   const auto [Known, IsNew] = Searched.try_emplace(&Callee, false);
   const bool HasRegion = llvm::any_of(
       Regions, [&](const Region &R) { return R.Function == &Callee; });
-  if (IsNew && !HasRegion && isAnalysable(Callee) &&
+  if (IsNew && !HasRegion && !isImported(Callee) && isAnalysable(Callee) &&
       isa<CompoundStmt>(Callee.getBody()))
     Known->second = hasNests(*Callee.getBody(), Callee);
   return Known->second;

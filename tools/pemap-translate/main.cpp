@@ -1,4 +1,5 @@
 // The part of pemap-cc that loads Clang: parse, analyse, plan, print.
+#include "Sources.h"
 #include "pemap/Emit/Emit.h"
 #include "pemap/Frontend/Annotations.h"
 #include "pemap/Frontend/Lowering.h"
@@ -7,7 +8,6 @@
 #include "pemap/Rewrite/SourceEdits.h"
 #include "pemap/Variables/Variables.h"
 
-#include "clang/Driver/CreateInvocationFromArgs.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
 #include "clang/Lex/Preprocessor.h"
@@ -40,6 +40,12 @@ cl::opt<bool>
     StrictFloatingPoint("fp-strict",
                         cl::desc("Keep the order of floating-point operations"),
                         cl::cat(Options));
+cl::opt<std::string>
+    UsedOut("used-out",
+            cl::desc("Lists the other files that kernels were made from, each "
+                     "ended by a null byte"),
+            cl::cat(Options));
+std::vector<std::string> ParseFlags;
 
 /// After the command line's macros, which make the annotations empty for other
 /// compilers, and before its -include files.
@@ -65,6 +71,14 @@ public:
     std::vector<Region> Regions = findRegions(AST, Found.Marks, Diags);
     if (failed())
       return;
+    OtherFiles Others;
+    Others.importCallees(AST, Regions,
+                         [] { return otherSources(InputFile, ParseFlags); });
+    std::string Used;
+    for (const std::string &Path : Others.used())
+      Used += Path + '\0';
+    if (!UsedOut.empty())
+      write(UsedOut, Used);
     lowerLoops(Compiler.getSema(), Regions);
     Surveyor Surveys(AST);
     const TaggedModule Tags(Compiler, withSurroundings(AST, Regions), Surveys);
@@ -130,19 +144,9 @@ int main(int ArgumentCount, const char **Arguments) {
     return 1;
   }
 
-  std::vector<const char *> Flags = {
-      PEMAP_CLANG, "-fsyntax-only", "-fparse-all-comments",
-      "-Wno-unknown-warning-option", "-Qunused-arguments"};
-  Flags.insert(Flags.end(), std::min(Separator + 1, End), End);
-  Flags.insert(Flags.end(), {"--", InputFile.c_str()});
-  // Clang's driver warns of a new toolkit before it has read the -W flags.
-  DiagnosticOptions DriverOptions;
-  DriverOptions.Warnings = {"no-unknown-cuda-version"};
-  CreateInvocationOptions Creation;
-  Creation.Diags = CompilerInstance::createDiagnostics(
-      *llvm::vfs::getRealFileSystem(), DriverOptions);
+  ParseFlags.assign(std::min(Separator + 1, End), End);
   std::shared_ptr<CompilerInvocation> Invocation =
-      createInvocation(Flags, Creation);
+      configureParse(InputFile, ParseFlags);
   if (!Invocation)
     return 1;
   CompilerInstance Compiler(std::move(Invocation));

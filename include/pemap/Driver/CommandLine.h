@@ -76,6 +76,8 @@ struct CommandLine {
   /// Whether this is pemap-c++, which takes .c files as C++, as c++ does.
   bool IsCxx = false;
   std::vector<Argument> Arguments;
+  /// The C and C++ inputs as given; Arguments loses those that are compiled.
+  std::vector<Argument> Sources;
   Stage LastStage = Stage::Link;
   std::optional<std::string> Output;
   std::optional<std::string> DatabaseFolder;

@@ -48,6 +48,8 @@ private:
   std::string Staged;
   /// The compiler's make rule, which still names Staged.
   std::string RuleFile;
+  /// The translator's list of the other files that it took callees from.
+  std::string UsedFile;
 };
 
 /// Where `-c` puts the object of \p Source.

@@ -38,7 +38,7 @@ struct PlannedNest {
   /// Host expressions whose product is how often it is about to run.
   std::vector<std::string> Repeats = {};
   /// Globals of its callees that cannot be named where it stands, each with a
-  /// function after which it can.
+  /// function after which it can, or with null if another file declares it.
   std::map<const clang::VarDecl *, const clang::FunctionDecl *> Hidden = {};
   /// The code around it says nothing, so its data comes back at once.
   bool IsAlone = false;
