@@ -5,7 +5,7 @@
 #include "Effects.h"
 #include "NestFinder.h"
 #include "Splitting.h"
-#include "pemap/Frontend/Library.h"
+#include "pemap/Frontend/Lowering.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
 using namespace clang;
@@ -140,7 +140,7 @@ private:
     }
     // A loop that only computes a value would be done twice.
     if (!isa<CompoundStmt, IfStmt, ForStmt>(S) ||
-        (isa<ForStmt>(S) && !hasOutput(S)))
+        (isa<ForStmt>(S) && (!hasOutput(S) || isLowered(S))))
       return false;
     const auto Inner = subStatements(&S);
     for (const Stmt *Child : S.children())
@@ -182,8 +182,9 @@ private:
         llvm::any_of(Facts.Loops.front().Inductions, [&](const auto &Step) {
           return IsOwn(Facts.Scalars[Step.Scalar]);
         });
-    const bool Accumulates = llvm::any_of(
-        Facts.Scalars, [&](const Scalar &S) { return IsOwn(S) && (S.Reduces || S.Result > Scalar::LastAssigned); });
+    const bool Accumulates = llvm::any_of(Facts.Scalars, [&](const Scalar &S) {
+      return IsOwn(S) && (S.Reduces || S.Result > Scalar::LastAssigned);
+    });
     return IsPlain && Variable.getType()->isScalarType() && !IsRead &&
            (IsSet ||
             (C && C->Mode == Capture::Private && !IsInduction && !Accumulates));

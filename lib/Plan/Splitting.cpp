@@ -124,8 +124,10 @@ private:
   /// values.
   bool isSelfContained(const CallExpr &Call) const {
     const FunctionDecl *Callee = userCallee(Call);
+    if (Call.getStmtClass() != Stmt::CallExprClass)
+      return false;
     if (!Callee)
-      return Call.getStmtClass() == Stmt::CallExprClass;
+      return true;
     const Effects Touches = effectsOf(*Callee->getBody(), *Callee);
     return Touches.usesOnlyNames() &&
            llvm::all_of(Touches.Named, [&](const Expr *Name) {
@@ -299,7 +301,7 @@ private:
   std::optional<std::string> tripsOf(const ForStmt &Level) const {
     const auto *Test = dyn_cast_if_present<BinaryOperator>(Level.getCond());
     const auto *Step = dyn_cast_if_present<UnaryOperator>(Level.getInc());
-    if (!Test || !Step || !Step->isIncrementOp() ||
+    if (!Test || !Step || isLowered(Level) || !Step->isIncrementOp() ||
         (Test->getOpcode() != BO_LT && Test->getOpcode() != BO_LE))
       return std::nullopt;
     const VarDecl *Counter = namedVariable(Step->getSubExpr());
