@@ -50,3 +50,10 @@ foreach(program IN LISTS programs)
       SKIP_REGULAR_EXPRESSION "needs nvcc")
   endif()
 endforeach()
+
+# Hand-written kernels have one target, and test/variables takes them to nvcc.
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS cases/*.cu)
+foreach(program IN LISTS programs)
+  string(REGEX MATCH "[^/]+/[^/]+$" name ${program})
+  add_test(NAME emulated/${name} COMMAND ${check_case} --flag=-O0 ${program})
+endforeach()

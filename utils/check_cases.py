@@ -3,7 +3,9 @@
 
 Each program is built with the annotations as no-ops and with pemap-cc, and both
 builds must print the same. The plain build of a CUDA source runs its kernels on
-the host's own memory, and waits after each launch. Comment lines in the program ask for more:
+the host's own memory, and waits after each launch.
+
+Comment lines in the program ask for more:
 
     // expect: all         every region runs on the forced target, every time
                            (the default)

@@ -56,7 +56,9 @@ const Argument *dependencyRequest(const CommandLine &Line) {
 /// The device file as its compiler gets it. The tag tells a later link which
 /// runtime the object needs.
 std::string prepareDeviceText(const std::string &Text, Device Target) {
-  return (Target == Device::Cuda ? Text : rewriteLaunches(Text)) +
+  return (Target == Device::Cuda
+              ? Text
+              : rewriteDynamicSharedMemory(rewriteLaunches(Text))) +
          "\n\nextern \"C\" {\n"
          "__attribute__((__weak__, __visibility__(\"hidden\"))) char " +
          std::string(DeviceTagPrefix) + nameOf(Target) + ";\n}\n";

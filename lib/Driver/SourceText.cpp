@@ -213,6 +213,31 @@ std::string rewriteLaunches(std::string_view Source) {
   return Result.append(Source.substr(Copied));
 }
 
+std::string rewriteDynamicSharedMemory(std::string_view Source) {
+  std::string Code(Source);
+  blankComments(Code, Literals::Blank);
+
+  constexpr std::string_view Storage = "extern", Space = "__shared__";
+  std::string Result(Source);
+  // Backwards, so that positions stay valid.
+  for (size_t At = Code.rfind(Space); At != NotFound && At > 0;
+       At = Code.rfind(Space, At - 1)) {
+    size_t StorageEnd = skipBlanksBack(Code, At);
+    size_t Bracket = Code.find_first_of("[;", At);
+    if (wordBefore(Code, StorageEnd) != Storage || Bracket == NotFound ||
+        Code[Bracket] != '[')
+      continue;
+    size_t NameEnd = skipBlanksBack(Code, Bracket);
+    Result.insert(std::min(Code.find(';', At), Code.size()),
+                  " = ::pemap::emulator::DynamicSharedMemory()");
+    Result.insert(NameEnd, ")");
+    Result.insert(startOfWord(Code, NameEnd), "(&");
+    Result.erase(At, Space.size());
+    Result.replace(StorageEnd - Storage.size(), Storage.size(), "static");
+  }
+  return Result;
+}
+
 std::string quoteForC(std::string_view Text) {
   std::string Literal = "\"";
   for (char C : Text) {

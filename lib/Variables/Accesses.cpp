@@ -161,9 +161,9 @@ Place placeOf(const Expr *LValue, const ASTContext &AST) {
           CXXDefaultInitExpr>(E))
     return {};
   if (const auto *Name = dyn_cast<DeclRefExpr>(E))
-    return Name->isNonOdrUse() ? Place() : placeOfName(E, Name->getDecl());
+    return isConstantValue(*Name) ? Place() : placeOfName(E, Name->getDecl());
   if (const auto *Member = dyn_cast<MemberExpr>(E))
-    return Member->isNonOdrUse() ? Place() : placeOfMember(*Member, AST);
+    return isConstantValue(*Member) ? Place() : placeOfMember(*Member, AST);
   if (const auto *Subscript = dyn_cast<ArraySubscriptExpr>(E)) {
     Place Where = targetOf(Subscript->getBase(), AST);
     step(Where, Subscript->getIdx(), E->getType(), 1, AST);
@@ -368,16 +368,23 @@ void Finder::visitRangeLoop(const CXXForRangeStmt &Loop) {
       cast<VarDecl>(Loop.getBeginStmt()->getSingleDecl())->getInit();
   const bool IsContainer =
       Type->isArrayType() || libraryClassName(Type) == "array";
-  const bool HasPlainIterators =
-      Type->isArrayType() ||
-      (isa<CXXMemberCallExpr>(Iterator->IgnoreUnlessSpelledInSource()) &&
-       (Iterator->getType()->isPointerType() || isView(Iterator->getType())));
+  const bool HasMembers = contains(Iterator, llvm::IsaPred<CXXMemberCallExpr>);
+  const bool LoadsElement =
+      contains(Loop.getLoopVariable()->getInit(), [](const Stmt *S) {
+        const auto *Unary = dyn_cast<UnaryOperator>(S);
+        const auto *Overloaded = dyn_cast<CXXOperatorCallExpr>(S);
+        return (Unary && Unary->getOpcode() == UO_Deref) ||
+               (Overloaded && Overloaded->getOperator() == OO_Star &&
+                Overloaded->isLValue());
+      });
   // A reference gets checks where it is used.
   if (!Element->isReferenceType() && !Element->isPointerType() &&
-      !ownsElements(Type) && isBytewise(Element, AST)) {
-    Place Where = IsContainer ? placeOf(Range, AST) : Place{Place::Unknown};
-    add(HasPlainIterators ? Access::Elements : Access::LValue, Range,
-        Intent::Read, std::move(Where), false);
+      LoadsElement && !ownsElements(Type) && isBytewise(Element, AST)) {
+    if (IsContainer || HasMembers)
+      add(Access::Elements, Range, Intent::Read,
+          IsContainer ? placeOf(Range, AST) : Place{Place::Unknown}, false);
+    else
+      addLValue(Range, Intent::Read, false);
   }
   visit(Range);
   visit(Loop.getBody());
@@ -386,18 +393,17 @@ void Finder::visitRangeLoop(const CXXForRangeStmt &Loop) {
 void Finder::visit(const Stmt *S) {
   if (!S)
     return;
+  Path.push_back(S);
   if (const Expr *Assigned = assignedBy(S)) {
     addLValue(Assigned, Intent::Write, true);
   } else if (const Expr *Loaded = accessedBy(S)) {
     addLValue(Loaded, Intent::Read, false);
   } else if (const auto Made = Call::of(S)) {
     const CallKind Kind = Whole.kindOf(*Made);
-    Facts.Calls.push_back({*Made, Kind, Path});
+    Facts.Calls.push_back({*Made, Kind, {Path.begin(), Path.end() - 1}});
     if (Kind == CallKind::Library)
       addArguments(*Made);
   }
-
-  Path.push_back(S);
   if (const auto *Loop = dyn_cast<CXXForRangeStmt>(S))
     visitRangeLoop(*Loop);
   else

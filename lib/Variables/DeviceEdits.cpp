@@ -160,8 +160,9 @@ void DeviceEditor::makeSlot(const VarDecl &Variable, Slot &Made) {
   const StringRef Form = Made.HasValue ? "PEMAP_VALUE" : "PEMAP_OBJECT";
   for (const auto &[E, Function, Load] : Made.Mentions) {
     const bool AlsoOnHost =
-        Whole.runsOnHost(Function) || (Function->hasAttr<CUDAHostAttr>() && !isLambdaCallOperator(Function) &&
-                                       !Function->hasAttr<CUDAGlobalAttr>());
+        Whole.runsOnHost(Function) ||
+        (Function->hasAttr<CUDAHostAttr>() && !isLambdaCallOperator(Function) &&
+         !Function->hasAttr<CUDAGlobalAttr>());
     Unit.Edits.add(Rewrites::Conversion, E->getSourceRange(),
                    AlsoOnHost ? "PEMAP_EITHER(" + Form + ", " + Made.Name + ", "
                               : Form + "(" + Made.Name + ", ",

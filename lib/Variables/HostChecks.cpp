@@ -4,6 +4,7 @@
 
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/StmtCXX.h"
+#include "clang/Basic/CharInfo.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -49,7 +50,7 @@ void HostChecker::findEscapes() {
   for (const auto &[Function, Facts] : Unit.Facts) {
     llvm::DenseSet<const Expr *> Contained;
     for (const Access &Use : Facts.Accesses)
-      if (Use.How != Access::Argument || !Use.Length.empty())
+      if (!Call::of(Use.Path.back()) || !Use.Length.empty())
         Contained.insert(Use.Where.Origin);
     for (const PlacedCall &Placed : Facts.Calls)
       for (const Expr *Argument : Placed.Made.Arguments)
@@ -170,9 +171,7 @@ void HostChecker::checkInPlace(const Access &Use) {
     const bool IsWhole =
         Use.Where.What != Place::Unknown && !Whole.mayLaunch(Use.Path.back());
     Edits.add(Rewrites::Reading, Range,
-              IsWhole ? "pemap::host::reads("
-                      : "pemap::host::each<" + Kind + ">(",
-              ")");
+              IsWhole ? "pemap::host::reads(" : "pemap::host::each(", ")");
   } else if (!Use.E->isImplicitCXXThis()) {
     SmallVector<std::string> Factors;
     for (const Expr *Factor : Use.Length)
@@ -290,12 +289,12 @@ void HostChecker::trackNew(const CXXNewExpr &New) {
        New.getInitializationStyle() == CXXNewInitializationStyle::None);
   std::string Count = ", 1";
   if (const Expr *Size = New.getArraySize().value_or(nullptr)) {
-    // A list in braces may stand for the size, or need it constant.
-    const auto Fixed =
-        New.getInitializationStyle() == CXXNewInitializationStyle::Braces
-            ? Size->getIntegerConstantExpr(AST)
-            : std::nullopt;
-    Count = Fixed ? ", " + llvm::toString(*Fixed, 10) : "";
+    // A list in braces, or a typedef, may stand for the size.
+    const auto *Fixed = dyn_cast<IntegerLiteral>(Size->IgnoreImpCasts());
+    if (Fixed &&
+        isDigit(*AST.getSourceManager().getCharacterData(Fixed->getLocation())))
+      Fixed = nullptr;
+    Count = Fixed ? ", " + llvm::toString(Fixed->getValue(), 10, false) : "";
     if (!Fixed)
       Edits.add(Rewrites::Lifetime, Size->getSourceRange(),
                 "pemap::host::New::count(", ")");

@@ -367,11 +367,16 @@ Cells Analysis::evaluate(const Stmt *S) {
       E && Whole.Functions.contains(Current->Function))
     Where = Sources.getFileLoc(E->getExprLoc());
 
-  if (const auto *Name = dyn_cast<DeclRefExpr>(S))
-    return Name->isNonOdrUse()
-               ? Cells()
+  if (const auto *Name = dyn_cast<DeclRefExpr>(S)) {
+    if (isConstantValue(*Name))
+      return {};
+    // A reference with a constant target need not be captured.
+    const auto *Variable = dyn_cast<VarDecl>(Name->getDecl());
+    return Variable && Name->isNonOdrUse()
+               ? evaluate(Variable->getAnyInitializer())
                : cellsOf(Name->getDecl(),
                          Name->refersToEnclosingVariableOrCapture());
+  }
   if (const auto *Cast = dyn_cast<CastExpr>(S))
     return evaluateCast(*Cast);
   if (const auto *Binary = dyn_cast<BinaryOperator>(S))
@@ -388,7 +393,7 @@ Cells Analysis::evaluate(const Stmt *S) {
     const Cells Object = evaluate(Member->getBase());
     const ValueDecl *Part = Member->getMemberDecl();
     if (isa<VarDecl>(Part))
-      return Member->isNonOdrUse() ? Cells() : cellsOf(Part, false);
+      return isConstantValue(*Member) ? Cells() : cellsOf(Part, false);
     Cells Referents;
     for (const Cell *Holder : Object)
       Referents = merged(std::move(Referents), Holder->Contents);

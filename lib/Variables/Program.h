@@ -112,6 +112,14 @@ bool isBytewise(clang::QualType Type, const clang::ASTContext &AST);
 
 /// As code at the end of the file names it.
 std::string qualifiedName(const clang::NamedDecl &Named);
+/// Whether a name stands for a constant, and reaches no memory.
+template <class Name> bool isConstantValue(const Name &Use) {
+  return Use.isNonOdrUse() &&
+         !llvm::cast<clang::ValueDecl>(Use.getReferencedDeclOfCallee())
+              ->getType()
+              ->isReferenceType();
+}
+
 /// With the qualifiers that it is written with.
 std::string sourceName(const clang::DeclRefExpr &Name);
 std::string literal(llvm::StringRef Text);

@@ -24,6 +24,10 @@ void Rewrites::applyTo(SourceEdits &Edits) const {
       continue;
     if (What == Replacement) {
       Edits.replaceTokens(Range, Texts.front().first);
+    } else if (What == Allocation) {
+      // Of instances that differ, the one whose object counts as initialised.
+      const auto &[Before, After] = *llvm::min_element(Texts);
+      Edits.wrapTokens(Range, Before, After);
     } else if (What == LoopChecks) {
       Edits.wrapStatement(
           Range, "{ " + llvm::join(llvm::make_first_range(Texts), ""), " }");

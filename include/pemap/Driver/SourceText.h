@@ -21,6 +21,10 @@ std::string withoutComments(std::string_view Source);
 /// `PEMAP_LAUNCH(kernel)(blocks, threads)(x)`. Every line keeps its number.
 std::string rewriteLaunches(std::string_view Source);
 
+/// Turns `extern __shared__ T name[];` into a reference to the emulator's
+/// buffer for it.
+std::string rewriteDynamicSharedMemory(std::string_view Source);
+
 /// \p Text as a C string literal.
 std::string quoteForC(std::string_view Text);
 

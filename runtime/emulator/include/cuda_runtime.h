@@ -296,6 +296,17 @@ template <class Kernel> auto launcher(const char *name, Kernel kernel) {
   };
 }
 
+/// What an `extern __shared__` array is bound to.
+struct DynamicSharedMemory {
+  template <class Array> operator Array &() const {
+    return *static_cast<Array *>(bytes());
+  }
+  static void *bytes() {
+    alignas(256) static char all[48 << 10];
+    return all;
+  }
+};
+
 inline unsigned lane() {
   return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) %
          warpSize;

@@ -7,8 +7,11 @@
 
 #include <initializer_list>
 #include <stddef.h>
+#include <type_traits>
 
 #ifdef __CUDACC__
+/// Precedes a template that is for the host only if its arguments are.
+#define PEMAP_UNCHECKED_SIDE _Pragma("nv_exec_check_disable")
 #define PEMAP_ON_DEVICE_IF_KERNEL(onDevice, onHost)                            \
   PEMAP_FOR_THIS_PASS(onDevice, onHost)
 #ifdef __CUDA_ARCH__
@@ -23,6 +26,7 @@
 #else
 #include <cuda_builtins.h>
 
+#define PEMAP_UNCHECKED_SIDE
 #define PEMAP_ON_DEVICE_IF_KERNEL(onDevice, onHost)                            \
   (::pemap::emulator::isInKernel() ? onDevice : onHost)
 #define PEMAP_ON_HOST(...)                                                     \
@@ -132,29 +136,38 @@ __host__ __device__ constexpr T &&passes(Intent intent, size_t bytes,
 }
 
 /// The range of a `for (x : range)`, with a check for each element.
-template <Intent Kind, class Range> struct Elements {
+template <class Range> struct Elements {
   template <class Iterator> struct Cursor {
-    decltype(auto) operator*() {
-      auto &&element = *at;
-      touch(Kind, __builtin_addressof(element), sizeof element);
-      return element;
+    PEMAP_UNCHECKED_SIDE
+    __host__ __device__ constexpr auto &operator*() { return reads(*at); }
+    PEMAP_UNCHECKED_SIDE
+    __host__ __device__ constexpr void operator++() { ++at; }
+    PEMAP_UNCHECKED_SIDE
+    template <class End>
+    __host__ __device__ constexpr bool operator!=(const End &end) const {
+      return at != end;
     }
-    void operator++() { ++at; }
-    bool operator!=(const Cursor &other) const { return at != other.at; }
     Iterator at;
   };
-  template <class T, size_t N> static Cursor<T *> edge(T (&all)[N], bool last) {
-    return {all + (last ? N : 0)};
+  PEMAP_UNCHECKED_SIDE
+  __host__ __device__ constexpr auto begin() {
+    if constexpr (std::is_array_v<std::remove_reference_t<Range>>)
+      return Cursor<decltype(&range[0])>{range};
+    else
+      return Cursor<decltype(range.begin())>{range.begin()};
   }
-  template <class T>
-  static auto edge(T &all, bool last) -> Cursor<decltype(all.begin())> {
-    return {last ? all.end() : all.begin()};
+  PEMAP_UNCHECKED_SIDE
+  __host__ __device__ constexpr auto end() {
+    if constexpr (std::is_array_v<std::remove_reference_t<Range>>)
+      return range + sizeof range / sizeof range[0];
+    else
+      return range.end();
   }
-  auto begin() { return edge(range, false); }
-  auto end() { return edge(range, true); }
   Range range;
 };
-template <Intent Kind, class Range> Elements<Kind, Range> each(Range &&range) {
+PEMAP_UNCHECKED_SIDE
+template <class Range>
+__host__ __device__ constexpr Elements<Range> each(Range &&range) {
   return {static_cast<Range &&>(range)};
 }
 

@@ -209,13 +209,20 @@ void Launch::collectRoot(std::span<const Link> links, Address slot,
 Object *Launch::objectAt(Address pointer, const char *name, unsigned use) {
   Object *inside = registry.containing(pointer);
   Object *ended = registry.containing(pointer - 1);
-  if (!inside || !ended || inside == ended)
-    return inside ? inside : ended;
+  if (!ended || inside == ended)
+    return inside;
   const auto isNamed = [&](const Object *object) {
     return name && object->name && std::strcmp(name, object->name) == 0;
   };
-  const bool isBound = !(use & (Reads | Writes)) && operandOf(ended);
-  return !isNamed(inside) && (isNamed(ended) || isBound) ? ended : inside;
+  const bool isBound = !(use & (Reads | Writes));
+  if (inside)
+    return !isNamed(inside) && (isNamed(ended) || (isBound && operandOf(ended)))
+               ? ended
+               : inside;
+  // An annotated pointer may lead to a neighbour that has no annotation.
+  return !(use & Annotated) || isBound || isNamed(ended) || ended->isAllocation
+             ? ended
+             : nullptr;
 }
 
 Launch::Operand *Launch::operandOf(const Object *object) {
