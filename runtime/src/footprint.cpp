@@ -128,6 +128,13 @@ struct Footprint::Box {
   std::vector<Step> steps;
 };
 
+/// A hull in each row of a selection.
+struct Footprint::RowUse {
+  unsigned array;
+  Range offsets;
+  bool writes;
+};
+
 void Footprint::clear() {
   arrayUses.clear();
   accessList.clear();
@@ -146,9 +153,10 @@ unsigned Footprint::addArray(Address base, size_t unit, const char *name) {
 
 unsigned Footprint::addSelection(unsigned family,
                                  std::shared_ptr<const RowSelection> rows,
-                                 Flags flags) {
+                                 Flags flags, Entries entries) {
   arrayUses.push_back({anyRow, arrayUses[family].unit, family,
-                       arrayUses[family].name, std::move(rows), flags});
+                       arrayUses[family].name, std::move(rows), flags,
+                       entries});
   return arrayUses.size() - 1;
 }
 
@@ -388,27 +396,48 @@ bool Footprint::hasConflict() const {
   });
 }
 
-/// Compares hulls, as the rows of real tables do not interleave.
+/// Different subscripts must not reach a written byte, so the entries that lead
+/// to it must be apart too, in every table on the way.
 bool Footprint::rowsConflict(unsigned family) const {
-  struct Stretch {
-    Range hull;
-    Address slot;
-    bool isWritten;
-  };
-  std::vector<Stretch> stretches;
+  std::vector<RowUse> uses;
   for (unsigned array = 0; array < arrayUses.size(); ++array) {
-    const auto &rows = arrayUses[array].rows;
-    if (!rows || arrayUses[array].family != family)
+    if (!arrayUses[array].rows || arrayUses[array].family != family)
       continue;
     for (const bool writes : {false, true}) {
       Range offsets;
       for (const Access &access : accessList)
         if (access.array == array && access.writes == writes)
           offsets = offsets.hullWith(access.offsets);
-      for (const Row &row : rows->rows())
-        if (const Range hull = rows->hullOf(row, offsets); !hull.empty())
-          stretches.push_back({hull, row.slot, writes});
+      if (!offsets.empty())
+        uses.push_back({array, offsets, writes});
     }
+  }
+  while (!uses.empty()) {
+    if (overlap(uses))
+      return true;
+    for (RowUse &use : uses) {
+      const Entries &entries = arrayUses[use.array].entries;
+      use = {entries.table, entries.offsets, use.writes};
+    }
+    std::erase_if(
+        uses, [&](const RowUse &use) { return !arrayUses[use.array].rows; });
+  }
+  return false;
+}
+
+/// Compares hulls, as the rows of real tables do not interleave.
+bool Footprint::overlap(const std::vector<RowUse> &uses) const {
+  struct Stretch {
+    Range hull;
+    Address slot;
+    bool isWritten;
+  };
+  std::vector<Stretch> stretches;
+  for (const auto &[array, offsets, writes] : uses) {
+    const RowSelection &rows = *arrayUses[array].rows;
+    for (const Row &row : rows.rows())
+      if (const Range hull = rows.hullOf(row, offsets); !hull.empty())
+        stretches.push_back({hull, row.slot, writes});
   }
   std::ranges::sort(stretches, {},
                     [](const Stretch &stretch) { return stretch.hull.begin; });

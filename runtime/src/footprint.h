@@ -36,6 +36,14 @@ struct Access {
 /// The memory that a nest declares. Recording allocates nothing once warm.
 class Footprint {
 public:
+  /// Where the pointers to some rows lie.
+  struct Entries {
+    unsigned table;
+    /// Their hull, counted as Access::offsets is.
+    Range offsets;
+    bool operator==(const Entries &) const = default;
+  };
+
   struct ArrayUse {
     Address base;
     long unit;
@@ -46,6 +54,7 @@ public:
     std::shared_ptr<const RowSelection> rows = nullptr;
     /// Added to those of each access.
     Flags flags = NoFlags;
+    Entries entries = {};
     Range touched = {}, written = {};       // Hulls.
     long neededBytes = 0, writtenBytes = 0; // Upper bounds.
     bool operator==(const ArrayUse &) const = default;
@@ -62,7 +71,8 @@ public:
   void clear();
   unsigned addArray(Address base, size_t unit, const char *name = "");
   unsigned addSelection(unsigned family,
-                        std::shared_ptr<const RowSelection> rows, Flags flags);
+                        std::shared_ptr<const RowSelection> rows, Flags flags,
+                        Entries entries);
   void addAccess(unsigned array, std::initializer_list<Index> offsets,
                  std::initializer_list<Extent> extents, Flags flags,
                  bool writes);
@@ -127,11 +137,13 @@ private:
   };
 
   struct Box;
+  struct RowUse;
 
   void addBoxes(Access access, std::initializer_list<Index> offsets,
                 std::initializer_list<Extent> extents);
   std::optional<Box> boxOf(const Access &access, Range iterations) const;
   bool rowsConflict(unsigned family) const;
+  bool overlap(const std::vector<RowUse> &uses) const;
   double sumOf(long ArrayUse::*bytes) const;
   bool mayCoincide(unsigned first, unsigned second) const;
 

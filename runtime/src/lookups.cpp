@@ -315,8 +315,10 @@ Array Nest::rows(Array family, Array table, Index offset,
   if (!selection)
     return family;
   const Flags inherited = flags | state->footprint.arrays()[table.index].flags;
-  return {state->footprint.addSelection(family.index, std::move(selection),
-                                        inherited & Maybe)};
+  const std::vector<Access> &read = state->lookups.positions().accesses();
+  return {state->footprint.addSelection(
+      family.index, std::move(selection), inherited & Maybe,
+      {table.index, read.empty() ? Range() : read.front().offsets})};
 }
 
 } // namespace pemap

@@ -228,6 +228,49 @@ TEST_F(Tables, RowsThatOverlapAWrittenOneAreDeclined) {
   }
 }
 
+TEST_F(Tables, MiddleTablesThatLeadToAWrittenRowMustNotOverlap) {
+  std::vector<int> cells(12);
+  std::array<int *, 12> middle = {};
+  for (int at = 0; at < 12; ++at)
+    middle[at] = &cells[at];
+  // cube[i][j][0] += 1 + cube[i + 2][j][0], for 2 x 3 iterations.
+  const auto runsWith = [&](std::array<int, 4> starts) {
+    std::array<int **, 4> cube = {};
+    for (int at = 0; at < 4; ++at)
+      cube[at] = &middle[starts[at]];
+    Nest nest(&region, siteWith());
+    EXPECT_TRUE(nest.iterates({2, 3}, 2, 1));
+    const Array table = nest.array("cube", cube.data(), sizeof(int **));
+    const Array planes = nest.family("cube[]", sizeof(int *));
+    const Array rows = nest.family("cube[][]", sizeof(int));
+    nest.reads(table, {0}, {{4, 1}});
+    for (const int first : {0, 2}) {
+      const Array plane = nest.rows(planes, table, first, {{2, 1}});
+      nest.reads(plane, {0}, {{3, 1}});
+      const Array row = nest.rows(rows, plane, 0, {{3, 1}});
+      nest.reads(row, {0}, {});
+      if (first == 0)
+        nest.writes(row, {0}, {});
+    }
+    const bool ran = runMap<2>(nest, [&](auto at) {
+      return [cube = at(table, cube.data())](long i, long j) {
+        cube[i][j][0] += 1 + cube[i + 2][j][0];
+      };
+    });
+    pemap_sync(&region);
+    return ran;
+  };
+  for (const Target target : {Target::Gpu, Target::Threads}) {
+    runtime::settings().target = target;
+    EXPECT_TRUE(runsWith({0, 3, 6, 9}));
+    EXPECT_TRUE(runsWith({3, 0, 6, 6})) << "shared rows are only read";
+    EXPECT_FALSE(runsWith({0, 0, 6, 9}));
+    EXPECT_FALSE(runsWith({0, 2, 6, 9}));
+    EXPECT_FALSE(runsWith({0, 3, 5, 9}));
+  }
+  EXPECT_EQ(cells, std::vector({4, 4, 4, 4, 4, 4, 0, 0, 0, 0, 0, 0}));
+}
+
 TEST_F(Tables, EntriesThatMayBeUnusedMayBeInvalid) {
   std::vector<int> a = countingFrom(0, 100);
   std::vector<int> b(100);
