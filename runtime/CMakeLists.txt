@@ -34,6 +34,7 @@ add_library(PemapRuntime OBJECT
   src/settings.cpp
   src/sharing.cpp
   src/statistics.cpp
+  src/team.cpp
   src/threads.cpp
   src/trace.cpp
   src/variables/host_access.cpp
@@ -52,7 +53,7 @@ add_custom_target(pemap-runtime ALL)
 function(pemap_add_runtime name device_source)
   add_library(${name} STATIC ${device_source} $<TARGET_OBJECTS:PemapRuntime>)
   target_include_directories(${name} PUBLIC include)
-  target_link_libraries(${name} PUBLIC -l:libgomp.so.1 Threads::Threads)
+  target_link_libraries(${name} PUBLIC Threads::Threads)
   set_target_properties(${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     ARCHIVE_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib>)

@@ -354,10 +354,7 @@ Words runtimeLinkFlags(const CommandLine &Line, Device Target) {
   Words Flags = {"-Xlinker", runtimeArchive(Target)};
   if (Target == Device::Cuda)
     append(Flags, {"-Xlinker", requireToolkit().RuntimeArchive});
-  // Where Clang links, -lgomp may be an alias of another OpenMP library.
-  append(Flags, {"-Wl,--push-state,--as-needed",
-                 Line.last({"-static", "-static-pie"}) ? "-lgomp"
-                                                       : "-l:libgomp.so.1"});
+  Flags.emplace_back("-Wl,--push-state,--as-needed");
   // c++ adds its library itself, and knows of -static-libstdc++.
   if (!Line.IsCxx)
     Flags.emplace_back("-lstdc++");
@@ -376,7 +373,7 @@ Words standaloneNvccFlags(const CommandLine &Line) {
   append(Flags, nvccMeaningFlags(Line));
   if (forbidsFusing(Line))
     Flags.emplace_back("-Xcompiler=-ffp-contract=off");
-  append(Flags, {"-L" + installedPath("lib"), "-lpemap-cuda", "-lgomp"});
+  append(Flags, {"-L" + installedPath("lib"), "-lpemap-cuda"});
   return Flags;
 }
 

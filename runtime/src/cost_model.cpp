@@ -31,8 +31,7 @@ double threadsSeconds(const Machine &machine, const NestSize &size) {
   whole.bytes += size.added.threadBytes;
   return cpuSeconds(machine, whole, coresFor(machine, size)) +
          size.added.forks *
-             (machine.forkJoin + machine.forkJoinPerThread * machine.threads) +
-         (machine.teamPersists ? 0 : teamStartSeconds(machine));
+             (machine.forkJoin + machine.forkJoinPerThread * machine.threads);
 }
 
 double kernelSeconds(const Machine &machine, const NestSize &size) {
@@ -122,8 +121,7 @@ bool Placer::choosesThreads(const Machine &machine, const NestSize &size) {
   if (gain <= 0)
     return false;
   const double setUp =
-      (threadsStarted || !machine.teamPersists ? 0
-                                               : teamStartSeconds(machine)) +
+      (threadsStarted ? 0 : teamStartSeconds(machine)) +
       size.added.freshBytes / (machine.freshByteRate * coresFor(machine, size));
   if (gain * size.repeats + threadsRegret < setUp) {
     threadsRegret += gain;

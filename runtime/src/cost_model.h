@@ -11,7 +11,6 @@ namespace pemap::runtime {
 /// are generous, so that a doubt leaves the loop where it is.
 struct Machine {
   int threads = 1;
-  bool teamPersists = true;
 
   double coreOperationRate = 4e9;
   double cacheBytes = 2e6;

@@ -5,13 +5,13 @@
 #include "host_memory.h"
 #include "launch_shape.h"
 #include "nest_state.h"
+#include "per_thread.h"
 #include "region_run.h"
 #include "session.h"
 #include "skeleton.h"
 
 #include <cfenv>
 #include <cstdio>
-#include <pthread.h>
 
 namespace pemap::runtime {
 namespace {
@@ -21,26 +21,7 @@ constexpr Index maxIterations = Index{1} << 62;
 /// that the coarse levels of a multigrid cycle do not hide the fine ones.
 constexpr unsigned offersBeforeSkipping = 16;
 
-/// Not a thread_local object, which would be gone before the exit handlers run.
-NestState &threadState() {
-  thread_local NestState *state = nullptr;
-  if (state)
-    return *state;
-  const ErrnoGuard guard;
-  static const pthread_key_t owner = [] {
-    pthread_key_t key = {};
-    const auto destroy = [](void *) {
-      delete state;
-      state = nullptr;
-    };
-    if (pthread_key_create(&key, destroy) != 0)
-      stop("cannot create thread-local storage");
-    return key;
-  }();
-  state = new NestState;
-  pthread_setspecific(owner, state);
-  return *state;
-}
+NestState &threadState() { return PerThread<NestState>::get(); }
 
 double atLeastOne(double value) {
   return value >= 1 ? std::min(value, 1e18) : 1;
@@ -111,7 +92,6 @@ public:
       size.added = skeleton->overheads();
     size.added.lanes = 1U << state.space.laneShift;
     machine.threads = teamSize();
-    machine.teamPersists = teamPersists();
   }
 
   /// Returns whether the nest ran. May set the errno to leave behind.

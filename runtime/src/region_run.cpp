@@ -5,6 +5,7 @@
 #include "errno_guard.h"
 #include "session.h"
 #include "statistics.h"
+#include "team.h"
 
 #include <chrono>
 #include <cstdio>
@@ -119,7 +120,7 @@ void *hostAccesses(pemap_region *region, const volatile void *at, size_t bytes,
 
 void enterForkedChild() {
   disownStatistics();
-  forgetTeam();
+  Team::forgetOwn();
   Gpu::abandonIfInherited();
 }
 

@@ -2,6 +2,7 @@
 
 #include "errno_guard.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdio>
@@ -47,6 +48,14 @@ void readBytes(const char *name, long least, long most, long &bytes) {
          " to " + std::to_string(most));
 }
 
+/// The variable is OpenMP's too, so what it may not mean here is no error: the
+/// rest of a list, or anything but a positive number.
+int readThreads() {
+  const long first =
+      std::strtol(variable("OMP_NUM_THREADS").c_str(), nullptr, 10);
+  return static_cast<int>(std::clamp<long>(first, 0, INT_MAX));
+}
+
 std::string absolute(const std::string &path) {
   std::array<char, PATH_MAX> folder;
   if (path.empty() || path.starts_with('/') ||
@@ -65,6 +74,7 @@ Settings readSettings() {
   read.hasNvtxTool = !variable("NVTX_INJECTION64_PATH").empty();
   readBytes("PEMAP_DEVICE_MEMORY", 0, LONG_MAX, read.deviceMemory);
   readBytes("PEMAP_COPY_SLOT", 64, 1L << 28, read.slotBytes);
+  read.threads = readThreads();
   return read;
 }
 

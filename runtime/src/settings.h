@@ -21,6 +21,8 @@ struct Settings {
   /// Like statisticsPath.
   std::string tracePath = {};
   bool hasNvtxTool = false;
+  /// 0 for as many as there are cores.
+  int threads = 0;
 };
 
 /// Read from the environment on first use; a bad value stops the program.

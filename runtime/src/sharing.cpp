@@ -2,10 +2,9 @@
 
 #include "host_memory.h"
 #include "settings.h"
-#include "threads.h"
+#include "team.h"
 
 #include <dirent.h>
-#include <mutex>
 #include <unistd.h>
 
 namespace pemap::runtime {
@@ -22,17 +21,6 @@ std::set<long> listThreads() {
       threads.insert(id);
   closedir(folder);
   return threads;
-}
-
-std::set<long> listTeam() {
-  std::set<long> team = {gettid()};
-  std::mutex mutex;
-  auto join = [&](int /*member*/) {
-    const std::scoped_lock lock(mutex);
-    team.insert(gettid());
-  };
-  runTeam(join);
-  return team;
 }
 
 /// Another thread's write to these would be a race in the program itself.
@@ -54,7 +42,8 @@ void DriverThreads::noteStarted() {
 }
 
 bool DriverThreads::areTheOnlyOthers() const {
-  std::set<long> known = listTeam();
+  std::set<long> known = Team::own().workerIds();
+  known.insert(gettid());
   // Any other thread of that time might have started some itself.
   if (std::ranges::includes(known, before))
     known.insert(started.begin(), started.end());

@@ -3,21 +3,18 @@
 #include "byte_set.h"
 #include "errno_guard.h"
 #include "settings.h"
+#include "team.h"
 
 #include <atomic>
-#include <cfenv>
 #include <cstdio>
 #include <cstdlib>
-#include <pthread.h>
+#include <sched.h>
+#include <thread>
 
-// libgomp's stable interface, called directly so that no build needs -fopenmp.
+// Null unless the program uses OpenMP itself.
 extern "C" {
-void GOMP_parallel(void (*task)(void *), void *context, unsigned threads,
-                   unsigned flags);
-int omp_get_max_threads();
-int omp_get_num_threads();
-int omp_get_thread_num();
-int omp_in_parallel();
+[[gnu::weak]] int omp_get_max_threads();
+[[gnu::weak]] int omp_in_parallel();
 }
 
 namespace pemap::runtime {
@@ -30,12 +27,9 @@ constexpr double operationsPerBlock = 16384;
 constexpr double minBlocks = 32;
 constexpr double maxBlocks = 1024;
 
-thread_local bool lostWorkers = false;
-
 /// A container may see every core and be allowed the time of a few. More
 /// workers than that would spend the allowance waiting for each other.
 int readCpuQuota() {
-  const ErrnoGuard guard;
   std::array<char, 64> line = {};
   std::FILE *file = std::fopen("/sys/fs/cgroup/cpu.max", "re");
   if (!file)
@@ -50,28 +44,13 @@ int readCpuQuota() {
   return static_cast<int>(std::min<long>(ceilDiv(quota, period), maxThreads));
 }
 
-struct Team {
-  void (*task)(void *, int);
-  void *context;
-  int size;
-  femode_t callersMode;
-};
-
-void runMember(void *argument) {
-  Team &team = *static_cast<Team *>(argument);
-  const int member = omp_get_thread_num();
-  if (member == 0)
-    team.size = omp_get_num_threads();
-  femode_t ownMode;
-  fegetmode(&ownMode);
-  fesetmode(&team.callersMode);
-  team.task(team.context, member);
-  fesetmode(&ownMode);
-}
-
-void *leadTeam(void *team) {
-  GOMP_parallel(runMember, team, static_cast<Team *>(team)->size, 0);
-  return nullptr;
+int countCores() {
+  const ErrnoGuard guard;
+  cpu_set_t allowed;
+  const int cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : static_cast<int>(std::thread::hardware_concurrency());
+  return std::clamp(cores, 1, readCpuQuota());
 }
 
 /// The blocks that are one thread's to begin with. The same thread gets the
@@ -110,36 +89,23 @@ ThreadsOutcome runRanges(const detail::Work &work, const Space &space,
 } // namespace
 
 int teamSize() {
-  if (omp_in_parallel() != 0)
+  if (Team::isInTask() || (omp_in_parallel && omp_in_parallel() != 0))
     return 1;
-  static const bool userChose = std::getenv("OMP_NUM_THREADS") != nullptr;
-  static const int limit = userChose ? maxThreads : readCpuQuota();
-  const int available = std::min(omp_get_max_threads(), limit);
+  static const int cores = countCores();
+  const int chosen = settings().threads;
+  int available = chosen != 0 ? std::min(chosen, maxThreads) : cores;
+  if (omp_get_max_threads)
+    available = std::min(available, omp_get_max_threads());
   // A forced target means many threads, even on one core.
-  const bool isForced = settings().target != Target::Auto && !userChose;
+  const bool isForced = settings().target != Target::Auto && chosen == 0;
   return isForced ? std::max(available, 2) : available;
 }
 
-bool teamPersists() { return !lostWorkers; }
-
-void forgetTeam() { lostWorkers = true; }
-
 int runTeam(void (*task)(void *, int), void *context) {
-  // Always the whole team: libgomp ends the workers that a smaller one leaves.
-  Team team = {task, context, teamSize(), {}};
-  fegetmode(&team.callersMode);
-  if (teamPersists()) {
-    leadTeam(&team);
-    return team.size;
-  }
-  // libgomp would wait for the parent's workers. A new thread gets its own.
-  pthread_t leader = {};
-  if (pthread_create(&leader, nullptr, leadTeam, &team) != 0) {
-    task(context, 0);
-    return 1;
-  }
-  pthread_join(leader, nullptr);
-  return team.size;
+  if (!Team::isInTask())
+    return Team::own().run(teamSize(), task, context);
+  task(context, 0);
+  return 1;
 }
 
 void LatestErrno::offer(long block, int error) {

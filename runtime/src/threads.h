@@ -1,5 +1,4 @@
-// CPU threads, from the OpenMP runtime, so that a program that uses OpenMP
-// itself has one set of workers.
+// Divides loops among CPU threads.
 #ifndef PEMAP_RUNTIME_THREADS_H
 #define PEMAP_RUNTIME_THREADS_H
 
@@ -37,14 +36,7 @@ struct Space {
 /// How many threads a team started by the calling thread has.
 int teamSize();
 
-/// False where every team has to be started anew.
-bool teamPersists();
-
-/// Call in a forked child, which has none of its parent's workers.
-void forgetTeam();
-
-/// Calls task(context, member) on each member of the team; returns their
-/// number.
+/// Team::run on the calling thread's team.
 int runTeam(void (*task)(void *, int), void *context);
 
 template <class Task> int runTeam(Task &task) {

@@ -5,10 +5,10 @@
 #include "launch_shape.h"
 #include "nest_state.h"
 #include "skeleton.h"
+#include "team.h"
 
 #include <atomic>
 #include <cerrno>
-#include <thread>
 
 namespace pemap::runtime {
 namespace {
@@ -26,18 +26,15 @@ constexpr long maxTileWidth = 2048;
 constexpr long wantedBands = 64;
 constexpr long usualBandHeight = 16;
 constexpr long maxBands = 1L << 16;
-constexpr int spinsBeforeYielding = 2000;
 
 /// The skewed column up to which a band is finished.
 struct alignas(64) Progress {
   std::atomic<long> column = 0;
+  Doorbell moved;
 
-  void await(long wanted) const {
-    for (int spins = 0; column.load(std::memory_order_acquire) < wanted;)
-      if (spins < spinsBeforeYielding)
-        ++spins;
-      else
-        std::this_thread::yield();
+  void moveTo(long reached) {
+    column = reached;
+    moved.ring();
   }
 };
 
@@ -76,12 +73,22 @@ public:
     state.partials.resize(bands * work.resultBytes);
     std::vector<Progress> progress(bands);
     std::atomic<long> nextBand = 0;
+    bool wasCrowded = false;
     auto runBands = [&](int /*member*/) {
       // Taken in order, so the band above is always in some thread's hands.
-      for (long band = nextBand++; band < bands; band = nextBand++)
+      do {
+        const long band = nextBand++;
+        if (band >= bands)
+          return;
         runBand(band, progress);
+      } while (team.isCrowded() == wasCrowded);
     };
-    const int threads = runTeam(runBands);
+    // The team starts anew whenever its workers should leave or come back.
+    int threads = 1;
+    while (nextBand < bands) {
+      wasCrowded = team.isCrowded();
+      threads = runTeam(runBands);
+    }
     if (work.merge)
       work.merge(work.results, state.partials.data(), bands);
     return ThreadsOutcome{threads, latestErrno.value()};
@@ -104,7 +111,8 @@ private:
     for (long left = roundDown(skew * own.begin, width); left < end;
          left += width) {
       if (band > 0)
-        progress[band - 1].await(left + width);
+        team.await(progress[band - 1].column, left + width,
+                   progress[band - 1].moved);
       for (long row = own.begin; row < own.end; ++row) {
         const Range part =
             Range{left - skew * row, left - skew * row + width}.within(
@@ -118,16 +126,17 @@ private:
         if (work.merge)
           work.merge(ofBand, ofRow, 1);
       }
-      progress[band].column.store(left + width, std::memory_order_release);
+      progress[band].moveTo(left + width);
     }
     std::copy_n(ofBand, work.resultBytes,
                 state.partials.data() + band * work.resultBytes);
     // Every band above ends at or before this one, so they are all finished.
-    progress[band].column.store(LONG_MAX, std::memory_order_release);
+    progress[band].moveTo(LONG_MAX);
   }
 
   NestState &state;
   const detail::Work &work;
+  Team &team = Team::own();
   long rows, columns, skew;
   long width, height, bands;
   LatestErrno latestErrno;

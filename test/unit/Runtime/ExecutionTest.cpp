@@ -1,5 +1,7 @@
 // How nests run on each target, and the runtime's life in a process.
 #include "Launchers.h"
+#include "team.h"
+#include "threads.h"
 
 #include <gmock/gmock.h>
 
@@ -7,13 +9,14 @@
 #include <atomic>
 #include <cerrno>
 #include <cfenv>
+#include <csignal>
+#include <filesystem>
 #include <fstream>
+#include <ranges>
 #include <sstream>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
-
-extern "C" void omp_set_num_threads(int);
 
 namespace {
 /// The CUDA call that brings this to zero fails.
@@ -199,19 +202,89 @@ using Threads = RuntimeTest;
 TEST_F(Threads, SumInAnOrderThatIgnoresTheirNumber) {
   const auto sumOn = [&](int threads) {
     Total<float> total;
-    // A thread of its own keeps the setting from other tests.
-    std::jthread([&] {
-      omp_set_num_threads(threads);
-      Nest nest(&region, siteWith());
-      EXPECT_TRUE(nest.iterates({100000}, 3, 1));
-      EXPECT_TRUE(nest.run<1>(total, nullptr, [](long i, Total<float> &sum) {
-        sum.value += 1 / static_cast<float>(i + 1);
-      }));
-    }).join();
+    runtime::settings().threads = threads;
+    Nest nest(&region, siteWith());
+    EXPECT_TRUE(nest.iterates({100000}, 3, 1));
+    EXPECT_TRUE(nest.run<1>(total, nullptr, [](long i, Total<float> &sum) {
+      sum.value += 1 / static_cast<float>(i + 1);
+    }));
     return total.value;
   };
   EXPECT_NEAR(sumOn(2), 12.0901, 1e-3);
   EXPECT_EQ(sumOn(2), sumOn(5));
+}
+
+TEST_F(Threads, DoNotWaitForAWorkerThatCannotRun) {
+  static std::atomic<bool> isStuck, mayGoOn;
+  isStuck = mayGoOn = false;
+  runtime::Team team;
+  std::atomic<int> calls = 0;
+  const auto count = [](void *counter, int /*member*/) {
+    ++*static_cast<std::atomic<int> *>(counter);
+  };
+  ASSERT_EQ(team.run(2, count, &calls), 2);
+
+  // Workers block most signals, but not this one.
+  const auto before = std::signal(SIGPROF, [](int) {
+    isStuck = true;
+    while (!mayGoOn)
+      usleep(100);
+  });
+  tgkill(getpid(), static_cast<pid_t>(*team.workerIds().begin()), SIGPROF);
+  while (!isStuck)
+    std::this_thread::yield();
+  calls = 0;
+  for (int step = 0; step < 100; ++step)
+    team.run(2, count, &calls);
+  EXPECT_EQ(calls, 100);
+  mayGoOn = true;
+  std::signal(SIGPROF, before);
+}
+
+TEST_F(Threads, AreLeftOutAfterAStallAndThenComeBack) {
+  runtime::Team team;
+  std::atomic<bool> hasJoined = false;
+  const auto stall = [](void *flag, int member) {
+    std::atomic<bool> &joined = *static_cast<std::atomic<bool> *>(flag);
+    if (member != 0) {
+      joined = true;
+      usleep(60000);
+    }
+    for (int tries = 0; !joined && tries < 100; ++tries)
+      usleep(100);
+  };
+  const auto getsHelp = [&] {
+    hasJoined = false;
+    team.run(2, stall, &hasJoined);
+    return hasJoined.load();
+  };
+  const auto getsHelpInTheEnd = [&] {
+    return std::ranges::any_of(std::views::iota(0, 2000),
+                               [&](int) { return getsHelp(); });
+  };
+  ASSERT_TRUE(getsHelpInTheEnd());
+  EXPECT_FALSE(getsHelp());
+  EXPECT_TRUE(getsHelpInTheEnd());
+}
+
+TEST_F(Threads, RunEachBlockOnceAndEndWithTheirLeader) {
+  const auto threadCount = [] {
+    return std::ranges::distance(
+        std::filesystem::directory_iterator("/proc/self/task"));
+  };
+  const long before = threadCount();
+  runtime::settings().threads = 7;
+  std::jthread([] {
+    std::vector<int> visits(40);
+    auto visit = [&](long block) { ++visits[block]; };
+    for (int step = 0; step < 5000; ++step)
+      runtime::runBlocks(40, visit);
+    EXPECT_EQ(visits, std::vector(40, 5000));
+  }).join();
+  // The kernel lists a thread for a moment after it was joined.
+  for (int tries = 0; threadCount() > before && tries < 5000; ++tries)
+    usleep(1000);
+  EXPECT_LE(threadCount(), before);
 }
 
 TEST_F(Threads, CountPastTwoToThe31) {

@@ -24,6 +24,7 @@ protected:
   RuntimeTest() {
     // Small slots let small arrays reach the copy threads and the chunks.
     runtime::settings() = {Target::Gpu, "", LONG_MAX, 256};
+    runtime::settings().threads = 3;
     runtime::DeviceStatistics &totals = runtime::deviceStatistics();
     totals.launches = totals.copies = 0;
     totals.bytesToDevice = totals.bytesToHost = 0;

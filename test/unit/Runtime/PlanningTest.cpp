@@ -272,8 +272,6 @@ TEST(CostModel, UsesThreadsOnceTheyRepayTheirStart) {
   EXPECT_TRUE(placer.choosesThreads(sixteenCores, medium));
   EXPECT_FALSE(placer.choosesThreads(sixteenCores, {1000, 10}));
   EXPECT_FALSE(placer.choosesThreads({.threads = 1}, {1e8, 10}));
-  EXPECT_FALSE(
-      placer.choosesThreads({.threads = 16, .teamPersists = false}, medium));
 }
 
 } // namespace

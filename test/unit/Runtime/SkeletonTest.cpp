@@ -1,6 +1,7 @@
 // Scatter updates, wavefronts, scans and lanes, each against its serial loop.
 #include "Launchers.h"
 #include "cost_model.h"
+#include "team.h"
 
 #include <pemap/lanes.h>
 #include <pemap/scan.h>
@@ -13,9 +14,6 @@
 #include <random>
 #include <sys/mman.h>
 
-extern "C" void omp_set_num_threads(int);
-extern "C" int omp_in_parallel();
-
 namespace pemap::test {
 namespace {
 
@@ -23,7 +21,6 @@ class Skeletons : public RuntimeTest,
                   public testing::WithParamInterface<Target> {
 protected:
   Skeletons() { runtime::settings().target = GetParam(); }
-  ~Skeletons() override { omp_set_num_threads(3); }
 
   bool isOnGpu() const { return GetParam() == Target::Gpu; }
 
@@ -208,7 +205,7 @@ TEST_P(Skeletons, ScattersRealsToTheSameBitsEveryTime) {
   for (const long binCount : {9, 40000}) {
     std::vector<double> first;
     for (const int threads : {1, 2, 5}) {
-      omp_set_num_threads(threads);
+      runtime::settings().threads = threads;
       std::vector<double> bins(binCount);
       ASSERT_TRUE(scatter<Sum>(bins.data(), binCount, where, what));
       finish();
@@ -251,7 +248,7 @@ TEST_P(Skeletons, ScattersInputThatDoesNotFitTheDevice) {
 
 TEST_F(RuntimeTest, AutoScattersOnThreadsOnlyWhereUpdatesStayClose) {
   runtime::settings().target = Target::Auto;
-  omp_set_num_threads(2);
+  runtime::settings().threads = 2;
   constexpr long count = 1200000, binCount = 300000;
   const auto threadsUsedWith = [&](auto binOf) {
     std::vector<int> bins(binCount);
@@ -261,7 +258,7 @@ TEST_F(RuntimeTest, AutoScattersOnThreadsOnlyWhereUpdatesStayClose) {
     nest.updates(array, {0}, {{binCount, 1}});
     const auto body = [&](long i, auto updates, Total<long> &inTeam) {
       updates.apply(&bins[binOf(i)], 1);
-      inTeam.value += omp_in_parallel();
+      inTeam.value += runtime::Team::isInTask();
     };
     Total<long> inTeam;
     EXPECT_TRUE(nest.run<1>(inTeam, nullptr,
@@ -271,7 +268,6 @@ TEST_F(RuntimeTest, AutoScattersOnThreadsOnlyWhereUpdatesStayClose) {
   };
   EXPECT_TRUE(threadsUsedWith([](long i) { return i / 4; }));
   EXPECT_FALSE(threadsUsedWith([](long i) { return i * 7919 % binCount; }));
-  omp_set_num_threads(3);
 }
 
 TEST_P(Skeletons, ScatterDeclinesWhereItsBoxMeetsAnInput) {
@@ -581,7 +577,7 @@ TEST_P(Skeletons, LanesShareARow) {
 TEST_F(RuntimeTest, AutoWantsNoDescriptionWithOneThreadAndNoGpu) {
   runtime::settings().target = Target::Auto;
   for (const int threads : {1, 3}) {
-    omp_set_num_threads(threads);
+    runtime::settings().threads = threads;
     EXPECT_EQ(Nest(&region, siteWith()).iterates({1 << 30}, 9, 1), threads > 1);
   }
 }
