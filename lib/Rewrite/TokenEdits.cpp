@@ -280,7 +280,8 @@ SourceLocation TokenEdits::loopPragmaBefore(unsigned Index) const {
   SourceLocation Loop = Macros.unitOf(Index).Characters.getBegin();
   for (SourceLocation Pragma : Log.Pragmas)
     if (After < Pragma && Pragma < Loop &&
-        Log.Sources.isWrittenInSameFile(Pragma, Loop))
+        Log.Sources.isWrittenInSameFile(Pragma, Loop) &&
+        !Log.text(Log.restOfDirective(Pragma)).ends_with("scop"))
       return Pragma;
   return {};
 }
@@ -326,7 +327,8 @@ void TokenEdits::lowerTo(Splices &Changes) {
     ExpandUpTo(End.position());
     if (!End.Closes) {
       if (SourceLocation Pragma = loopPragmaBefore(Change.Begin);
-          Pragma.isValid() && Change.Begin == Change.End)
+          Pragma.isValid() &&
+          (Change.Begin == Change.End || (Change.Layer >= 0 && !Change.Erases)))
         Changes.insert(Pragma, Change.Before + '\n');
       else
         InsertBefore(Change.Begin, Change.Before);

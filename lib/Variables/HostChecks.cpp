@@ -173,6 +173,8 @@ void HostChecker::checkInPlace(const Access &Use) {
     Edits.add(Rewrites::Reading, Range,
               IsWhole ? "pemap::host::reads(" : "pemap::host::each(", ")");
   } else if (!Use.E->isImplicitCXXThis()) {
+    if (Use.E->IgnoreParenImpCasts()->getType()->isVariableArrayType())
+      Edits.add(Rewrites::Conversion, Range, "+(", ")");
     SmallVector<std::string> Factors;
     for (const Expr *Factor : Use.Length)
       if (const auto Text = repeatable(Factor, AST))

@@ -149,7 +149,8 @@ private:
   const KernelEffects *effectsOf(const Call &Launch) const;
   VariableUses usesOf(const Call &Launch) const;
   VariableUses usesUnder(const Stmt *S) const;
-  bool readsMuch(const Stmt *S, const VarDecl &Variable) const;
+  bool readsMuch(const Stmt *S, const VarDecl &Variable,
+                 const Expr *Launch) const;
   bool isAwaited(const PlacedCall &Launch, const VarDecl &Variable,
                  bool VariesInLoop) const;
   void addArgument(const PlacedCall &Launch, unsigned Index, Site &Into);
@@ -197,14 +198,24 @@ VariableUses LaunchEditor::usesUnder(const Stmt *S) const {
   return All;
 }
 
+/// Whether the test of a loop names something that \p Launch names too.
+bool sharesExtent(const Stmt *S, const Expr *Launch) {
+  const std::optional<LoopSyntax> Loop = asLoop(S);
+  return Loop && contains(Loop->Condition, [&](const Stmt *InTest) {
+           const auto *Extent = dyn_cast<DeclRefExpr>(InTest);
+           return Extent && contains(Launch, [&](const Stmt *InLaunch) {
+                    const auto *Name = dyn_cast<DeclRefExpr>(InLaunch);
+                    return Name && Name->getDecl() == Extent->getDecl();
+                  });
+         });
+}
+
 /// Whether \p S is sure to read enough of the variable to want all of it.
-bool LaunchEditor::readsMuch(const Stmt *S, const VarDecl &Variable) const {
-  constexpr uint64_t PageBytes = 4096;
+bool LaunchEditor::readsMuch(const Stmt *S, const VarDecl &Variable,
+                             const Expr *Launch) const {
   const QualType Type = Variable.getType();
   const bool HasSize = !AST.getBaseElementType(Type)->isPointerType() &&
                        !Type->isIncompleteType() && Type->isConstantSizeType();
-  const uint64_t Enough =
-      HasSize ? AST.getTypeSizeInChars(Type).getQuantity() / 2 : PageBytes;
   return llvm::any_of(Current->Accesses, [&](const Access &Use) {
     const auto *Top = llvm::find(Use.Path, S);
     const ArrayRef<const Stmt *> Inside(Top, Use.Path.end());
@@ -215,11 +226,13 @@ bool LaunchEditor::readsMuch(const Stmt *S, const VarDecl &Variable) const {
     if (Use.How != Access::LValue)
       return Use.Length.empty();
     const auto Trips = constantTrips(Inside, AST);
-    return !Trips || !Use.E->getType()->isConstantSizeType() ||
-           llvm::SaturatingMultiply<uint64_t>(
-               *Trips,
-               AST.getTypeSizeInChars(Use.E->getType()).getQuantity()) >=
-               Enough;
+    if (!Trips || !HasSize)
+      return llvm::any_of(Inside, [&](const Stmt *Around) {
+        return sharesExtent(Around, Launch);
+      });
+    return llvm::SaturatingMultiply(*Trips,
+                                    AST.getTypeSize(Use.E->getType())) >=
+           AST.getTypeSize(Type) / 2;
   });
 }
 
@@ -231,7 +244,7 @@ bool LaunchEditor::isAwaited(const PlacedCall &Launch, const VarDecl &Variable,
       if (Whole.mayLaunch(Later) &&
           (usesUnder(Later).lookup(&Variable) & Writes))
         return false;
-      if (readsMuch(Later, Variable))
+      if (readsMuch(Later, Variable, Launch.Made.E))
         return true;
       if (!jumpsOut({Later}).empty())
         return false;

@@ -160,6 +160,14 @@ static void ranges() {
   add<<<1, 3>>>(listed, 1);
   for (int value : Window{listed, 3})
     printf("%d ", value);
+  const int length = listed[0] + 20;
+  __share__ int sized[length];
+  memset(sized, 0, sizeof sized);
+  add<<<1, length>>>(+sized, 1);
+#pragma GCC ivdep
+  for (int i = 0; i < length; ++i)
+    listed[1] += sized[i];
+  printf("%d\n", listed[1]);
   delete[] listed;
 }
 

@@ -27,10 +27,12 @@ static long sum(const int *all) {
 }
 
 static void halve() {
-  PEMAP_LOOP_START;
+#pragma scop
   for (int i = 0; i < N; ++i)
     values[i] /= 2;
-  PEMAP_LOOP_END;
+#pragma endscop
+  for (int i = 0; i < N; ++i)
+    values[i] += i % 3;
 }
 
 int main() {
