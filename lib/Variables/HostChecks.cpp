@@ -191,8 +191,8 @@ void HostChecker::checkInPlace(const Access &Use) {
     else if (Name && Use.Where.What == Place::Named && Use.Where.Variable &&
              (!Use.Where.Steps.empty() || !Use.Where.HasAllSteps))
       Edits.add(Rewrites::Passing, Range,
-                "((void)pemap::host::passes(" + Vague + ", &" +
-                    sourceName(*Name) + "), ",
+                "((void)pemap::host::passes(" + Vague + ", " +
+                    pointerCast(*Name) + "&" + sourceName(*Name) + "), ",
                 ")");
     else
       Edits.add(Rewrites::Passing, Range, "pemap::host::passes(" + Vague + ", ",

@@ -378,9 +378,10 @@ bool Scope::overwritesDensely() const {
 
 std::optional<std::pair<std::string, bool>> Scope::check() {
   bool Moves = false, MayGoBack = false;
-  const Text Origin = origin(Moves, MayGoBack);
+  Text Origin = origin(Moves, MayGoBack);
   if (!Origin)
     return std::nullopt;
+  Origin = pointerCast(*Use.Where.Origin) + *Origin;
   const bool OriginSpeculates = std::exchange(Speculates, false);
   Text Offsets = Moves ? Text() : offsets();
   const bool NeedsGuard = OriginSpeculates || Speculates;

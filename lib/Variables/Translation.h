@@ -62,6 +62,10 @@ bool hoistCheck(const Access &Use, const clang::FunctionDecl &Function,
 /// \p E as text that may be evaluated once more, just before it.
 std::optional<std::string> repeatable(const clang::Expr *E,
                                       const clang::ASTContext &AST);
+/// What makes a pointer to, or from, \p E acceptable to a template.
+inline std::string pointerCast(const clang::Expr &E) {
+  return E.getType()->isVariablyModifiedType() ? "(pemap::host::Pointer)" : "";
+}
 /// How often the loops of \p Path run what they hold, if that is a constant.
 std::optional<uint64_t> constantTrips(llvm::ArrayRef<const clang::Stmt *> Path,
                                       const clang::ASTContext &AST);

@@ -104,14 +104,6 @@ template <class T> void expectAround(Intent intent, T *base) {
   touchObject(intent, (Pointer)((size_t)base - 1));
 }
 template <class T> void expectAround(Intent, const T &) {}
-// No template takes a pointer to an array of variable length.
-inline void expect(Intent intent, Pointer base) { touchObject(intent, base); }
-inline void expect(Intent intent, Pointer base, Span offsets, size_t bytes) {
-  touchSpan(intent, base, offsets, bytes);
-}
-inline void expectAround(Intent intent, Pointer base) {
-  expectAround<const volatile void>(intent, base);
-}
 
 #define PEMAP_AT_RUN_TIME(...)                                                 \
   if (!__builtin_is_constant_evaluated()) {                                    \
