@@ -114,6 +114,9 @@ private:
       return wrap(N.Text, "PEMAP_WATCH(pemap_current, ", ")");
     case Notice::WatchAfter:
       return wrap(N.Text, "", " " + watch(N.Subject) + ";");
+    case Notice::WatchAfterControl:
+      // The semicolon keeps compilers from warning of misleading indentation.
+      return wrap(N.Text, "", "; " + watch(N.Subject) + ";");
     case Notice::NewArrayAfter:
       return wrap(N.Text, "",
                   " PEMAP_NEW_ARRAY(pemap_current, " + N.Subject + ");");
@@ -256,7 +259,8 @@ private:
                    "pemap_count; ++pemap_next) { " +
                    Calls + "} ";
     Text.Offer += "pemap_drawn && ";
-    Text.After = " pemap_free(pemap_current, pemap_drawn);";
+    Text.Before += "{ ";
+    Text.After = " } pemap_free(pemap_current, pemap_drawn);";
   }
 
   void split(const Split &Parts, NestText &Text) {

@@ -75,6 +75,11 @@ private:
   }
 
   bool visit(const Stmt &S) {
+    if (const auto Numbers = streamedNumbers(S)) {
+      for (const Expr *Number : *Numbers)
+        collect(*Number);
+      return false;
+    }
     if (const std::optional<CallSite> Site = asCall(&S)) {
       if (const auto Operands = operandsOfSimpleCall(cast<Expr>(S), *Site)) {
         for (const auto &[Operand, Use] : *Operands)
@@ -115,15 +120,12 @@ private:
       return;
     }
     const Expr *Written = Operand.IgnoreImpCasts();
-    const bool IsTemporary = contains(&Operand, [&](const Stmt *S) {
-      const auto *Own = dyn_cast<MaterializeTemporaryExpr>(S);
-      return Own && Own->IgnoreImpCasts() == Written;
-    });
     if (!Operand.isGLValue())
       return collect(Operand);
-    // A temporary may hold a converted copy of an lvalue.
-    if (Written->isGLValue() && (IsTemporary || Use != OperandUse::Address))
-      addAccess(*Written, !IsTemporary && Use == OperandUse::Write);
+    if (const auto *Temporary = dyn_cast<MaterializeTemporaryExpr>(Written))
+      return collect(*Temporary->getSubExpr());
+    if (Use != OperandUse::Address)
+      addAccess(*Written, Use == OperandUse::Write);
     collect(*Written);
   }
 

@@ -107,10 +107,11 @@ private:
     const auto All = statementsOf(&Block);
     ArrayRef<const Stmt *> Rest =
         ArrayRef(All).drop_while([&](const Stmt *S) { return !hasWork(*S); });
+    const Stmt *Previous =
+        Rest.size() == All.size() ? nullptr : All[All.size() - Rest.size() - 1];
     const std::optional<StatementText> Before =
-        Rest.size() == All.size()
-            ? StatementText{Block.getLBracLoc(), {}}
-            : Finder.textOf(*All[All.size() - Rest.size() - 1]);
+        Previous ? Finder.textOf(*Previous)
+                 : StatementText{Block.getLBracLoc(), {}};
     if (!Before || entryByJump(Rest, Owner))
       return false;
     TopLevel = Rest;
@@ -140,8 +141,11 @@ private:
     if (!IsOver &&
         !addNotice(Notice::SyncBeforeDeclaration, Block.getRBracLoc()))
       return false;
+    const Notice::Kind Watch = !Previous || isa<Expr, DeclStmt>(Previous)
+                                   ? Notice::WatchAfter
+                                   : Notice::WatchAfterControl;
     for (const std::string &Lvalue : std::exchange(Code.Watched, {}))
-      if (!addNotice(Notice::WatchAfter, Before->Range, Lvalue))
+      if (!addNotice(Watch, Before->Range, Lvalue))
         return false;
     return sharesData(FirstNotice);
   }
@@ -170,7 +174,7 @@ private:
 
   bool addStep(Notice::Kind What, SourceRange Range) {
     if (LoopDepth > 0)
-      InLoops.insert(Range.getBegin());
+      InLoops[Range.getBegin()] = LoopDepth;
     return addNotice(What, Range);
   }
 
@@ -211,16 +215,23 @@ private:
     return true;
   }
 
-  /// A loop that seldom reaches a region may be hot itself.
   bool loop(const LoopSyntax &Loop) override {
     const size_t FirstNotice = Code.Notices.size();
-    return HostPlanner::loop(Loop) &&
-           (Graph.alwaysLeadsToRegion(*Loop.Loop) ||
-            llvm::all_of(llvm::drop_begin(Code.Notices, FirstNotice),
-                         [](const Notice &N) {
-                           return N.What == Notice::Join ||
-                                  N.What == Notice::PassToFrame;
-                         }));
+    if (!HostPlanner::loop(Loop))
+      return false;
+    const auto Own = llvm::drop_begin(Code.Notices, FirstNotice);
+    // One trip then leaves nothing for the next.
+    if (syncsAlways(*Loop.Body, FirstNotice))
+      for (const Notice &N : Own)
+        if (const auto Step = InLoops.find(N.Text.Range.getBegin());
+            Step != InLoops.end() && Step->second == LoopDepth + 1)
+          InLoops.erase(Step);
+    // A loop that seldom reaches a region may be hot itself.
+    return Graph.alwaysLeadsToRegion(*Loop.Loop) ||
+           llvm::none_of(Own, [](const Notice &N) {
+             return N.What == Notice::Read || N.What == Notice::Write ||
+                    N.What == Notice::StandIn;
+           });
   }
 
   bool passTo(ArrayRef<const CallExpr *> Calls) override {
@@ -260,7 +271,8 @@ private:
   const Program &Whole;
   const Callers &Graph;
   std::map<const Region *, HostCode> Joined;
-  llvm::DenseSet<SourceLocation> InLoops;
+  /// The regions and calls that repeat, with their depth.
+  llvm::DenseMap<SourceLocation, unsigned> InLoops;
   /// No region follows, so nothing is gained by keeping data.
   bool IsInTail = false;
 };

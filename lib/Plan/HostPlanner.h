@@ -48,6 +48,7 @@ protected:
   bool syncBefore(const clang::Stmt &S);
   bool watchNamed(const Effects &Touches);
   void noteDeclarations(const clang::Stmt &S);
+  bool syncsAlways(const clang::Stmt &S, size_t FirstNotice) const;
   bool hasHiddenLifetime(const clang::Stmt &S) const;
 
   /// Runs \p Attempt, and takes back what it planned if it fails.
@@ -82,7 +83,6 @@ private:
   bool isSkippedByJump(const clang::DeclStmt &S) const;
   bool needsWatch(const clang::VarDecl &Variable) const;
   bool leaves(const clang::Stmt &S) const;
-  bool syncsAlways(const clang::Stmt &S, size_t FirstNotice) const;
   std::optional<std::string> remainingTrips(const LoopSyntax &Loop) const;
 
   bool DataStays = false;

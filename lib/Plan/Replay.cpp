@@ -5,6 +5,7 @@
 #include "Effects.h"
 #include "NestFinder.h"
 #include "Splitting.h"
+#include "StandardCalls.h"
 #include "pemap/Frontend/Lowering.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
@@ -75,7 +76,7 @@ public:
 
 private:
   bool isOrdered(const Stmt *S) const {
-    return llvm::is_contained(Parts.Outputs, S) ||
+    return llvm::is_contained(Parts.Outputs, S) || streamedNumbers(*S) ||
            llvm::any_of(Parts.Draws,
                         [&](const Split::Draw &D) { return D.Call == S; });
   }
@@ -203,6 +204,10 @@ private:
         const auto *Field = dyn_cast<FieldDecl>(Member->getMemberDecl());
         Found.Member =
             Field && !Field->getParent()->isUnion() ? Field : nullptr;
+      } else if (const Expr *Container = containerOf(*E);
+                 Container && E->isLValue()) {
+        E = Container;
+        Found.Member = nullptr;
       } else if (Unary && Unary->getOpcode() == UO_Deref) {
         E = Unary->getSubExpr();
         Found.Member = nullptr;
@@ -219,6 +224,8 @@ private:
   }
 
   bool mayWrite(const CallExpr &Call) const {
+    if (containerOf(Call))
+      return false;
     if (const FunctionDecl *Callee = userCallee(Call);
         Callee && Context.Analysis.Surveys.of(*Callee).WritesOutside)
       return true;
@@ -283,9 +290,11 @@ private:
     return !contains(&Part, [&](const Stmt *S) {
       if (const auto *Call = dyn_cast<CallExpr>(S))
         return !isOrdered(Call) && !isLightCall(*Call);
-      if (isa<Expr>(S) && cast<Expr>(S)->getType()->isFunctionType())
+      if (const auto *E = dyn_cast<Expr>(S);
+          E && (E->getType()->isFunctionType() ||
+                E->hasPlaceholderType(BuiltinType::BoundMember)))
         return false;
-      if (!isPrintable(*S) || isa<StmtExpr>(S))
+      if (!(isPrintable(*S) || isa<CXXThisExpr>(S)) || isa<StmtExpr>(S))
         return true;
       const Expr *Used = accessedBy(S);
       if (!Used)

@@ -3,6 +3,7 @@
 #include "Effects.h"
 #include "Instances.h"
 #include "NestFinder.h"
+#include "StandardCalls.h"
 #include "pemap/Frontend/Library.h"
 #include "pemap/Frontend/Lowering.h"
 #include "pemap/Frontend/TaggedModule.h"
@@ -243,6 +244,11 @@ private:
     if (addAssertion(*E, Around))
       return true;
     const auto *Call = dyn_cast<CallExpr>(E->IgnoreParenCasts());
+    if (Call && streamedNumbers(*Call)) {
+      Parts->Outputs.push_back(Call);
+      OutputStatements.push_back(&S);
+      return true;
+    }
     if (!Call || orderOf(*Call) != Prints)
       return addDrawIn(S, S, nullptr);
     Parts->Outputs.push_back(Call);
@@ -402,7 +408,8 @@ private:
   /// The analysis must see what the arguments read, so they go into the flags.
   Expr *standInFor(const CallExpr &Output) const {
     Expr *Value = bits(2);
-    for (const Expr *Argument : Output.arguments())
+    for (const Expr *Argument : streamedNumbers(Output).value_or(
+             SmallVector<const Expr *>(Output.arguments())))
       if (Argument->getType()->isRealType())
         Value = BinaryOperator::Create(
             AST, Value,

@@ -54,14 +54,56 @@ std::optional<OperandUse> useOfContainer(const Expr &Call,
   return std::nullopt;
 }
 
+bool namesStandard(const Expr &E, ArrayRef<StringRef> Names) {
+  const auto *Name = dyn_cast<DeclRefExpr>(E.IgnoreParenImpCasts());
+  return Name && Name->getDecl()->isInStdNamespace() &&
+         Name->getDecl()->getIdentifier() &&
+         llvm::is_contained(Names, Name->getDecl()->getName());
+}
+
+bool isAboutTime(const FunctionDecl &Callee) {
+  const auto *Space =
+      dyn_cast<NamespaceDecl>(Callee.getEnclosingNamespaceContext());
+  while (Space && Space->isInline())
+    Space = dyn_cast<NamespaceDecl>(Space->getParent());
+  return Space && Space->getName() == "chrono" && Space->isInStdNamespace() &&
+         Callee.getOverloadedOperator() != OO_LessLess;
+}
+
 } // namespace
+
+std::optional<SmallVector<const Expr *>> streamedNumbers(const Stmt &S) {
+  const auto *Call = dyn_cast<CXXOperatorCallExpr>(&S);
+  if (!Call || Call->getOperator() != OO_LessLess || !Call->getDirectCallee() ||
+      !isFromLibrary(*Call->getDirectCallee()))
+    return std::nullopt;
+  auto Numbers = namesStandard(*Call->getArg(0), {"cout", "cerr", "clog"})
+                     ? SmallVector<const Expr *>()
+                     : streamedNumbers(*Call->getArg(0));
+  const Expr &Item = *Call->getArg(1);
+  if (Numbers && Item.isPRValue() && Item.getType()->isRealType())
+    Numbers->push_back(&Item);
+  else if (!isa<StringLiteral>(Item.IgnoreParenImpCasts()) &&
+           !namesStandard(Item, {"endl", "flush"}))
+    return std::nullopt;
+  return Numbers;
+}
+
+const Expr *containerOf(const Stmt &S) {
+  const std::optional<CallSite> Site = asCall(&S);
+  return Site && Site->Callee && Site->Object &&
+                 useOfContainer(cast<Expr>(S), *Site)
+             ? Site->Object
+             : nullptr;
+}
 
 std::optional<Operands> operandsOfSimpleCall(const Expr &Call,
                                              const CallSite &Site) {
   if (!Site.Callee ||
       (Site.Object && Site.Object->getType()->isPointerType()) ||
       (Site.Kind == CallSite::Ordinary &&
-       !(isFromLibrary(*Site.Callee) && Site.Callee->hasBody() &&
+       !(isFromLibrary(*Site.Callee) &&
+         (Site.Callee->hasBody() || isAboutTime(*Site.Callee)) &&
          Site.Callee->getLangOpts().CPlusPlus && !Site.Callee->isExternC())))
     return std::nullopt;
   Operands All;
@@ -81,7 +123,7 @@ std::optional<Operands> operandsOfSimpleCall(const Expr &Call,
 
   if (Site.Kind == CallSite::Forwards || Site.Kind == CallSite::TakesAddress)
     return std::nullopt;
-  if (Site.Kind != CallSite::Ordinary ||
+  if (Site.Kind != CallSite::Ordinary || isAboutTime(*Site.Callee) ||
       (isNumber(Call.getType()) && AllAre(isNumber)))
     return All;
   if (Site.Callee->getIdentifier() && Site.Callee->getName() == "swap" &&

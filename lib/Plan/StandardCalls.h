@@ -15,6 +15,14 @@ using Operands =
 std::optional<Operands> operandsOfSimpleCall(const clang::Expr &Call,
                                              const CallSite &Site);
 
+/// The numbers that \p S prints, if it sends only those, literals and std::endl
+/// or std::flush to std::cout, std::cerr or std::clog.
+std::optional<llvm::SmallVector<const clang::Expr *>>
+streamedNumbers(const clang::Stmt &S);
+
+/// The container that \p S subscripts or asks for its size, or null.
+const clang::Expr *containerOf(const clang::Stmt &S);
+
 } // namespace pemap
 
 #endif // PEMAP_LIB_PLAN_STANDARDCALLS_H

@@ -1,9 +1,12 @@
 // Each array goes to the device once, although the host works between regions.
 // RUN: %compare %s --exact --seeds=2
 // RUN: %compare %s --exact --seeds=1 --translate --targets=gpu
+// RUN: pemap-cc %s -o %t.cu && FileCheck %s < %t.cu
+// The cost model is told how many steps will share the copies.
+// CHECK: (pemap_pass_on(&pemap_this_frame, (20.0 - (double)t)), step(next, now, table));
 // expect: all
-// limit: bytes_to_device <= 85000
-// limit: bytes_to_host <= 62000
+// limit: bytes_to_device <= 40000
+// limit: bytes_to_host <= 40000
 #include <pemap.h>
 #include <stdio.h>
 #include <stdlib.h>

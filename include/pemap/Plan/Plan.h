@@ -61,6 +61,7 @@ struct Notice {
     PassToCallee,
     // Only between regions:
     SyncAfter,
+    WatchAfterControl,
     FetchBeforeStatement,
     PassToFrame,
     /// The text is the start mark of a region that leaves its data in place.
