@@ -1,5 +1,8 @@
 #include "Accesses.h"
 
+#include "VectorRows.h"
+#include "pemap/Frontend/Cxx.h"
+
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -257,6 +260,7 @@ std::variant<std::vector<Access>, Refusal> collectAccesses(Model &M) {
       All.visit(S);
   if (All.Failure)
     return *All.Failure;
+  markVectorRows(M, All.Accesses);
   return std::move(All.Accesses);
 }
 
@@ -287,7 +291,8 @@ std::optional<int64_t> distanceToRowEnd(Model &M, const Access &A,
 std::string describe(const Access &A, const Model &M) {
   if (A.Source)
     return sourceText(A.Source, M.Nest.Context.AST);
-  return rootOf(A.Base, M.Table).getNameAsString();
+  const clang::VarDecl &Root = rootOf(A.Base, M.Table);
+  return isThis(Root) ? "*this" : plainName(Root);
 }
 
 clang::SourceLocation locate(const Access &A) {

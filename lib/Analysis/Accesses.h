@@ -42,8 +42,12 @@ struct Access {
   struct Entry {
     Polynomial Offset;
     std::vector<Polynomial> Strides;
+    /// For a vector's row: how far after the entry the pointer to its end is.
+    int64_t EndDistance = 0;
   };
   std::vector<Entry> Rows = {};
+  /// Whether it loads such an entry; it then covers the end's pointer too.
+  bool StartsVector = false;
 
   /// The entries of the tables, and then the offset in the row.
   std::vector<Entry> subscripts() const;

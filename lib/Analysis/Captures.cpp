@@ -45,6 +45,24 @@ bool canCopy(Model &M, InputId Base, clang::QualType Type,
   return true;
 }
 
+/// Whether two loads give the start and the end of one vector in a table, whose
+/// rows the kernel finds in no other way.
+bool areOneVector(Model &M, const Value &Begin, const Value &End,
+                  ArrayRef<Access> Accesses, const Nest &Result) {
+  const auto *Start = find_if(Accesses, [&](const Access &A) {
+    return A.Instruction == &Begin && A.StartsVector;
+  });
+  const Pieces From = M.Values.modular(getLoadStorePointerOperand(&Begin));
+  const Pieces To = M.Values.modular(getLoadStorePointerOperand(&End));
+  return Start != Accesses.end() && From.size() == 1 && To.size() == 1 &&
+         To[0].Value - From[0].Value == static_cast<int64_t>(sizeof(void *)) &&
+         none_of(Result.Arrays, [&](const Array &A) {
+           const std::optional<Place> &Holder =
+               M.Table.inputs().at(A.Base).From;
+           return Holder && Holder->Base == Start->Base;
+         });
+}
+
 /// Whether \p End can be translated with the array at \p Begin, as the end of a
 /// vector can, so that their distance stays the same on the device.
 bool moveTogether(Model &M, const Value &Begin, const Value &End,
@@ -58,6 +76,8 @@ bool moveTogether(Model &M, const Value &Begin, const Value &End,
       Last.size() == 1 ? baseOf(Last[0].Value, M.Table) : std::nullopt;
   if (!Own)
     return false;
+  if (!M.Nest.isFixed(&Begin) && areOneVector(M, Begin, End, Accesses, Result))
+    return true;
   if (!M.Nest.isFixed(&Begin))
     return any_of(Accesses,
                   [&](const Access &A) {

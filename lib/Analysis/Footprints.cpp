@@ -93,6 +93,7 @@ std::optional<Footprints::Cover> Footprints::cover(const Access &A,
     std::optional<Block> Own = cover(Subscript, Points);
     if (!Own)
       return std::nullopt;
+    Own->EndDistance = Subscript.EndDistance;
     Own->ReachesFaces = Exact && A.Rows.empty();
     const std::vector<SymbolId> New = varyingIn(Subscript.Offset);
     Exact = Exact && Own->Exact &&
@@ -106,8 +107,34 @@ std::optional<Footprints::Cover> Footprints::cover(const Access &A,
   return Blocks;
 }
 
+/// Takes the whole vector wherever a subscript has no bound.
+std::optional<Footprints::Cover> Footprints::coverVectors(const Access &A) {
+  Cover Blocks;
+  const Set Points = M.Table.loosened(A.Points);
+  for (const Access::Entry &Subscript : A.subscripts()) {
+    std::optional<Block> Own = cover(Subscript, Points);
+    if (!Own) {
+      if (Blocks.empty() || Blocks.back().EndDistance == 0)
+        return std::nullopt;
+      const Polynomial Varying = M.Table.varyingPart(Subscript.Offset);
+      const std::optional<Integer> First =
+          (Subscript.Offset - Varying).constant();
+      if (!First || Varying.isZero())
+        return std::nullopt;
+      const Integer Stride = abs(Varying.content());
+      Own = {false, mod(*First, Stride), {{WholeRow, Stride, std::nullopt}}};
+    }
+    Own->Exact = false;
+    Own->EndDistance = Subscript.EndDistance;
+    Blocks.push_back(std::move(*Own));
+  }
+  return Blocks;
+}
+
 /// For a row whose loop ends at a second pointer in the table, as a vector's.
 std::optional<Footprints::Cover> Footprints::coverToRowEnd(const Access &A) {
+  if (!A.Rows.empty() && A.Rows.back().EndDistance != 0)
+    return coverVectors(A);
   for (const SymbolId Id :
        A.Rows.empty() ? std::vector<SymbolId>() : M.Table.symbolsOf(A.Points)) {
     const std::optional<int64_t> Distance = distanceToRowEnd(M, A, Id);

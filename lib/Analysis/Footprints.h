@@ -53,6 +53,7 @@ private:
   const std::optional<Cover> &coverOf(const Access &A);
   std::optional<Cover> cover(const Access &A, const Set &Points);
   std::optional<Cover> coverToRowEnd(const Access &A);
+  std::optional<Cover> coverVectors(const Access &A);
   std::optional<Block> cover(const Access::Entry &Subscript, const Set &Points);
   std::optional<Block> block(const Polynomial &Offset,
                              std::vector<Dimension> Dimensions,

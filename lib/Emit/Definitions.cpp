@@ -98,6 +98,8 @@ std::string titleOf(const FunctionDecl &Function) {
                         Function.getNumParams() == (Method ? 0 : 1)));
   if (Method)
     return titleOf(*Method->getParent()) + "_" + Own;
+  if (Function.isInStdNamespace() && Function.getIdentifier())
+    return "std_" + Own;
   return Function.getIdentifier() ? Own : "operator_" + Own;
 }
 

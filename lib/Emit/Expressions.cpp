@@ -31,7 +31,7 @@ bool Printer::isPrimary(StringRef Text) {
       return false;
     if (Depth == 0 && Text.substr(At).starts_with("->"))
       ++At;
-    else if (Depth == 0 && !llvm::isAlnum(C) && !StringRef("_.([").contains(C))
+    else if (Depth == 0 && !llvm::isAlnum(C) && !StringRef("_.:([").contains(C))
       return false;
     Depth += StringRef("([").contains(C) - StringRef(")]").contains(C);
     if (Depth < 0)

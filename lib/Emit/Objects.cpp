@@ -239,8 +239,11 @@ std::string Printer::invocation(const Expr &Call, const CallSite &Site) {
   const auto Version = Versions.find(Definition);
   if (Version != Versions.end())
     llvm::append_range(Arguments, Accumulators);
+  // In C++ any name of the user's may hide the C library's.
+  const bool MayBeHidden = Library && Context.getLangOpts().CPlusPlus &&
+                           !StringRef(Library->Name).contains(':');
   const std::string Plain =
-      (Library                     ? Library->Name
+      (Library                     ? (MayBeHidden ? "::" : "") + Library->Name
        : Version != Versions.end() ? Version->second
                                    : Defs.function(*Definition)) +
       "(" + llvm::join(Arguments, ", ") + ")";

@@ -143,6 +143,8 @@ StringRef unprintable(const Stmt &S) {
                                                             : unprintableInC(S);
   case Stmt::CXXThrowExprClass:
     return "a throw, which would stop the later iterations";
+  case Stmt::CXXNewExprClass:
+    return "a placement new";
   case Stmt::CXXTryStmtClass:
     return "a try block";
   case Stmt::CXXDynamicCastExprClass:

@@ -201,7 +201,8 @@ void Surveyor::checkNode(const Stmt &S, Survey &Into) {
   if (isa<CXXBindTemporaryExpr>(S))
     keepFirst(Into.Obstacle,
               {{Reason::Destructor, Where, sourceText(&S, Context)}});
-  if (isa<CXXNewExpr, CXXDeleteExpr>(S))
+  if (const auto *New = dyn_cast<CXXNewExpr>(&S);
+      New ? New->getNumPlacementArgs() == 0 : isa<CXXDeleteExpr>(S))
     keepFirst(Into.Obstacle, {{Reason::Allocates, Where,
                                isa<CXXNewExpr>(S) ? "new" : "delete"}});
   if (const StringRef What = unprintable(S); !What.empty())
@@ -226,6 +227,10 @@ void Surveyor::addCall(const Expr &Call, const CallSite &Site, Survey &Into) {
     return Refuse(Reason::IndirectCall,
                   sourceText(cast<CallExpr>(Call).getCallee(), Context));
   const std::string Name = Callee->getNameAsString();
+  if (const auto *Class =
+          Site.Object ? Site.Object->getType()->getAsCXXRecordDecl() : nullptr;
+      Class && Class->isInStdNamespace() && Class->getName() == "function")
+    return Refuse(Reason::LibraryCall, sourceText(Site.Object, Context));
   if (Site.IsVirtual)
     return Refuse(Reason::VirtualCall, Name);
   if (isa<CXXDestructorDecl>(Callee))

@@ -259,6 +259,14 @@ std::string sourceText(const Stmt *S, const ASTContext &Context) {
       Lexer::getSourceText(CharSourceRange::getTokenRange(S->getSourceRange()),
                            Sources, Context.getLangOpts())
           .str();
+  // The element of a range-based for is read at its colon.
+  if (Text == ":" && isa<Expr>(S))
+    contains(S, [&](const Stmt *Inner) {
+      if (const auto *Name = dyn_cast<DeclRefExpr>(Inner);
+          Name && isa<VarDecl>(Name->getDecl()))
+        Text = StringRef(plainName(*Name->getDecl())).rsplit('_').first;
+      return Text != ":";
+    });
   if (Text.empty()) {
     llvm::raw_string_ostream Out(Text);
     S->printPretty(Out, nullptr, Context.getPrintingPolicy());

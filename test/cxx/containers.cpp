@@ -1,6 +1,6 @@
 // The standard containers, iterators and algorithms.
 // RUN: %compare %s --flag=-std=c++20
-// expect: parallel
+// expect: all
 #include <algorithm>
 #include <array>
 #include <cmath>
