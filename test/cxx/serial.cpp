@@ -1,5 +1,5 @@
 // What stays serial says why, in the user's terms, and still runs.
-// RUN: %emulatexx -fno-caret-diagnostics -c %s -o %t.o 2>&1 | FileCheck %s
+// RUN: %emulatexx -c %s -o %t.o 2>&1 | FileCheck %s
 // RUN: %compare %s --targets=gpu --seeds=1
 // expect: any
 #include <algorithm>
