@@ -123,9 +123,8 @@ private:
       if (A.Points.is_empty() ||
           (Depth == 0 && (FromNull || (IsRow && !Entry))))
         continue;
-      if (!Base ||
-          (IsRow && (!Entry || Depth == MaxTables ||
-                     !M.Values.isReadOnly(Entry->getPointerOperand())))) {
+      if (!Base || (IsRow && (!Entry || Depth == MaxTables ||
+                              !M.Values.isReadOnly(*Entry)))) {
         Failure = Refusal{Reason::UnknownPointer, locate(A),
                           A.Source ? describe(A, M) : "a pointer"};
         return {};

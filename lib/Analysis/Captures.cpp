@@ -227,9 +227,17 @@ std::optional<Refusal> findAddressUse(Model &M,
     if (const auto *Copy = dyn_cast<MemTransferInst>(V)) {
       const auto HoldsPointers = [&](const Value *Object) {
         if (!M.Nest.isFixed(Object))
-          return KeepsPointers;
+          return KeepsPointers || (isa<LoadInst>(Object) &&
+                                   any_of(Accesses, [](const Access &A) {
+                                     return A.Rows.size() > 1;
+                                   }));
         const auto Base = baseOf(M.Host.valueOf(Object, false), M.Table);
-        return Base && !pointersIn(M.Table, *Base).empty();
+        return Base && (!pointersIn(M.Table, *Base).empty() ||
+                        any_of(make_second_range(M.Table.inputs()),
+                               [&](const Input &In) {
+                                 return In.Kind == Input::Rows &&
+                                        In.Source == Base;
+                               }));
       };
       return !Outline::isLocal(Copy->getRawDest()) &&
              any_of(Objects(Copy->getRawSource()), HoldsPointers);

@@ -345,7 +345,26 @@ Set Dependences::bytesOf(const Access &A, SymbolId Byte) {
                                             A.Offset + A.Bytes - 1));
 }
 
-bool Dependences::isPrivate(ArrayRef<const Access *> OneBase, unsigned Level) {
+/// Whether \p Bad has no point, or none once the loops of \p OneBase are long.
+bool Dependences::isRare(const Set &Bad, SymbolId Byte,
+                         ArrayRef<const Access *> OneBase, Guards &Needs) {
+  if (Bad.is_empty())
+    return true;
+  const Set Inputs = M.Table.forget(
+      Bad, [&](SymbolId Id) { return Id == Byte || M.Table.varies(Id); });
+  Set Typical = M.Table.everything();
+  for (const Access *A : OneBase)
+    if (const Set Both = Typical.intersect(M.Table.typical(A->Points));
+        !Both.is_empty())
+      Typical = Both;
+  if (!Typical.is_disjoint(Inputs))
+    return false;
+  unite(Needs, {M.Table.excludes(Inputs)});
+  return true;
+}
+
+bool Dependences::isPrivate(ArrayRef<const Access *> OneBase, unsigned Level,
+                            Guards &Needs) {
   Symbols &Table = M.Table;
   const LoopInfo &Loops = M.Nest.get<LoopAnalysis>();
   const Loop *Iteration = M.Nest.Spine[Level].Loop;
@@ -378,12 +397,13 @@ bool Dependences::isPrivate(ArrayRef<const Access *> OneBase, unsigned Level) {
           Table.forget(Pairs.intersect(Before),
                        [](SymbolId Id) { return !Symbols::isFirst(Id); }));
     }
-    return Uncovered.is_empty();
+    return isRare(Uncovered, Byte, OneBase, Needs);
   });
 }
 
 bool Dependences::writesAreUniform(ArrayRef<const Access *> OneBase,
-                                   const Set &Iterations, unsigned Level) {
+                                   const Set &Iterations, unsigned Level,
+                                   Guards &Needs) {
   Symbols &Table = M.Table;
   const SymbolId Byte = Table.add({Symbol::Input});
   const Loop *Iteration = M.Nest.Spine[Level].Loop;
@@ -399,7 +419,8 @@ bool Dependences::writesAreUniform(ArrayRef<const Access *> OneBase,
     if (A->Exact)
       Sure = Sure.unite(Written);
   }
-  return Possible.intersect(Iterations).is_subset(Sure);
+  return isRare(Possible.intersect(Iterations).subtract(Sure), Byte, OneBase,
+                Needs);
 }
 
 } // namespace pemap

@@ -35,12 +35,13 @@ public:
   bool harmlessIfSameBase(const Access &A, const Access &B, unsigned Depth);
 
   /// Whether each iteration of spine loop \p Level writes all that it reads.
-  bool isPrivate(llvm::ArrayRef<const Access *> OneBase, unsigned Level);
+  bool isPrivate(llvm::ArrayRef<const Access *> OneBase, unsigned Level,
+                 Guards &Needs);
 
   /// Whether the last of the iterations in \p Iterations writes all that any
   /// does, because they all write the same.
   bool writesAreUniform(llvm::ArrayRef<const Access *> OneBase,
-                        const Set &Iterations, unsigned Level);
+                        const Set &Iterations, unsigned Level, Guards &Needs);
 
 private:
   /// The pairs of points, the second one renamed, where two accesses meet.
@@ -64,6 +65,8 @@ private:
                   const llvm::Loop &L);
   std::optional<int64_t> likelyDistance(const Access &A, const Access &B,
                                         unsigned Level);
+  bool isRare(const Set &Bad, SymbolId Byte,
+              llvm::ArrayRef<const Access *> OneBase, Guards &Needs);
   Set bytesOf(const Access &A, SymbolId Byte);
 
   Model &M;

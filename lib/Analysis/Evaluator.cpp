@@ -69,12 +69,42 @@ ConstantRange rangeOf(const Value *V, bool Signed, ScalarEvolution &Evolution) {
 Evaluator::Evaluator(Outline &Nest, Symbols &Table, HostValues &Host)
     : Nest(Nest), Table(Table), Host(Host), Loops(Nest.get<LoopAnalysis>()),
       Dominators(Nest.get<DominatorTreeAnalysis>()) {
-  for (const Instruction &I : instructions(*Nest.Function)) {
-    if (const auto *Store = dyn_cast<StoreInst>(&I))
-      getUnderlyingObjects(Store->getPointerOperand(), Written, nullptr, 0);
-    else if (const auto *Block = dyn_cast<MemIntrinsic>(&I))
-      getUnderlyingObjects(Block->getRawDest(), Written, nullptr, 0);
+  for (const Instruction &I : instructions(*Nest.Function))
+    if (isa<StoreInst, MemIntrinsic>(I))
+      Writes.push_back(&I);
+}
+
+/// The members on the way to lvalue \p E, from the nearest pointer.
+static SmallVector<const clang::FieldDecl *> membersOf(const clang::Expr *E) {
+  SmallVector<const clang::FieldDecl *> Members;
+  while (E) {
+    const auto *Member =
+        dyn_cast<clang::MemberExpr>(E = E->IgnoreParenImpCasts());
+    const auto *Element = dyn_cast<clang::ArraySubscriptExpr>(E);
+    if (const auto *Field =
+            Member ? dyn_cast<clang::FieldDecl>(Member->getMemberDecl())
+                   : nullptr)
+      Members.push_back(Field);
+    E = Member && !Member->isArrow() ? Member->getBase() : nullptr;
+    if (Element &&
+        Element->getBase()->IgnoreParenImpCasts()->getType()->isArrayType())
+      E = Element->getBase();
   }
+  return Members;
+}
+
+bool Evaluator::areDifferentMembers(const Instruction &A,
+                                    const Instruction &B) const {
+  const auto Others = membersOf(Nest.Context.Tags.sourceOf(B));
+  return !isa<MemIntrinsic>(A) && !isa<MemIntrinsic>(B) &&
+         any_of(membersOf(Nest.Context.Tags.sourceOf(A)),
+                [&](const clang::FieldDecl *Own) {
+                  return !Own->getParent()->isUnion() && !Own->isBitField() &&
+                         any_of(Others, [&](const clang::FieldDecl *Other) {
+                           return Other != Own &&
+                                  Other->getParent() == Own->getParent();
+                         });
+                });
 }
 
 /// Whether two objects may be one, as far as bases tell. Rows of tables are
@@ -92,13 +122,24 @@ static bool haveOneBase(const Value *A, const Value *B, const Outline &Nest) {
   return haveOneBase(FirstTables[0], SecondTables[0], Nest);
 }
 
-bool Evaluator::isReadOnly(const Value *Pointer) const {
-  SmallVector<const Value *> Objects;
-  getUnderlyingObjects(Pointer, Objects, nullptr, 0);
-  return none_of(Objects, [&](const Value *Object) {
-    return any_of(Written, [&](const Value *Target) {
-      return haveOneBase(Object, Target, Nest);
-    });
+bool Evaluator::isReadOnly(const Instruction &Read) const {
+  const auto ObjectsOf = [](const Value *Pointer) {
+    SmallVector<const Value *> Objects;
+    getUnderlyingObjects(Pointer, Objects, nullptr, 0);
+    return Objects;
+  };
+  const auto *Copy = dyn_cast<MemTransferInst>(&Read);
+  const auto Sources = ObjectsOf(Copy ? Copy->getRawSource()
+                                      : getLoadStorePointerOperand(&Read));
+  return all_of(Writes, [&](const Instruction *Write) {
+    const auto Targets =
+        ObjectsOf(Write->getOperand(isa<StoreInst>(Write) ? 1 : 0));
+    return areDifferentMembers(Read, *Write) ||
+           none_of(Sources, [&](const Value *Source) {
+             return any_of(Targets, [&](const Value *Target) {
+               return haveOneBase(Source, Target, Nest);
+             });
+           });
   });
 }
 
@@ -109,9 +150,8 @@ SymbolId Evaluator::loaded(const LoadInst &Load, bool Signed) {
   Symbol New{.Kind = Symbol::Unknown,
              .Base = IsPointer ? &Load : nullptr,
              .Signed = Signed};
-  const Pieces Address = isReadOnly(Load.getPointerOperand())
-                             ? modular(Load.getPointerOperand())
-                             : Pieces();
+  const Pieces Address =
+      isReadOnly(Load) ? modular(Load.getPointerOperand()) : Pieces();
   SymbolId Id = 0;
   if (Address.size() == 1 && Address.front().Needs.empty() &&
       (!IsPointer || Address.front().When.is_equal(Table.everything()))) {

@@ -76,8 +76,12 @@ public:
                                std::optional<Integer> High, const Set &Points);
   /// What the type alone says of loaded integer \p Id.
   Set limitsOfLoad(SymbolId Id);
-  /// Whether no store of the nest has the base that \p Pointer has.
-  bool isReadOnly(const llvm::Value *Pointer) const;
+  /// Whether no store of the nest reaches, from the same base, what \p Read
+  /// reads.
+  bool isReadOnly(const llvm::Instruction &Read) const;
+  /// Whether two accesses name different members of one structure.
+  bool areDifferentMembers(const llvm::Instruction &A,
+                           const llvm::Instruction &B) const;
   void require(const Guards &Needs);
   const Guards &guards() const { return State.Required; }
 
@@ -167,7 +171,7 @@ private:
 
   std::map<std::pair<const llvm::Value *, int>, SymbolId> SymbolOf;
   std::map<std::string, SymbolId> Contents;
-  llvm::SmallVector<const llvm::Value *> Written;
+  llvm::SmallVector<const llvm::Instruction *> Writes;
   struct Division {
     Polynomial Dividend, Divisor;
     std::optional<SymbolId> Quotient, Remainder;

@@ -64,7 +64,10 @@ private:
   // In IndexRanges.cpp.
   Set withIndexRanges(Set Points, llvm::ArrayRef<SymbolId> Ids);
   std::optional<Range> rangeOfIndex(SymbolId Id, const Set &Points);
-  std::optional<Formula> valuesOf(const Pieces &Cases, const Set &Points);
+  std::optional<Formula> valuesOf(const Pieces &Cases, const Set &Points,
+                                  bool MayScan = true);
+  std::optional<Formula> valuesInSearch(const llvm::PHINode &Phi, bool Signed,
+                                        const Set &Points);
   std::optional<Formula> valuesOf(const Symbol &Own, const Set &Points);
   std::vector<const Access *>
   unchangedReads(llvm::ArrayRef<const llvm::LoadInst *> Loads);

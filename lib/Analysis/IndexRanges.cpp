@@ -32,6 +32,9 @@ Footprints::unchangedReads(ArrayRef<const LoadInst *> Loads) {
       // An iteration may go on to overwrite its own index.
       const auto ComesTooSoon = [&](const Access *Write) {
         return Write->Writes &&
+               !(Write->Instruction &&
+                 M.Values.areDifferentMembers(*Read->Instruction,
+                                              *Write->Instruction)) &&
                (Write < Read || Write->Origin != Access::InLoop ||
                 Context.Updates.contains(Write) ||
                 Loops.getLoopDepth(Read->Instruction->getParent()) >
@@ -184,13 +187,14 @@ Formula Footprints::interval(const Value *Real, unsigned Depth) {
 
 /// As a pemap::Values.
 std::optional<Formula> Footprints::valuesOf(const Pieces &Cases,
-                                            const Set &Points) {
+                                            const Set &Points, bool MayScan) {
   std::optional<Formula> All;
   for (const Piece &Case : Cases) {
-    Set Where =
-        withIndexRanges(Points.intersect(Case.When), varyingIn(Case.Value));
+    Set Where = Points.intersect(Case.When);
+    if (MayScan)
+      Where = withIndexRanges(Where, varyingIn(Case.Value));
     std::optional<Range> Span = M.Table.bounds(Case.Value, Case.Strides, Where);
-    if (!Span)
+    if (!Span && MayScan)
       Span = M.Table.bounds(Case.Value, Case.Strides,
                             withIndexRanges(Where, M.Table.symbolsOf(Where)));
     if (!Span)
@@ -203,6 +207,51 @@ std::optional<Formula> Footprints::valuesOf(const Pieces &Cases,
   return All;
 }
 
+/// For a variable of a search, such as an end of a bisection: its start, and
+/// all that it is set to while each such variable only rises, or only falls.
+std::optional<Formula>
+Footprints::valuesInSearch(const PHINode &Phi, bool Signed, const Set &Points) {
+  const Loop &L = *M.Nest.get<LoopAnalysis>().getLoopFor(Phi.getParent());
+  if (!L.isLoopSimplifyForm())
+    return std::nullopt;
+  const auto Incoming = [&](const PHINode &Own, const BasicBlock *From) {
+    return M.Values.exact(Own.getIncomingValueForBlock(From), Signed, From);
+  };
+  Set Repeats = M.Values.domainOf(L.getLoopLatch()).Points;
+  for (const PHINode &Other : L.getHeader()->phis()) {
+    if (!Other.getType()->isIntegerTy() || M.Nest.Inductions.contains(&Other))
+      continue;
+    const Pieces Now = M.Values.exact(&Other, Signed, L.getHeader());
+    const Pieces Start = Incoming(Other, L.getLoopPreheader()),
+                 Next = Incoming(Other, L.getLoopLatch());
+    for (const int Direction : {1, -1})
+      if (Now.size() == 1 && Start.size() == 1 &&
+          M.Table.isAffine(Start[0].Value) &&
+          all_of(Next, [&](const Piece &Case) {
+            return Case.Needs.empty() && M.Table.isAffine(Case.Value) &&
+                   Repeats.intersect(Case.When).is_subset(M.Table.nonNegative(
+                       (Case.Value - Now[0].Value) * Direction));
+          }))
+        Repeats = Repeats.intersect(Start[0].When)
+                      .intersect(M.Table.nonNegative(
+                          (Now[0].Value - Start[0].Value) * Direction));
+  }
+  Pieces Changes = Incoming(Phi, L.getLoopLatch());
+  const Pieces Now = M.Values.exact(&Phi, Signed, L.getHeader());
+  erase_if(Changes, [&](const Piece &Case) {
+    return Now.size() == 1 && Case.Value == Now[0].Value;
+  });
+  const Set Outside = M.Table.forget(
+      Points, [&](SymbolId Id) { return L.contains(M.Table[Id].Scope); });
+  const std::optional<Formula> First =
+      valuesOf(Incoming(Phi, L.getLoopPreheader()), Outside);
+  const std::optional<Formula> Later =
+      valuesOf(Changes, Repeats, /*MayScan=*/false);
+  return First && Later
+             ? std::optional("pemap::either(" + *First + ", " + *Later + ")")
+             : std::nullopt;
+}
+
 std::optional<Formula> Footprints::valuesOf(const Symbol &Own,
                                             const Set &Points) {
   std::optional<Formula> All;
@@ -213,8 +262,17 @@ std::optional<Formula> Footprints::valuesOf(const Symbol &Own,
   if (!I || I->getType()->getIntegerBitWidth() > 64)
     return All;
 
-  if (isa<FPToSIInst, FPToUIInst>(I)) {
-    const Formula Reals = interval(I->getOperand(0), 0);
+  if (const auto *Phi = dyn_cast<PHINode>(I);
+      Phi && M.Nest.get<LoopAnalysis>().isLoopHeader(Phi->getParent()))
+    return valuesInSearch(*Phi, Own.Signed, Points);
+  const auto *Call = dyn_cast<IntrinsicInst>(I);
+  const bool Rounds =
+      Call && is_contained({Intrinsic::lrint, Intrinsic::llrint,
+                            Intrinsic::lround, Intrinsic::llround},
+                           Call->getIntrinsicID());
+  if (isa<FPToSIInst, FPToUIInst>(I) || Rounds) {
+    const Formula Reals =
+        interval(I->getOperand(0), 0) + (Rounds ? ".nearest()" : "");
     const bool IsClamped = StringRef(Reals).contains(".least(") &&
                            StringRef(Reals).contains(".greatest(");
     if (StringRef(Reals).contains(AnyNumber) && !IsClamped)

@@ -70,7 +70,8 @@ std::optional<SharedSum> matchSyntax(ArrayRef<const clang::Stmt *> Body,
     });
   };
   const auto IsTemporary = [&](const VarDecl *V) {
-    return !IsResult(V) && !mentions(Adds->Target, V) &&
+    return !IsResult(V) && !takesAddress(Facts.Statement, *V) &&
+           !mentions(Adds->Target, V) &&
            none_of(After, [&](const Stmt *S) { return mentions(S, V); });
   };
   const VarDecl *Sum = namedVariable(Adds->Target);
@@ -110,7 +111,7 @@ std::optional<SharedSum> findSharedSum(Model &M, ArrayRef<Access> Accesses,
   std::optional<SharedSum> Result = matchSyntax(Body, M.Nest.Context, Facts);
   if (!Result || Outer.getSubLoops().size() != 1 ||
       !Outer.getSubLoops()[0]->isInnermost() ||
-      Facts.Loops.front().RunsCondition ||
+      Facts.Loops.front().RunsCondition || M.Nest.ReadsBackStores ||
       any_of(Facts.Scatters,
              [&](const Scatter &S) {
                return any_of(S.Updates, [&](const Update &U) {
@@ -156,8 +157,8 @@ std::optional<SharedSum> findSharedSum(Model &M, ArrayRef<Access> Accesses,
     const bool IsSum =
         A.Source && (A.Source == Result->Adds.Target ||
                      A.Source->IgnoreParens() == Result->Adds.Repeated);
-    const Value *Pointer = getLoadStorePointerOperand(A.Instruction);
-    if (!A.Writes && !IsSum && (!Pointer || !M.Values.isReadOnly(Pointer)) &&
+
+    if (!A.Writes && !IsSum && !M.Values.isReadOnly(*A.Instruction) &&
         (Row.contains(A.Instruction) || !Result->Stores.empty()))
       return std::nullopt;
     if (!Row.contains(A.Instruction) || IsSum)

@@ -10,6 +10,27 @@ namespace {
 constexpr int MaxSkew = 2;
 /// Scratch lives on a CPU thread's stack.
 constexpr int64_t MaxScratchBytes = int64_t{1} << 20;
+
+/// Whether the address in \p Pointer matters, beyond what it leads to.
+bool showsAddress(const Value &Pointer) {
+  SmallSetVector<const Value *, 8> Derived;
+  Derived.insert(&Pointer);
+  for (size_t Next = 0; Next < Derived.size(); ++Next)
+    for (const User *U : Derived[Next]->users())
+      if (isa<GetElementPtrInst, PHINode, SelectInst>(U))
+        Derived.insert(U);
+  return any_of(Derived, [&](const Value *V) {
+    return any_of(V->users(), [&](const User *U) {
+      const auto IsOwn = [&](const Value *Operand) {
+        return Derived.contains(Operand) || isa<ConstantPointerNull>(Operand);
+      };
+      return isa<PtrToIntInst>(U) ||
+             (isa<StoreInst>(U) && U->getOperand(0) == V) ||
+             (isa<ICmpInst>(U) && !all_of(U->operand_values(), IsOwn));
+    });
+  });
+}
+
 } // namespace
 
 Capture *ownerOf(InputId Base, Nest &Facts, const Model &M) {
@@ -65,13 +86,14 @@ MemoryCheck::makePrivate(Capture &Scratch, ArrayRef<const Access *> OneBase,
   const clang::ASTContext &AST = M.Nest.Context.AST;
   const clang::QualType Type = Scratch.Variable->getType();
   if (all_of(OneBase, [](const Access *A) { return A->Writes; }) ||
-      !Tests.isPrivate(OneBase, Level))
+      showsAddress(*M.Table[OneBase.front()->Base].Base) ||
+      !Tests.isPrivate(OneBase, Level, Needs))
     return Otherwise;
   Scratch.KeepsLast = Type->isPointerType() ||
                       M.Nest.Variables[&Scratch - Into.Captures.data()].Live;
   if (Scratch.KeepsLast &&
       (any_of(Into.Loops, [](const ParallelLoop &L) { return L.Ragged; }) ||
-       !Tests.writesAreUniform(OneBase, iterationsOf(M, Level), Level)))
+       !Tests.writesAreUniform(OneBase, iterationsOf(M, Level), Level, Needs)))
     return Refusal{Reason::HiddenLastValue, Otherwise.Where,
                    Scratch.Variable->getNameAsString()};
 
@@ -145,7 +167,16 @@ std::optional<Refusal> MemoryCheck::checkLevel(unsigned Level, Nest &Into,
 
 std::optional<int> MemoryCheck::findWavefront(Guards &Needs) {
   const auto Arrays = make_second_range(Plain);
+  // Every cell repeats what precedes the inner loop, while its row changes.
+  const auto ReadsTooEarly = [&](const auto &OneBase) {
+    return any_of(OneBase, [&](const Access *Read) {
+      return Read->Origin == Access::InLoop &&
+             !M.Nest.Spine[1].Loop->contains(Read->Instruction) &&
+             any_of(OneBase, [](const Access *A) { return A->Writes; });
+    });
+  };
   if (!Updates.claimed().empty() || checkStoresAreInBody(1) ||
+      any_of(Arrays, ReadsTooEarly) ||
       none_of(Arrays, [&](const auto &OneBase) {
         return Tests.test(OneBase, 1).Conflict.has_value();
       }))
@@ -186,9 +217,13 @@ bool MemoryCheck::isRepeatable() const {
 bool MemoryCheck::mayCoincide(InputId First, InputId Second, unsigned Depth) {
   // What was worked out from an array's contents assumes that they stay.
   const auto Steers = [&](const Access *A) {
-    return any_of(seq(M.Table.size()), [&](SymbolId Id) {
-      return is_contained(M.Table[Id].Loads, A->Instruction);
-    });
+    return any_of(seq(M.Table.size()),
+                  [&](SymbolId Id) {
+                    return is_contained(M.Table[Id].Loads, A->Instruction);
+                  }) ||
+           any_of(make_second_range(M.Table.inputs()), [&](const Input &In) {
+             return In.Kind == Input::Values && In.Source == A->Base;
+           });
   };
   const auto IsArgument = [&](InputId Base) {
     return M.Table.inputs().at(Base).From &&

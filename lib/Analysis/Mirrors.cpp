@@ -1,8 +1,7 @@
 #include "Mirrors.h"
 
-#include "HostValues.h"
+#include "Accesses.h"
 
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -45,7 +44,9 @@ private:
   const clang::Expr *soleSource(const Instruction &Access) const {
     const clang::Expr *Source = Nest.Context.Tags.sourceOf(Access);
     return Source && !Access.getDebugLoc().getInlinedAt() &&
-                   (isa<StoreInst>(Access) || Access.hasOneUse()) &&
+                   (isa<StoreInst>(Access) ||
+                    (Access.hasOneUse() &&
+                     count(Nest.LoadsOfText, &Access) == 1)) &&
                    Source->getType()->isRealType() &&
                    Source->getObjectKind() == clang::OK_Ordinary &&
                    (isa<StoreInst>(Access) || hostCanCompute(Access))
@@ -65,21 +66,21 @@ private:
     });
   }
 
-  /// \p V in the first iteration; with \p Build false, only whether it is
-  /// known.
-  Value *atStart(Value *V, bool Build) {
-    if (Nest.isFixed(V))
+  /// \p V, which may use load \p Root, in the first iteration; with \p Build
+  /// false, only whether it is known.
+  Value *atStart(Value *V, const LoadInst *Root, bool Build) {
+    if (Nest.isFixed(V) || isa<Function>(V))
       return V;
     auto *I = dyn_cast<Instruction>(V);
     if (auto *Phi = dyn_cast_if_present<PHINode>(I);
         Phi && Phi->getParent() == L.getHeader())
-      return atStart(Phi->getIncomingValueForBlock(L.getLoopPreheader()),
+      return atStart(Phi->getIncomingValueForBlock(L.getLoopPreheader()), Root,
                      Build);
-    if (!I || isa<LoadInst>(I) || !hostCanCompute(*I))
+    if (!I || !hostCanCompute(*I) || (isa<LoadInst>(I) && I != Root))
       return nullptr;
     Instruction *Copy = Build ? I->clone() : I;
     for (Use &Operand : Copy->operands()) {
-      Value *First = atStart(Operand, Build);
+      Value *First = atStart(Operand, Root, Build);
       if (!First)
         return nullptr;
       if (Build)
@@ -91,34 +92,48 @@ private:
     return Copy;
   }
 
-  /// Replaces \p Load with a phi, which the caller completes.
-  PHINode *replace(LoadInst &Load, Slot New) {
-    IRBuilder<> Builder(Nest.Function->getEntryBlock().getTerminator());
-    Builder.SetCurrentDebugLocation(Load.getDebugLoc());
-    Value *First = Builder.CreateLoad(Load.getType(),
-                                      atStart(Load.getPointerOperand(), true));
+  /// Replaces \p Old, which is or comes from \p Load, with a phi that the
+  /// caller completes.
+  PHINode *replace(Instruction &Old, LoadInst &Load, const clang::Expr &Source,
+                   Slot New) {
     PHINode *Phi =
-        PHINode::Create(Load.getType(), 2, "", L.getHeader()->begin());
-    Phi->addIncoming(First, L.getLoopPreheader());
-    New.Uses = {soleSource(Load)};
+        PHINode::Create(Old.getType(), 2, "", L.getHeader()->begin());
+    Phi->addIncoming(atStart(&Old, &Load, true), L.getLoopPreheader());
+    New.Uses = {&Source};
     New.Member.Type = New.Uses.front()->getType().getUnqualifiedType();
     New.Live = true;
-    Load.replaceAllUsesWith(Phi);
-    Load.eraseFromParent();
+    Old.replaceAllUsesWith(Phi);
+    Old.eraseFromParent();
+    if (&Old != &Load)
+      Load.eraseFromParent();
     Nest.Slots.push_back(std::move(New));
     for (SpineLoop &Level : Nest.Spine)
       Level.Slots.push_back(Level.Loop == &L ? Phi : nullptr);
     return Phi;
   }
 
+  /// Whether \p Load reads what \p Store wrote one iteration earlier.
+  bool trails(const LoadInst &Load, const StoreInst &Store) const {
+    Model Trial(Nest);
+    const Pieces From = Trial.Values.modular(Load.getPointerOperand()),
+                 To = Trial.Values.modular(Store.getPointerOperand());
+    const SymbolId Counter = Trial.Values.shapeOf(&L).Counter;
+    const auto IsPlain = [&](const Pieces &Address) {
+      return Address.size() == 1 && Address[0].Needs.empty() &&
+             !Address[0].Value.mentions([&](SymbolId Id) {
+               return Id != Counter && Trial.Table.varies(Id);
+             });
+    };
+    return IsPlain(From) && IsPlain(To) &&
+           Load.getType() == Store.getValueOperand()->getType() &&
+           From[0].Value != To[0].Value &&
+           From[0].Value.substitute(Counter, Polynomial::symbol(Counter) + 1) ==
+               To[0].Value;
+  }
+
   void addPrevious(StoreInst &Store) {
-    ScalarEvolution &Evolution = Nest.get<ScalarEvolutionAnalysis>();
     const auto *Sum = dyn_cast<Instruction>(Store.getValueOperand());
-    const auto *Address =
-        dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(Store.getPointerOperand()));
-    if (!Sum || !Address || Address->getLoop() != &L || !Address->isAffine() ||
-        !isa<SCEVConstant>(Address->getOperand(1)) ||
-        storesTo(Store.getPointerOperand()) != 1 || !isSum(*Sum) ||
+    if (!Sum || !isSum(*Sum) || storesTo(Store.getPointerOperand()) != 1 ||
         !soleSource(Store))
       return;
     // In a * b + c, only c is a term.
@@ -126,15 +141,14 @@ private:
          drop_begin(Sum->operands(), isa<CallInst>(Sum) ? 2 : 0)) {
       auto *Load = dyn_cast<LoadInst>(Term);
       if (!Load || !L.contains(Load) || !soleSource(*Load) ||
-          !atStart(Load->getPointerOperand(), false) ||
-          Evolution.getMinusSCEV(
-              Address, Evolution.getSCEV(Load->getPointerOperand())) !=
-              Address->getOperand(1))
+          storesTo(Load->getPointerOperand()) != 1 ||
+          Load->getPointerOperand() == Store.getPointerOperand() ||
+          !atStart(Load, Load, false) || !trails(*Load, Store))
         continue;
       Slot New;
       New.Mirrors = Slot::Previous;
       New.Mirrored = soleSource(Store);
-      return replace(*Load, New)
+      return replace(*Load, *Load, *soleSource(*Load), New)
           ->addIncoming(Store.getValueOperand(), L.getLoopLatch());
     }
   }
@@ -149,12 +163,27 @@ private:
     if (!First || !Second || isa<PHINode>(First) ||
         First->getParent()->isEntryBlock())
       return A == B && Old != B;
-    return !isa<LoadInst>(First) && First->isSameOperationAs(Second) &&
+    return First->isSameOperationAs(Second) &&
            all_of(zip(First->operand_values(), Second->operand_values()),
                   [&](const auto &Pair) {
                     return matches(std::get<0>(Pair), std::get<1>(Pair), Old,
                                    New);
                   });
+  }
+
+  const clang::Expr *callAround(const clang::Expr &Argument) const {
+    const clang::Expr *Found = nullptr;
+    walk(&Nest.Statement, [&](const clang::Stmt *S) {
+      const auto *Call = dyn_cast<clang::CallExpr>(S);
+      if (Call && Call->getNumArgs() == 1 &&
+          Call->getArg(0)->IgnoreParenImpCasts() == Argument.IgnoreParens() &&
+          clang::ASTContext::hasSameUnqualifiedType(Call->getType(),
+                                                    Argument.getType()) &&
+          Call->getBuiltinCallee())
+        Found = Call;
+      return true;
+    });
+    return Found;
   }
 
   void addBestSoFar(SelectInst &Choice) {
@@ -173,20 +202,25 @@ private:
       const Value *Taken =
           TakesIfTrue ? Choice.getTrueValue() : Choice.getFalseValue();
       for (const unsigned Side : {0, 1}) {
-        auto *Key = dyn_cast<LoadInst>(Compare->getOperand(Side));
-        auto *Candidate = dyn_cast<LoadInst>(Compare->getOperand(1 - Side));
-        if (!Key || !Candidate || !soleSource(*Key) ||
-            storesTo(Key->getPointerOperand()) != 0 ||
-            !atStart(Key->getPointerOperand(), false) ||
-            Key->getPointerOperand() == Candidate->getPointerOperand() ||
-            !matches(Key->getPointerOperand(), Candidate->getPointerOperand(),
-                     Best, Taken))
+        auto *Key = dyn_cast<Instruction>(Compare->getOperand(Side));
+        Value *Candidate = Compare->getOperand(1 - Side);
+        // The key is an element, or its magnitude, as in a search for a pivot.
+        auto *Load = dyn_cast_if_present<LoadInst>(
+            isa_and_present<IntrinsicInst>(Key) && Key->hasOneUse()
+                ? Key->getOperand(0)
+                : Key);
+        const clang::Expr *Source = Load ? soleSource(*Load) : nullptr;
+        if (Source && Key != Load)
+          Source = callAround(*Source);
+        if (!Source || Key == Candidate ||
+            storesTo(Load->getPointerOperand()) != 0 ||
+            !atStart(Key, Load, false) || !matches(Key, Candidate, Best, Taken))
           continue;
         Slot New;
         New.Mirrors = Slot::BestSoFar;
-        PHINode *Phi = replace(*Key, New);
+        PHINode *Phi = replace(*Key, *Load, *Source, New);
         Value *Next = IRBuilder<>(&Choice).CreateSelect(
-            Compare, TakesIfTrue ? cast<Value>(Candidate) : Phi,
+            Compare, TakesIfTrue ? Candidate : Phi,
             TakesIfTrue ? cast<Value>(Phi) : Candidate);
         return Phi->addIncoming(Next, L.getLoopLatch());
       }

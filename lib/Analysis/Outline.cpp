@@ -363,6 +363,12 @@ void Outline::promoteVariables() {
 
 void Outline::probeSlots() {
   const size_t First = Slots.size() - Unprobed.size();
+  const auto Current = [&](IRBuilder<> &Builder, const Slot &S,
+                           Value *Storage) -> Value * {
+    return Builder.CreateLoad(
+        storageType(Builder.getContext(), Context.AST, S.Member.Type),
+        Builder.CreatePtrAdd(Storage, Builder.getInt64(S.Member.Offset)));
+  };
   for (const auto [Level, Header] : enumerate(Headers)) {
     if (!Header)
       continue;
@@ -371,14 +377,22 @@ void Outline::probeSlots() {
       const Slot &S = Slots[First + Position];
       if (S.Level > Level)
         continue;
-      Value *Current = Builder.CreateLoad(
-          storageType(Builder.getContext(), Context.AST, S.Member.Type),
-          Builder.CreatePtrAdd(Storage, Builder.getInt64(S.Member.Offset)));
       Builder.CreateCall(probe(*Function->getParent()),
                          {Builder.getInt32(Level),
-                          Builder.getInt32(First + Position), Current});
+                          Builder.getInt32(First + Position),
+                          Current(Builder, S, Storage)});
     }
   }
+  // Without a loop, it is the final values that must stay computed.
+  if (Headers.empty())
+    for (BasicBlock &Block : *Function) {
+      if (!isa<ReturnInst>(Block.getTerminator()))
+        continue;
+      IRBuilder<> Builder(Block.getTerminator());
+      for (const auto [Position, Storage] : enumerate(Unprobed))
+        Builder.CreateCall(probe(*Function->getParent()),
+                           Current(Builder, Slots[First + Position], Storage));
+    }
   Unprobed.clear();
 }
 
@@ -443,6 +457,33 @@ void Outline::findInductions() {
   }
 }
 
+/// The kernel makes every store of the text, so the passes must remove none,
+/// and they respect a volatile one.
+void Outline::mergeSubexpressions() {
+  const auto SetVolatile = [&](bool Volatile) {
+    for (Instruction &I : instructions(*Function))
+      if (auto *Store = dyn_cast<StoreInst>(&I);
+          Store && !isLocal(Store->getPointerOperand()))
+        Store->setVolatile(Volatile);
+  };
+  for (Instruction &I : instructions(*Function))
+    if (auto *Load = dyn_cast<LoadInst>(&I);
+        Load && !isLocal(Load->getPointerOperand()))
+      LoadsOfText.emplace_back(Load);
+  const auto Addresses = map_to_vector(LoadsOfText, [](Value *Load) {
+    return WeakTrackingVH(getLoadStorePointerOperand(Load));
+  });
+  SetVolatile(true);
+  optimize("early-cse<memssa>,simplifycfg<keep-loops>,early-cse<memssa>,"
+           "simplifycfg<keep-loops>,instsimplify");
+  SetVolatile(false);
+  ReadsBackStores = any_of(zip(LoadsOfText, Addresses), [](const auto &Pair) {
+    const Value *Now = std::get<0>(Pair);
+    return Now && (!isa<LoadInst>(Now) ||
+                   getLoadStorePointerOperand(Now) != std::get<1>(Pair));
+  });
+}
+
 std::optional<Refusal> Outline::build(Mode How) {
   {
     CloneMap Clones;
@@ -471,8 +512,8 @@ std::optional<Refusal> Outline::build(Mode How) {
     promotePlaces();
     probeSlots();
   }
-  optimize("sroa,early-cse<memssa>,simplifycfg<keep-loops>,early-cse<memssa>,"
-           "simplifycfg<keep-loops>,instsimplify");
+  optimize("sroa");
+  mergeSubexpressions();
   separateEntry();
   optimize("loop-simplify,lcssa");
   hoistFixedValues();

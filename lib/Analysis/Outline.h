@@ -85,6 +85,11 @@ public:
   std::vector<Slot> Slots;
   std::vector<SpineLoop> Spine;
   llvm::DenseMap<const llvm::PHINode *, Induction> Inductions;
+  /// What each load of the text became; several may have merged into one.
+  std::vector<llvm::WeakTrackingVH> LoadsOfText;
+  /// Whether the text loads something it has just stored, which the IR does
+  /// not.
+  bool ReadsBackStores = false;
   /// Pointers that the statement is sure to load through.
   llvm::ValueMap<const llvm::Value *, bool> SurelyMapped;
 
@@ -101,6 +106,7 @@ private:
   void addSlot(Slot New, llvm::Value *Storage);
   void probeSlots();
   void keepAlive(llvm::Value *V);
+  void mergeSubexpressions();
   void readProbes();
   void findInductions();
   void optimize(llvm::StringRef Pipeline);

@@ -329,7 +329,11 @@ private:
       if (Other != Choice)
         Result.Choices.emplace_back(Other, ArmsOf(*Other)[TakesIfTrue ? 1 : 0]);
     const bool HasFollowers = Users.size() > 1;
-    if (HasFollowers && Tests.size() > 1)
+    // Rounding the candidate would change which of two wins.
+    const auto IsRounded = [](const Value *V) { return isa<FPTruncInst>(V); };
+    if (HasFollowers &&
+        (Tests.size() > 1 || IsRounded(Arms[TakesIfTrue ? 0 : 1]) ||
+         any_of(Chain, IsRounded)))
       return false;
     if (const auto *Merge = dyn_cast<PHINode>(Choice))
       JustifiedEdges.insert({Merge, Ways[TakesIfTrue ? 0 : 1]});

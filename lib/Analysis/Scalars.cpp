@@ -27,13 +27,7 @@ bool assigns(const clang::Stmt *Scope, const Slot &S) {
 
 bool callsWriter(const clang::Stmt *Scope, const Outline &Nest) {
   return contains(Scope, [&](const clang::Stmt *Inner) {
-    const auto *Call = dyn_cast<clang::CallExpr>(Inner);
-    const clang::FunctionDecl *Callee =
-        Call && Call->getDirectCallee()
-            ? Call->getDirectCallee()->getDefinition()
-            : nullptr;
-    return Callee && Callee->hasBody() &&
-           Nest.Context.Surveys.of(*Callee).WritesOutside;
+    return !assignedBy(Inner) && Nest.Context.Surveys.mayAssign(*Inner);
   });
 }
 
@@ -269,7 +263,8 @@ std::optional<Refusal> ScalarPlanner::planResult(unsigned SlotIndex,
   if (Outer.Kind == Recurrence::Reduced) {
     Into.Result = Scalar::Reduced;
     Into.Reduces = Outer.Reduces;
-    if (Outer.Reduces->RestartsAtNaN && !isAssignedByName(M.Nest, S))
+    if (Outer.Reduces->RestartsAtNaN &&
+        (S.Mirrors || !isAssignedByName(M.Nest, S)))
       return refuse(Reason::ForgetsNaN, SlotIndex);
   } else if (Outer.Kind == Recurrence::Scanned) {
     Into.Result = Scalar::Scanned;

@@ -1,9 +1,7 @@
 #include "Scans.h"
 
-#include "pemap/Frontend/Survey.h"
-
 #include "llvm/Analysis/CFG.h"
-#include "llvm/IR/InstIterator.h"
+
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -89,16 +87,18 @@ public:
                             !Own.contains(Operand);
                    });
           });
-      return FeedsAnother || I.isTerminator() ||
-             isa<LoadInst, MemIntrinsic>(I) ||
+      // What goes into a local array may come back out as a term.
+      const auto *Store = dyn_cast<StoreInst>(&I);
+      return FeedsAnother ||
+             (Store && Outline::isLocal(Store->getPointerOperand())) ||
+             I.isTerminator() || isa<LoadInst, MemIntrinsic>(I) ||
              (I.isIntDivRem() && Dependents.contains(I.getOperand(1)));
     });
   }
 
   /// Whether generated code can leave every store out, and miss none of them.
   bool storesCanWait(const AccessesByBase &ByBase) const {
-    const clang::Stmt &Whole = M.Nest.Statement;
-    SmallPtrSet<const clang::Expr *, 8> Stored, Loaded;
+
     for (const auto &OneBase : make_second_range(ByBase)) {
       bool Written = false;
       for (const Access *A : OneBase) {
@@ -111,42 +111,12 @@ public:
             A->Instruction && M.Nest.get<LoopAnalysis>().getLoopDepth(
                                   A->Instruction->getParent()) > 1;
         if (!A->Writes &&
-            (Written || (Repeats && !M.Values.isReadOnly(
-                                        getPointerOperand(A->Instruction)))))
+            (Written || (Repeats && !M.Values.isReadOnly(*A->Instruction))))
           return false;
         Written = Written || (A->Writes && A->Origin == Access::InLoop);
-        (A->Writes ? Stored : Loaded).insert(A->Source);
       }
     }
-    // A load of what was just stored is gone from the IR, but not from the
-    // text.
-    bool AfterStore = false, Safe = true;
-    const std::function<void(const clang::Stmt *)> Visit =
-        [&](const clang::Stmt *S) {
-          for (const clang::Stmt *Child : S->children())
-            if (Child)
-              Visit(Child);
-          const clang::Expr *Accessed = accessedBy(S);
-          const auto *Call = dyn_cast<clang::CallExpr>(S);
-          const clang::FunctionDecl *Callee =
-              Call ? Call->getDirectCallee()->getDefinition() : nullptr;
-          const bool MayRead =
-              Callee && Callee->hasBody() &&
-              contains(Callee->getBody(), [](const clang::Stmt *Inner) {
-                return isa<clang::CallExpr>(Inner) ||
-                       (accessedBy(Inner) && !namedVariable(accessedBy(Inner)));
-              });
-          if (Accessed && !namedVariable(Accessed) &&
-              !isKnown(*Accessed, Loaded) && !Stored.contains(Accessed))
-            Safe =
-                Safe && !AfterStore && !(assignedBy(S) && !isLocal(*Accessed));
-          Safe = Safe && !(AfterStore && MayRead && !Loaded.contains(Call) &&
-                           !Stored.contains(Call));
-          AfterStore =
-              AfterStore || (assignedBy(S) && Stored.contains(Accessed));
-        };
-    Visit(&Whole);
-    return Safe;
+    return true;
   }
 
   /// Where \p OneBase is appended to, if all its accesses do that.
@@ -173,35 +143,6 @@ public:
 private:
   const PHINode &phiOf(unsigned Index) const {
     return *cast<PHINode>(M.Nest.Spine.front().Slots[Index]);
-  }
-
-  /// Whether \p E is a load that the IR has, or a slot, or reads as one does.
-  bool isKnown(const clang::Expr &E,
-               const SmallPtrSetImpl<const clang::Expr *> &Loaded) const {
-    const auto Shape = [&](const clang::Expr &Own) {
-      FoldingSetNodeID Id;
-      Own.IgnoreParens()->Profile(Id, M.Nest.Context.AST, true);
-      return Id;
-    };
-    const auto IsInput = [&](const Instruction &I) {
-      const clang::Expr *Source =
-          isa<LoadInst>(I) ? M.Nest.Context.Tags.sourceOf(I) : nullptr;
-      return Source && M.Values.isReadOnly(getPointerOperand(&I)) &&
-             Shape(*Source) == Shape(E);
-    };
-    return Loaded.contains(&E) ||
-           any_of(M.Nest.Slots,
-                  [&](const Slot &S) { return S.isUsedBy(&E); }) ||
-           any_of(instructions(*M.Nest.Function), IsInput);
-  }
-
-  /// Whether \p E is an element of an array that the statement declares.
-  bool isLocal(const clang::Expr &E) const {
-    const auto *Element = dyn_cast<clang::ArraySubscriptExpr>(E.IgnoreParens());
-    const clang::VarDecl *Array =
-        Element ? namedVariable(Element->getBase()->IgnoreImpCasts()) : nullptr;
-    return Array && Array->getType()->isArrayType() &&
-           is_contained(declaredIn(&M.Nest.Statement), Array);
   }
 
   /// The constant by which \p Position has advanced for good once \p Block has
@@ -334,7 +275,7 @@ std::optional<Refusal> planScans(Model &M, ArrayRef<unsigned> Slots,
       M.Nest.Slots[Slots.front()].describe(M.Nest.Context.AST);
   if (Planner.steers())
     return Refusal{Reason::SteersLoop, {}, Name};
-  if (!Planner.storesCanWait(ByBase))
+  if (M.Nest.ReadsBackStores || !Planner.storesCanWait(ByBase))
     return Refusal{Reason::ScanStore, {}, Name};
   for (const auto &OneBase : make_second_range(ByBase)) {
     for (const Access *A : OneBase)

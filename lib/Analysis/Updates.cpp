@@ -43,7 +43,7 @@ bool accumulateAlike(const Update &A, const Update &B) {
 }
 
 /// The load that \p Store changes and puts back, if nothing else sees either
-/// value. Common subexpressions hide other reads of the element from the tags.
+/// value.  Another read of the element may have merged with that load.
 const LoadInst *soleLoad(const StoreInst &Store) {
   SmallVector<const Value *> Pending = {Store.getValueOperand()};
   for (unsigned Steps = 0; !Pending.empty() && Steps < 16; ++Steps) {

@@ -17,7 +17,11 @@ Passing passingOf(const Nest &Facts, const Capture &C) {
       IsKept = IsKept || S.Result != Scalar::Dead;
       MayStayUnset = MayStayUnset || S.Result == Scalar::LastAssigned;
     }
-  if (C.Mode == Capture::Private && !IsKept && !C.Escapes)
+  const bool IsInput =
+      llvm::any_of(llvm::make_second_range(Facts.Inputs), [&](const Input &In) {
+        return In.From && In.From->Base == C.Address;
+      });
+  if (C.Mode == Capture::Private && !IsKept && !C.Escapes && !IsInput)
     return Passing::Nothing;
   if (C.Variable->getStorageClass() == SC_Register)
     return IsSimple && !IsKept ? Passing::Value : Passing::Copy;
