@@ -338,8 +338,8 @@ Cells Analysis::evaluateCast(const CastExpr &Cast) {
 
 Cells Analysis::evaluateBinary(const BinaryOperator &Binary) {
   const SourceLocation Site = Where;
-  const Cells Left = evaluate(Binary.getLHS());
-  const Cells Right = evaluate(Binary.getRHS());
+  Cells Left = evaluate(Binary.getLHS());
+  Cells Right = evaluate(Binary.getRHS());
   Where = Site;
   const bool LeftPoints = Binary.getLHS()->getType()->isPointerType();
   const bool RightPoints = Binary.getRHS()->getType()->isPointerType();

@@ -333,8 +333,10 @@ FunctionSet Program::reachedFrom(ArrayRef<const Stmt *> Roots) const {
   };
   for (const Stmt *Root : Roots)
     walkEvaluated(Root, Visit);
-  for (size_t Next = 0; Next < Found.size(); ++Next)
-    for (const Stmt *Code : codeOf(*Found[Next]))
+  // The set grows meanwhile.
+  size_t Next = 0;
+  while (Next < Found.size())
+    for (const Stmt *Code : codeOf(*Found[Next++]))
       walkEvaluated(Code, Visit);
   return Found;
 }
