@@ -143,7 +143,7 @@ private:
   }
 
   std::string addressOf(const PlannedNest &Planned, const VarDecl &Variable) {
-    const std::string Plain = "PEMAP_ADDRESS(&" + hostName(Variable) + ")";
+    std::string Plain = "PEMAP_ADDRESS(&" + hostName(Variable) + ")";
     const auto Hidden = Planned.Hidden.find(&Variable);
     if (Hidden == Planned.Hidden.end())
       return Plain;

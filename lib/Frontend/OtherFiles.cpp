@@ -7,6 +7,8 @@
 #include "clang/AST/Attr.h"
 #include "clang/AST/ExprCXX.h"
 #include "clang/AST/Mangle.h"
+#include "clang/AST/StmtCXX.h"
+#include "clang/Basic/Builtins.h"
 #include "clang/Basic/CharInfo.h"
 #include "clang/Frontend/ASTUnit.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -72,6 +74,43 @@ void collectDefinitions(const DeclContext &Scope, ASTNameGenerator &Symbols,
   }
 }
 
+const FunctionDecl *calleeOf(const Stmt &S) {
+  if (const auto *Call = dyn_cast<CallExpr>(&S))
+    return Call->getDirectCallee();
+  const auto *Construction = dyn_cast<CXXConstructExpr>(&S);
+  return Construction ? Construction->getConstructor() : nullptr;
+}
+
+/// Whether \p Root or a callee allocates, throws or destroys in C++'s ways. No
+/// kernel can, and the importer loses what Clang needs to compile such code.
+bool managesObjects(const FunctionDecl &Root) {
+  llvm::SetVector<const FunctionDecl *> Reached;
+  Reached.insert(&Root);
+  const auto Manages = [&](const Stmt *S) {
+    const FunctionDecl *Callee = calleeOf(*S);
+    if (Callee && Callee->getDefinition())
+      Reached.insert(Callee->getDefinition());
+    const unsigned Builtin = Callee ? Callee->getBuiltinID() : 0;
+    return Builtin == Builtin::BI__builtin_operator_new ||
+           Builtin == Builtin::BI__builtin_operator_delete ||
+           isa<CXXNewExpr, CXXDeleteExpr, CXXThrowExpr, CXXTryStmt,
+               CXXBindTemporaryExpr>(S) ||
+           (isa<CXXConstructExpr>(S) &&
+            (cast<Expr>(S)->getType().isDestructedType() ||
+             cast<CXXMethodDecl>(Callee)->getParent()->isDynamicClass()));
+  };
+  for (size_t Next = 0; Next < Reached.size();) {
+    const FunctionDecl *Function = Reached[Next++];
+    if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(Function))
+      for (const CXXCtorInitializer *Init : Constructor->inits())
+        if (contains(Init->getInit(), Manages))
+          return true;
+    if (contains(Function->getBody(), Manages))
+      return true;
+  }
+  return false;
+}
+
 class Importer : public ASTImporter {
 public:
   Importer(ASTContext &To, ASTUnit &From,
@@ -131,6 +170,13 @@ struct OtherFiles::Unit {
     ASTNameGenerator Symbols(AST->getASTContext());
     collectDefinitions(*AST->getASTContext().getTranslationUnitDecl(), Symbols,
                        Definitions);
+    // They lose their bodies, because a namespace is imported whole.
+    SmallVector<FunctionDecl *> Unfit;
+    for (const auto &Entry : Definitions)
+      if (managesObjects(*Entry.second))
+        Unfit.push_back(Entry.second);
+    for (FunctionDecl *Function : Unfit)
+      Function->setBody(nullptr);
   }
 
   OtherSource Source;
@@ -157,6 +203,7 @@ void OtherFiles::define(const FunctionDecl &Wanted) {
   }
   // Of several, only the linker knows which one the program calls.
   if (Definers.size() != 1 ||
+      !Definers.front()->Definitions.at(Symbol)->getBody() ||
       !agree(Definers.front()->AST->getLangOpts(), Context.getLangOpts()))
     return;
 
@@ -190,11 +237,7 @@ void OtherFiles::importCallees(
   llvm::SetVector<const FunctionDecl *> Called;
   const auto AddCallees = [&](const Stmt *Root) {
     walk(Root, [&](const Stmt *S) {
-      const FunctionDecl *Callee = nullptr;
-      if (const auto *Call = dyn_cast<CallExpr>(S))
-        Callee = Call->getDirectCallee();
-      else if (const auto *Construction = dyn_cast<CXXConstructExpr>(S))
-        Callee = Construction->getConstructor();
+      const FunctionDecl *Callee = calleeOf(*S);
       if (Callee && !Callee->getBuiltinID() &&
           !Context.getSourceManager().isInSystemHeader(
               Callee->getCanonicalDecl()->getLocation()))
@@ -206,8 +249,8 @@ void OtherFiles::importCallees(
     llvm::for_each(R.Statements, AddCallees);
 
   bool IsListed = false;
-  for (size_t Next = 0; Next < Called.size(); ++Next) {
-    const FunctionDecl &Callee = *Called[Next];
+  for (size_t Next = 0; Next < Called.size();) {
+    const FunctionDecl &Callee = *Called[Next++];
     if (!Callee.isDefined() && Callee.isExternallyVisible() &&
         !Callee.isImplicit() && !Callee.isTemplated() &&
         !Callee.isTemplateInstantiation()) {

@@ -321,8 +321,10 @@ void planFrames(const PlanningContext &Context, NestFinder &Finder,
     if (FramePlanner Root(Whole, *Function); Root.canHaveFrame())
       if (Frame New = Root.planRoot(); !New.Code.Notices.empty())
         Add(*Function, std::move(New));
-  for (size_t Next = 0; Next < Handed.size(); ++Next)
-    Add(*Handed[Next], FramePlanner(Whole, *Handed[Next]).planCallee());
+  for (size_t Done = 0; Done < Handed.size();) {
+    const FunctionDecl &Next = *Handed[Done++];
+    Add(Next, FramePlanner(Whole, Next).planCallee());
+  }
 
   for (auto &[Function, Own] : Frames) {
     Planned.Frames.emplace_back(Function, std::move(Own.Code));
