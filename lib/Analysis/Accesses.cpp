@@ -15,6 +15,25 @@ constexpr size_t MaxAccesses = 2000;
 /// As in T ***.
 constexpr unsigned MaxTables = 3;
 
+/// Whether \p E is an element of a std::array, or of a member that cannot stand
+/// for a longer array.
+bool isInBoundedMember(const clang::Expr &E) {
+  using namespace clang;
+  if (const auto *Call = dyn_cast<CXXOperatorCallExpr>(E.IgnoreParens())) {
+    const CXXRecordDecl *Class =
+        Call->getArg(0)->getType()->getAsCXXRecordDecl();
+    return Class && Class->isInStdNamespace() && Class->getName() == "array";
+  }
+  const auto *Element = dyn_cast<ArraySubscriptExpr>(E.IgnoreParens());
+  const auto *Member =
+      Element ? dyn_cast<MemberExpr>(Element->getBase()->IgnoreParenImpCasts())
+              : nullptr;
+  const auto *Field =
+      Member ? dyn_cast<FieldDecl>(Member->getMemberDecl()) : nullptr;
+  return Field && Field->getType()->isConstantArrayType() &&
+         Field->getFieldIndex() + 1 != Field->getParent()->getNumFields();
+}
+
 class Collector {
 public:
   explicit Collector(Model &M) : M(M) {}
@@ -160,19 +179,10 @@ private:
 
   /// s.v[i] stays inside v, which tells it from the members that follow.
   void confineToMember(Access &A) {
-    const auto *Element = dyn_cast_if_present<clang::ArraySubscriptExpr>(
-        A.Source ? A.Source->IgnoreParens() : nullptr);
-    const auto *Member = Element
-                             ? dyn_cast<clang::MemberExpr>(
-                                   Element->getBase()->IgnoreParenImpCasts())
-                             : nullptr;
-    const auto *Field =
-        Member ? dyn_cast<clang::FieldDecl>(Member->getMemberDecl()) : nullptr;
     const auto *Step = dyn_cast_if_present<GEPOperator>(
-        Field && A.Instruction ? getLoadStorePointerOperand(A.Instruction)
-                               : nullptr);
-    if (!Step || !A.Writes || !Field->getType()->isConstantArrayType() ||
-        Field->getFieldIndex() + 1 == Field->getParent()->getNumFields() ||
+        A.Source && A.Instruction ? getLoadStorePointerOperand(A.Instruction)
+                                  : nullptr);
+    if (!Step || !A.Writes || !isInBoundedMember(*A.Source) ||
         !Step->getSourceElementType()->isArrayTy() ||
         Step->getNumIndices() != 2)
       return;

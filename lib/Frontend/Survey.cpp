@@ -291,9 +291,13 @@ void Surveyor::addCall(const Expr &Call, const CallSite &Site, Survey &Into) {
       Why->Notes.push_back({Where, "in this call to '" + Name + "'"});
     keepFirst(Slot, std::move(Why));
   };
-  if (Inner.Obstacle && isFromLibrary(*Definition) &&
-      Context.getLangOpts().CPlusPlus)
-    Refuse(restated(Site, *Inner.Obstacle), Name);
+  if (isFromLibrary(*Definition) && Context.getLangOpts().CPlusPlus) {
+    if (Inner.Obstacle)
+      Refuse(restated(Site, *Inner.Obstacle), Name);
+    if (Inner.HostOnly)
+      keepFirst(Into.HostOnly,
+                {{Inner.HostOnly->Why, Where, Inner.HostOnly->Subject}});
+  }
   Inherit(Into.Obstacle, Inner.Obstacle);
   Inherit(Into.HostOnly, Inner.HostOnly);
 }

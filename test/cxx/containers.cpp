@@ -38,6 +38,22 @@ static void smooth(std::span<const double> in, std::span<double> out) {
   PEMAP_LOOP_END;
 }
 
+/// Its subscripts cannot reach the members that follow the array.
+struct Table {
+  std::array<double, N> values;
+  int used = N - 5;
+  double total = 0;
+
+  void tabulate() {
+    PEMAP_LOOP_START;
+    for (int i = 0; i < used; ++i) {
+      values[i] = std::pow(i * 0.5F, 2);
+      total += values[i];
+    }
+    PEMAP_LOOP_END;
+  }
+};
+
 static double halve(double x) { return x / 2; }
 
 static void algorithms(std::vector<double> &a, std::vector<double> &b) {
@@ -129,6 +145,9 @@ int main() {
   }
   PEMAP_LOOP_END;
   algorithms(a, b);
+  Table table;
+  table.tabulate();
+  std::printf("table %.9g %.9g\n", table.values[77], table.total);
   show("a", a);
   show("b", b);
 }
