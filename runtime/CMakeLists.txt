@@ -18,6 +18,7 @@ add_library(PemapRuntime OBJECT
   src/forecast.cpp
   src/gpu.cpp
   src/host_memory.cpp
+  src/index_scan.cpp
   src/json.cpp
   src/launch_shape.cpp
   src/layout.cpp

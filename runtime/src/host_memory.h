@@ -3,6 +3,7 @@
 
 #include "byte_set.h"
 
+#include <cstring>
 #include <optional>
 
 namespace pemap::runtime {
@@ -15,6 +16,12 @@ std::optional<ByteSet> readablePagesOf(const ByteSet &bytes);
 
 /// Those that can be written, and that no other process or file shares.
 ByteSet privatelyWritablePart(const ByteSet &bytes);
+
+template <class T> T load(Address at) {
+  T value;
+  std::memcpy(&value, pointerTo(at), sizeof(T));
+  return value;
+}
 
 } // namespace pemap::runtime
 

@@ -7,120 +7,16 @@
 #include "session.h"
 #include "trace.h"
 
-#include <atomic>
-#include <bit>
-#include <cstring>
-#include <limits>
-#include <mutex>
-
 namespace pemap::runtime {
 namespace {
 
 constexpr long maxRows = 1L << 26;
-/// Waking the team pays from a few pieces of this many integers.
-constexpr long integersPerPiece = 1L << 16;
-constexpr long minPiecesForTeam = 4;
 
-constexpr Values noValues = {0, -1};
-
-template <class T> T load(Address at) {
-  T value;
-  std::memcpy(&value, pointerTo(at), sizeof(T));
-  return value;
-}
-
-Values hullOf(Values a, Values b) {
-  if (a.low > a.high || b.low > b.high)
-    return a.low > a.high ? b : a;
-  return {min(a.low, b.low), max(a.high, b.high)};
-}
-
-Values allValuesOf(detail::IntegerType type) {
-  const Index count = Index{1} << (8 * type.bytes);
-  return type.isSigned ? Values{-count / 2, count / 2 - 1}
-                       : Values{0, count - 1};
-}
-
-template <class T> Values scanRun(const Rectangle &run) {
-  T low = std::numeric_limits<T>::max();
-  T high = std::numeric_limits<T>::min();
-  const auto scanAt = [&](auto pitch) {
-    for (long index = 0; index < run.rows; ++index) {
-      const T value = load<T>(run.begin + index * pitch);
-      low = std::min(low, value);
-      high = std::max(high, value);
-    }
-  };
-  if (run.pitch == sizeof(T))
-    scanAt(std::integral_constant<long, sizeof(T)>());
-  else
-    scanAt(run.pitch);
-  return {low, high};
-}
-
-using Scanner = Values (*)(const Rectangle &);
-
-#ifdef __x86_64__
-/// The baseline instructions have no minimum of 32 bits, nor a comparison
-/// of 64.
-template <class T>
-[[gnu::target("avx2"), gnu::flatten]] Values
-scanWithAvx2(const Rectangle &run) {
-  return scanRun<T>(run);
-}
-
-template <class T> Scanner scannerOf() {
-  return __builtin_cpu_supports("avx2") ? scanWithAvx2<T> : scanRun<T>;
-}
-#else
-template <class T> Scanner scannerOf() { return scanRun<T>; }
-#endif
-
-template <class Signed> Scanner scannerOf(bool isSigned) {
-  return isSigned ? scannerOf<Signed>()
-                  : scannerOf<std::make_unsigned_t<Signed>>();
-}
-
-Scanner scannerOf(detail::IntegerType type) {
-  const std::array bySize = {scannerOf<std::int8_t>(type.isSigned),
-                             scannerOf<std::int16_t>(type.isSigned),
-                             scannerOf<std::int32_t>(type.isSigned),
-                             scannerOf<std::int64_t>(type.isSigned)};
-  return bySize[std::countr_zero(type.bytes)];
-}
-
-Values scan(const std::vector<Rectangle> &runs, detail::IntegerType type) {
-  std::vector<Rectangle> pieces;
-  long integers = 0;
-  for (const Rectangle &run : runs) {
-    integers += run.rows;
-    for (long first = 0; first < run.rows; first += integersPerPiece)
-      pieces.push_back({run.row(first).begin, run.width, run.pitch,
-                        std::min(integersPerPiece, run.rows - first)});
-  }
-
-  const Scanner scanner = scannerOf(type);
-  const long count = std::ssize(pieces);
-  const long shares = std::min(count, ceilDiv(integers, integersPerPiece));
-  std::atomic<long> next = 0;
-  std::mutex mutex;
-  Values all = noValues;
-  auto work = [&](int /*member*/) {
-    Values own = noValues;
-    for (long share = next++; share < shares; share = next++) {
-      const Range part = Range{0, count}.part(share, shares);
-      for (long index = part.begin; index < part.end; ++index)
-        own = hullOf(own, scanner(pieces[index]));
-    }
-    const std::scoped_lock lock(mutex);
-    all = hullOf(all, own);
-  };
-  if (shares < minPiecesForTeam)
-    work(0);
-  else
-    runTeam(work);
-  return all;
-}
+/// In the time that it takes to scan one integer.
+constexpr long costOfRow = 16;
+constexpr long costOfNotice = 64;
+constexpr long costOfDescription = 1L << 14;
+constexpr int maxRefusals = 6;
 
 /// A launcher has changed nothing yet, but the device may hold earlier results.
 template <class Ask> auto withSession(pemap_region &region, Ask ask) {
@@ -135,12 +31,72 @@ template <class Ask> auto withSession(pemap_region &region, Ask ask) {
 
 } // namespace
 
-void Lookups::beginNest() {
+void Lookups::beginNest(bool remembers) {
   constexpr long weightAlwaysKept = 1L << 20;
   constexpr long itemsAlwaysKept = 64;
   readForThisNest.clear();
+  scanner.forget();
+  if (!remembers)
+    forget();
   if (weight > weightAlwaysKept + itemsAlwaysKept * heaviest)
     *this = {};
+}
+
+void Lookups::forget() {
+  current.clear();
+  allowance = 0;
+}
+
+bool Lookups::isCurrent(Answer &answer, const Session *session) const {
+  return std::ranges::find(current, &answer) != current.end() ||
+         (session && session->isUnchanged(answer.witness));
+}
+
+bool Lookups::outlasts(Range written) {
+  std::erase_if(current, [&](const Answer *answer) {
+    return answer->positions.overlaps(written);
+  });
+  allowance -= costOfNotice * std::ssize(current);
+  return !current.empty() && allowance >= 0;
+}
+
+bool Lookups::outlasts(const Footprint &footprint, bool isLarge) {
+  constexpr long maxRemembered = 64;
+  std::erase_if(current, [&](const Answer *answer) {
+    return std::ranges::any_of(footprint.accesses(), [&](const Access &access) {
+      return access.writes && answer->positions.overlaps(access.hull) &&
+             answer->positions.overlaps(footprint.bytesOf(access));
+    });
+  });
+  if (std::ssize(current) > maxRemembered)
+    current.erase(current.begin(), current.end() - maxRemembered);
+  if (isLarge) {
+    allowance = 0;
+    for (const Answer *answer : current)
+      allowance += answer->cost;
+  }
+  return !current.empty();
+}
+
+bool Lookups::affordsDescription() {
+  return (allowance -= costOfDescription) >= 0;
+}
+
+bool Lookups::isFutile(size_t offer) {
+  const auto found = refusals.find(offer);
+  return found != refusals.end() && found->second.offersToSkip-- > 0;
+}
+
+void Lookups::noteOutcome(size_t offer, bool wasRefused) {
+  if (!wasRefused) {
+    refusals.erase(offer);
+  } else if (!readForThisNest.empty()) {
+    Refusals &own = refusals[offer];
+    if (own.count == 0)
+      addWeight(0);
+    own.offersToSkip = (1L << own.count) - 1;
+    own.count = std::min(own.count + 1, maxRefusals);
+  }
 }
 
 void Lookups::addWeight(long rows) {
@@ -156,7 +112,7 @@ Lookups::Answer &Lookups::answerToQuestion() {
     if (entry->second.question == question)
       return entry->second;
   addWeight(0);
-  return answers.emplace(hash, Answer{question, {}, {}, {}})->second;
+  return answers.emplace(hash, Answer{question})->second;
 }
 
 /// Brings the positions up to date on the host, and returns those that can be
@@ -180,6 +136,7 @@ std::optional<std::vector<Rectangle>> Lookups::prepareToRead(Answer &answer,
   } catch (const TooIntricate &) {
     return std::nullopt;
   }
+  answer.positions = bytes;
   if (access.has(Maybe)) {
     const std::optional<ByteSet> pages = readablePagesOf(bytes);
     if (!pages)
@@ -201,7 +158,11 @@ std::optional<std::vector<Rectangle>> Lookups::prepareToRead(Answer &answer,
   if (session)
     session->hostReads(bytes);
   answer.witness.bytes = std::move(bytes);
+  answer.cost = 0;
+  for (const Rectangle &run : runs)
+    answer.cost += run.rows * (question.asksForRows ? costOfRow : 1);
   readForThisNest.push_back(&answer);
+  current.push_back(&answer);
   return runs;
 }
 
@@ -210,10 +171,13 @@ Values Lookups::values(detail::IntegerType type, Session *session) {
   question.isSigned = type.isSigned;
   question.endDistance = 0;
   Answer &answer = answerToQuestion();
-  if (!session || !session->isUnchanged(answer.witness)) {
+  if (!isCurrent(answer, session)) {
     const HostSpan span("check", [] { return "index range"; });
     const auto runs = prepareToRead(answer, session);
-    answer.values = runs ? scan(*runs, type) : allValuesOf(type);
+    // Only the positions themselves are up to date on the host.
+    if (session)
+      scanner.forget();
+    answer.values = runs ? scanner.scan(*runs, type) : allValuesOf(type);
   }
   return answer.values;
 }
@@ -226,7 +190,7 @@ std::shared_ptr<const RowSelection> Lookups::rows(long endDistance,
   if (endDistance != 0)
     question.positions.repeatPositionsAt(endDistance);
   Answer &answer = answerToQuestion();
-  if (session && session->isUnchanged(answer.witness))
+  if (isCurrent(answer, session))
     return answer.rows;
 
   const HostSpan span("check", [] { return "table of rows"; });

@@ -5,6 +5,7 @@
 
 #include "coherence.h"
 #include "footprint.h"
+#include "index_scan.h"
 
 #include <unordered_map>
 
@@ -13,10 +14,24 @@ namespace pemap::runtime {
 class Session;
 
 /// One thread's answers. Each is reused without a look at the data for as long
-/// as a session knows the data to be unchanged.
+/// as the data is known to be unchanged: to a session, or, while a run has
+/// none, by the same notices that a session would get.
 class Lookups {
 public:
-  void beginNest();
+  /// `remembers`: whether every write since the last nest went to outlasts().
+  void beginNest(bool remembers);
+
+  /// These drop the answers that the writes change, and return whether the rest
+  /// are worth more notices. The second may throw TooIntricate.
+  bool outlasts(Range written);
+  bool outlasts(const Footprint &footprint, bool isLarge);
+  /// Whether they are worth describing a nest only to learn what it writes.
+  bool affordsDescription();
+
+  /// An offer is a hash of a nest and its size. One that was refused after a
+  /// look at its data is passed over ever more often, until it runs.
+  bool isFutile(size_t offer);
+  void noteOutcome(size_t offer, bool wasRefused);
 
   /// Describe the positions to look at here, with Footprint::assignPositions.
   Footprint &positions() { return question.positions; }
@@ -43,11 +58,21 @@ private:
 
   struct Answer {
     Question question;
-    Witness witness;
+    Witness witness = {};
     Values values = {};
-    std::shared_ptr<const RowSelection> rows;
+    std::shared_ptr<const RowSelection> rows = nullptr;
+    /// Those that could not be read too.
+    ByteSet positions = {};
+    long cost = 0;
   };
 
+  struct Refusals {
+    int count = 0;
+    long offersToSkip = 0;
+  };
+
+  void forget();
+  bool isCurrent(Answer &answer, const Session *session) const;
   Answer &answerToQuestion();
   std::optional<std::vector<Rectangle>> prepareToRead(Answer &answer,
                                                       Session *session);
@@ -56,6 +81,12 @@ private:
   Question question;
   std::unordered_multimap<size_t, Answer> answers;
   std::vector<Answer *> readForThisNest;
+  /// Those that no write has changed since they were read.
+  std::vector<const Answer *> current;
+  /// What keeping them may still cost: at most as much as reading them again.
+  long allowance = 0;
+  IndexScanner scanner;
+  std::unordered_map<size_t, Refusals> refusals;
   std::vector<Row> rowsRead;
   std::unordered_multimap<size_t, Footprint> withoutConflict;
   /// The memory of all that, and of its largest item, in rows' worth.

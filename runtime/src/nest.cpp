@@ -50,9 +50,19 @@ NestSize sizeOf(const Space &space) {
   return {static_cast<double>(space.iterations), space.operationsPerIteration};
 }
 
+bool mayHaveFastGpu() { return Device::canBeFast() && Gpu::mayBeUsable(); }
+
 /// Describing a nest can cost a pass over its indices, which needs a purpose.
-bool hasFasterTarget() {
-  return teamSize() > 1 || (Device::canBeFast() && Gpu::mayBeUsable());
+bool hasFasterTarget() { return teamSize() > 1 || mayHaveFastGpu(); }
+
+size_t offerOf(NestSite site, const Space &space) {
+  constexpr size_t mixer = 0x9e3779b97f4a7c15;
+  return (addressOf(site.file) * mixer + site.line) * mixer + space.iterations;
+}
+
+bool isLarge(const Space &space) {
+  return space.rank > 0 &&
+         (settings().target != Target::Auto || !isTooSmall(sizeOf(space)));
 }
 
 void updateSkipSlot(pemap_region &region, NestSite site, bool isNegligible) {
@@ -101,7 +111,9 @@ public:
       run.leaveDevice();
       return false;
     }
+    wasSafe = true;
     try {
+      rememberLookups();
       if (choosesGpu() && runOnGpu())
         return true;
       if (run.session && run.session->yieldToHost(footprint))
@@ -113,7 +125,22 @@ public:
     return choosesThreads() && runOnCpu(finalErrno);
   }
 
+  /// After place() failed: whether the same offer is likely to fail again.
+  bool isHopeless() const { return !wasSafe || !mayHaveFastGpu(); }
+
 private:
+  /// The footprint holds wherever the nest runs, as the user's loop too.
+  void rememberLookups() {
+    run.lookups = nullptr;
+    if (run.session || !state.lookups.outlasts(footprint, isLarge(state.space)))
+      return;
+    run.lookups = &state.lookups;
+    run.yieldWatched();
+    // A nest that is passed over would write without notice.
+    if (run.lookups)
+      std::ranges::fill(region.pemap_skip, 0);
+  }
+
   Target target() const {
     const bool isBound = skeleton && skeleton->boundTo != Target::Auto;
     return isBound ? skeleton->boundTo : settings().target;
@@ -221,6 +248,7 @@ private:
         isRehearsal() ? std::optional(footprint.withoutWrites()) : std::nullopt;
     try {
       if (!run.session) {
+        run.lookups = nullptr;
         run.session = &Session::acquire();
         // A nest that is passed over would miss what the device writes.
         std::ranges::fill(region.pemap_skip, 0);
@@ -259,6 +287,7 @@ private:
   Skeleton *skeleton;
   NestSize size;
   Machine machine;
+  bool wasSafe = false;
 };
 
 } // namespace
@@ -279,20 +308,24 @@ bool Nest::iterates(std::initializer_list<Index> counts, double operations,
     run.leaveDevice();
     return false;
   }
-  if (!run.session) {
+  // From here on, only a complete description keeps what is remembered.
+  Lookups *remembered = std::exchange(run.lookups, nullptr);
+  if (!run.session &&
+      (!remembered || isLarge(*space) || !remembered->affordsDescription())) {
     const bool isSerial = target == Target::Serial || target == Target::Simd;
     const bool isAuto = target == Target::Auto;
-    const NestSize size = sizeOf(*space);
-    updateSkipSlot(*region, site, isSerial || (isAuto && isNegligible(size)));
-    if (isSerial || space->rank == 0 ||
-        (isAuto && (isTooSmall(size) || !hasFasterTarget())))
+    updateSkipSlot(*region, site,
+                   isSerial || (isAuto && isNegligible(sizeOf(*space))));
+    if (isSerial || !isLarge(*space) ||
+        (isAuto && (!hasFasterTarget() ||
+                    threadState().lookups.isFutile(offerOf(site, *space)))))
       return false;
   }
   state = &threadState();
   state->space = *space;
   state->repeats = atLeastOne(repeats * run.repeats);
   state->footprint.clear();
-  state->lookups.beginNest();
+  state->lookups.beginNest(remembered == &state->lookups);
   state->distances.clear();
   return true;
 }
@@ -344,13 +377,17 @@ bool Nest::execute(const detail::Work &work, Skeleton *skeleton) noexcept {
   const HostSpan inRegion = run.span();
   const HostSpan inNest("nest",
                         [&] { return positionOf(site.file, site.line); });
+  const size_t offerHash = offerOf(site, state->space);
   if (!guardsHold) {
+    state->lookups.noteOutcome(offerHash, true);
     run.leaveDevice();
     return false;
   }
   try {
-    return Offer(*region, site.flags, *state, work, skeleton)
-        .place(guard.restored);
+    Offer offer(*region, site.flags, *state, work, skeleton);
+    const bool ran = offer.place(guard.restored);
+    state->lookups.noteOutcome(offerHash, !ran && offer.isHopeless());
+    return ran;
   } catch (const DeviceError &error) {
     stop(run.describe(error.what()));
   }

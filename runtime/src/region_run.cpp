@@ -3,6 +3,7 @@
 #include "region_run.h"
 
 #include "errno_guard.h"
+#include "lookups.h"
 #include "session.h"
 #include "statistics.h"
 #include "team.h"
@@ -90,10 +91,12 @@ bool isResident(const pemap_region *region) {
 
 void hostOverwrites(pemap_region *region, const volatile void *at,
                     size_t bytes) {
-  if (region)
-    withSession(RegionRun::of(*region), [&](Session &session) {
-      session.hostOverwrites(rangeOf(at, bytes));
-    });
+  if (!region)
+    return;
+  RegionRun::of(*region).noteWrite(rangeOf(at, bytes));
+  withSession(RegionRun::of(*region), [&](Session &session) {
+    session.hostOverwrites(rangeOf(at, bytes));
+  });
 }
 
 /// A program may replace free and leave out malloc_usable_size.
@@ -111,6 +114,8 @@ bool allocatorTellsSizes() {
 
 void *hostAccesses(pemap_region *region, const volatile void *at, size_t bytes,
                    bool writes) {
+  if (region && writes)
+    RegionRun::of(*region).noteWrite(rangeOf(at, bytes));
   if (region)
     withSession(RegionRun::of(*region), [&](Session &session) {
       session.hostAccesses(rangeOf(at, bytes), writes);
@@ -144,6 +149,7 @@ __attribute__((destructor(101))) void endProcess() { writeStatistics(); }
 } // namespace
 
 void RegionRun::leaveDevice() {
+  lookups = nullptr;
   withSession(*this, [&](Session &ending) {
     const HostSpan named = span();
     ending.release();
@@ -160,6 +166,11 @@ void RegionRun::countAs(Target used) {
     ++statistics->runsOn(used);
   }
   counted = used;
+}
+
+void RegionRun::noteWrite(Range range) {
+  if (lookups && !lookups->outlasts(range))
+    lookups = nullptr;
 }
 
 void RegionRun::watch(Range range) {
@@ -190,6 +201,8 @@ void RegionRun::unwatch(Range range) {
 }
 
 void RegionRun::yieldWatched() {
+  for (const Range range : std::span(watched).first(watchCount))
+    noteWrite(range);
   withSession(*this, [&](Session &current) {
     for (const Range range : std::span(watched).first(watchCount))
       current.hostWritesExactly(range);
@@ -302,18 +315,25 @@ void pemap_free(pemap_region *region, void *block) {
   if (region)
     RegionRun::of(*region).knowsReadablePages = false;
   if (block && isResident(region)) {
-    if (allocatorTellsSizes())
-      withSession(RegionRun::of(*region), [&](Session &session) {
-        session.hostFrees(rangeOf(block, malloc_usable_size(block)));
-      });
-    else
+    if (allocatorTellsSizes()) {
+      const Range freed = rangeOf(block, malloc_usable_size(block));
+      RegionRun::of(*region).noteWrite(freed);
+      withSession(RegionRun::of(*region),
+                  [&](Session &session) { session.hostFrees(freed); });
+    } else {
       pemap_sync(region);
+    }
   }
   std::free(block);
 }
 
 int pemap_tries_anyway(pemap_region *region) {
-  return settings().target != Target::Auto || isResident(region) ? 1 : 0;
+  if (settings().target != Target::Auto)
+    return 1;
+  // The loop is about to run without notice, unless there is a session.
+  if (region)
+    RegionRun::of(*region).lookups = nullptr;
+  return isResident(region) ? 1 : 0;
 }
 
 long pemap_draws_wanted(pemap_region *region, double count, int isMarginal) {

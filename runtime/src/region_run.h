@@ -16,6 +16,7 @@
 
 namespace pemap::runtime {
 
+class Lookups;
 class Session;
 
 /// One run of a region, or of several that share their data. It lives inside
@@ -32,6 +33,9 @@ struct RegionRun {
   /// Counts the run under this target, if it outranks those so far.
   void countAs(Target used);
 
+  /// The host changes these bytes, or may.
+  void noteWrite(Range range);
+
   void watch(Range range);
   void unwatch(Range range);
   /// Leaves the watched bytes to the host.
@@ -45,6 +49,9 @@ struct RegionRun {
 
   /// Null while nothing is on the device. PEMAP_RESIDENT expects it first.
   Session *session = nullptr;
+  /// Set, and then only without a session, while some answers about the data
+  /// depend on notices. PEMAP_RESIDENT expects it second.
+  Lookups *lookups = nullptr;
   /// The latest region; null before the first.
   pemap_site *site = nullptr;
   /// How often the code around the region is expected to run it.
@@ -66,6 +73,7 @@ struct RegionRun {
 };
 
 static_assert(offsetof(RegionRun, session) == 0);
+static_assert(offsetof(RegionRun, lookups) == sizeof(void *));
 static_assert(sizeof(RegionRun) <= sizeof(pemap_region::pemap_private));
 
 } // namespace pemap::runtime

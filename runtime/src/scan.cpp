@@ -3,6 +3,7 @@
 
 #include "launch_shape.h"
 #include "nest_state.h"
+#include "region_run.h"
 #include "skeleton.h"
 #include "workspace.h"
 
@@ -93,8 +94,12 @@ bool Nest::executeScan(detail::AnyScan &scan) noexcept {
     scan.counting.launch = nullptr;
 
   ScanSkeleton skeleton(*state, scan);
-  if (!execute(skeleton.countingWork(), &skeleton))
+  if (!execute(skeleton.countingWork(), &skeleton)) {
+    // The user's loop is about to write where nothing has said yet.
+    if (scan.declaresMore)
+      RegionRun::of(*region).leaveDevice();
     return false;
+  }
   scan.noteTotal(scan.onTotal);
   skeleton.beginCommitting();
   return execute(scan.committing, &skeleton);

@@ -108,14 +108,17 @@ private:
     runRange(0, 0, ofBand);
 
     const long end = columns + skew * (own.end - 1);
-    for (long left = roundDown(skew * own.begin, width); left < end;
-         left += width) {
+    // Alone, whole rows are faster; but results must keep their grouping.
+    const long step =
+        team.isCrowded() && !work.merge ? roundUp(end, width) : width;
+    for (long left = roundDown(skew * own.begin, step); left < end;
+         left += step) {
       if (band > 0)
-        team.await(progress[band - 1].column, left + width,
+        team.await(progress[band - 1].column, left + step,
                    progress[band - 1].moved);
       for (long row = own.begin; row < own.end; ++row) {
         const Range part =
-            Range{left - skew * row, left - skew * row + width}.within(
+            Range{left - skew * row, left - skew * row + step}.within(
                 {0, columns});
         if (part.empty())
           continue;
@@ -126,7 +129,7 @@ private:
         if (work.merge)
           work.merge(ofBand, ofRow, 1);
       }
-      progress[band].moveTo(left + width);
+      progress[band].moveTo(left + step);
     }
     std::copy_n(ofBand, work.resultBytes,
                 state.partials.data() + band * work.resultBytes);

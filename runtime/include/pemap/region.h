@@ -160,8 +160,10 @@ struct pemap_ending_storage {
 #define PEMAP_DRAWS(count, calls)                                              \
   (long *)pemap_draw_buffer(pemap_current, (count) * (calls))
 
-/* Whether anything is on the device. */
-#define PEMAP_RESIDENT(region) ((region)->pemap_private[0] != 0)
+/* Whether the runtime must hear of writes: anything is on the device, or it
+   remembers what an index array holds. */
+#define PEMAP_RESIDENT(region)                                                 \
+  ((region)->pemap_private[0] != 0 || (region)->pemap_private[1] != 0)
 
 /* Whether to call a nest's launcher. A nest that proved too small, inside a
    host loop, is passed over for a while at the cost of one decrement. */

@@ -114,6 +114,8 @@ struct AnyScan {
   Work committing;
   void (*noteTotal)(const void *onTotal);
   const void *onTotal;
+  /// Whether that callback may declare accesses.
+  bool declaresMore;
   /// Set for the committing kernel: the totals before each block.
   void *devicePrefixes;
 };
@@ -174,6 +176,7 @@ bool Nest::runScan(Running &total, Results &results, const OnGpu &onGpu,
     (*static_cast<const OnTotal *>(callback))();
   };
   scan.onTotal = &onTotal;
+  scan.declaresMore = !__is_empty(OnTotal);
   return executeScan(scan);
 }
 

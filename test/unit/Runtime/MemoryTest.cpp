@@ -129,6 +129,102 @@ TEST_F(IndexRanges, AreScannedAgainOnlyAfterAChange) {
   pemap_sync(&region);
 }
 
+TEST_F(IndexRanges, StayExactWhereTheyShareAPass) {
+  std::mt19937 random(site.pemap_line);
+  for (int trial = 0; trial < 60; ++trial) {
+    const long fields = 1 + random() % 9;
+    const long records = trial == 0 ? 300000 : 300 + random() % 300;
+    // Extremes lie near the ends, where the questions differ.
+    std::vector<int> values((records + 8) * fields);
+    for (long at = 0; at < std::ssize(values); ++at)
+      values[at] = static_cast<int>(at % fields * 1000 + random() % 900);
+    for (long at = 0; at < 8 * fields; ++at)
+      values[random() % 2 != 0 ? at : values.size() - 1 - at] =
+          static_cast<int>(random() % 30000) - 10000;
+
+    Nest nest(&region, siteWith());
+    ASSERT_TRUE(nest.iterates({2}, 1, 1));
+    const Array array = nest.array("values", values.data(), sizeof(int));
+    for (int question = 0; question < 12; ++question) {
+      const long first = random() % (4 * fields);
+      const long stride = random() % 4 == 0 ? 1 : fields;
+      const long count = records * fields / stride + random() % 4;
+      Bounds expected = {values[first], values[first]};
+      for (long at = first; at < first + count * stride; at += stride)
+        expected = {min(expected.first, values[at]),
+                    max(expected.second, values[at])};
+      EXPECT_TRUE(boundsOf(nest.valuesOf<int>(array, first,
+                                              {{count, stride}})) == expected);
+    }
+  }
+}
+
+TEST_F(IndexRanges, AreRememberedOnThreadsUntilAWriteMayHaveHappened) {
+  runtime::settings().target = Target::Auto;
+  constexpr long count = 200000;
+  const std::vector<int> in(100);
+  std::vector<int> indices(count, 1);
+  std::vector<int> out(count);
+  // Changes an index behind the runtime's back, to show whether it looks.
+  const auto scansAgainAfter = [&](auto event) {
+    pemap_sync(&region);
+    indices[0] = 1;
+    gather(out.data(), in.data(), indices.data(), count);
+    event();
+    indices[0] = 0;
+    return gather(out.data(), in.data(), indices.data(), count).first == 0;
+  };
+  const auto incrementing = [&](int *first, long length, int times = 1) {
+    return [=, this] {
+      for (int time = 0; time < times; ++time)
+        if (PEMAP_OFFER(&region, 0))
+          increment(&region, first, first, length, InHostLoop);
+    };
+  };
+  EXPECT_FALSE(scansAgainAfter([&] { PEMAP_WRITE(&region, out[5]) = 1; }));
+  EXPECT_FALSE(scansAgainAfter(incrementing(out.data(), count)));
+  EXPECT_FALSE(scansAgainAfter(incrementing(out.data(), 2)));
+  EXPECT_TRUE(PEMAP_RESIDENT(&region));
+
+  EXPECT_TRUE(scansAgainAfter([&] { PEMAP_WRITE(&region, indices[5]) = 1; }));
+  EXPECT_TRUE(scansAgainAfter([&] { pemap_sync(&region); }));
+  EXPECT_TRUE(scansAgainAfter(
+      [&] { pemap_memcpy(&region, &indices[9], &indices[8], sizeof(int)); }));
+  EXPECT_TRUE(scansAgainAfter([&] { pemap_tries_anyway(&region); }));
+  EXPECT_TRUE(scansAgainAfter(incrementing(indices.data(), count)));
+  EXPECT_TRUE(scansAgainAfter(incrementing(&indices[7], 2)));
+  EXPECT_TRUE(scansAgainAfter(incrementing(out.data(), 2, 100)))
+      << "so many small nests are not worth describing";
+  pemap_sync(&region);
+  incrementing(out.data(), 2, 100)();
+  ASSERT_GT(region.pemap_skip[0], 0U);
+  EXPECT_TRUE(scansAgainAfter(incrementing(&indices[7], 2)));
+  pemap_watch(&region, indices.data(), sizeof(int));
+  EXPECT_TRUE(scansAgainAfter([] {}));
+}
+
+TEST_F(IndexRanges, AreSeldomScannedForANestThatIsAlwaysRefused) {
+  runtime::settings().target = Target::Auto;
+  const std::vector<int> indices(54321);
+  const auto scansIn = [&](int offers, bool guard) {
+    int scans = 0;
+    for (int offer = 0; offer < offers; ++offer) {
+      Nest nest(&region, siteWith());
+      if (!nest.iterates({std::ssize(indices)}, 1000, 1))
+        continue;
+      ++scans;
+      nest.valuesOf<int>(nest.array("indices", indices.data(), sizeof(int)), 0,
+                         {{std::ssize(indices), 1}});
+      nest.require(guard);
+      EXPECT_EQ(nest.run<1>(nullptr, [](long) {}), guard);
+    }
+    return scans;
+  };
+  EXPECT_EQ(scansIn(256, false), 10);
+  scansIn(64, true);
+  EXPECT_EQ(scansIn(10, true), 10);
+}
+
 class Tables : public RuntimeTest {
 protected:
   /// to[i][j] = from[i][j] + from[i + 1][j], where both rows exist.

@@ -574,6 +574,23 @@ TEST_P(Skeletons, LanesShareARow) {
   }
 }
 
+TEST_F(RuntimeTest, ACompactionThatRunsAsWrittenFindsItsOutputOnTheHost) {
+  std::vector<int> out(4);
+  ASSERT_TRUE(increment(&region, out.data(), out.data(), 4));
+  runtime::settings().target = Target::Auto;
+  Nest nest(&region, siteWith());
+  ASSERT_TRUE(nest.iterates({4}, 1, 1));
+  const Array array = nest.array("out", out.data(), sizeof(int));
+  Total<long> kept;
+  ASSERT_FALSE(nest.runScan(
+      kept, [](const Launch<1> &, Scan<Total<long>>) {},
+      [](auto, long, Total<long> &running) { ++running.value; },
+      [&] { nest.writes(array, {0}, {{kept.value, 1}}); }));
+  out[0] = 7;
+  pemap_sync(&region);
+  EXPECT_EQ(out, std::vector({7, 1, 1, 1}));
+}
+
 TEST_F(RuntimeTest, AutoWantsNoDescriptionWithOneThreadAndNoGpu) {
   runtime::settings().target = Target::Auto;
   for (const int threads : {1, 3}) {
