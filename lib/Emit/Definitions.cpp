@@ -304,8 +304,9 @@ std::string Definitions::literal(const APValue &Value, QualType Type) {
 }
 
 std::string Definitions::text() {
-  for (size_t Next = 0; Next < Records.size(); ++Next)
-    define(*Records[Next]);
+  // Defining one may add others.
+  for (size_t Next = 0; Next < Records.size();)
+    define(*Records[Next++]);
   return ForwardText + AliasText + "\n" + RecordText + ConstantText + "\n";
 }
 

@@ -242,7 +242,7 @@ std::string Printer::invocation(const Expr &Call, const CallSite &Site) {
   // In C++ any name of the user's may hide the C library's.
   const bool MayBeHidden = Library && Context.getLangOpts().CPlusPlus &&
                            !StringRef(Library->Name).contains(':');
-  const std::string Plain =
+  std::string Plain =
       (Library                     ? (MayBeHidden ? "::" : "") + Library->Name
        : Version != Versions.end() ? Version->second
                                    : Defs.function(*Definition)) +
