@@ -155,6 +155,48 @@ std::optional<Footprints::Cover> Footprints::coverToRowEnd(const Access &A) {
   return std::nullopt;
 }
 
+/// For rows[i][j] where j stays below lengths[i]. Without this, each row would
+/// seem as long as the longest.
+std::optional<RowLengths> Footprints::lengthsOfRows(const Access &A,
+                                                    const Block &Entries) {
+  Symbols &Table = M.Table;
+  const Polynomial &Slot = A.Rows.front().Offset;
+  const std::vector<SymbolId> Steps = varyingIn(Slot);
+  if (Steps.size() != 1 || Entries.Extents.size() != 1 || Entries.EndDistance ||
+      !Table.isAffine(Slot) || !Table.isAffine(A.Offset) ||
+      Context.Speculative.contains(A.Instruction))
+    return std::nullopt;
+  const SymbolId Step = Steps.front();
+  const std::optional<Integer> Stride = Slot.coefficient(Step).constant();
+  const Polynomial Skipped = Entries.Offset - Slot.substitute(Step, 0);
+  if (!Stride || Entries.Extents.front().Stride != *Stride ||
+      Skipped.content() % *Stride != 0)
+    return std::nullopt;
+  const Integer Element =
+      std::max(Table.varyingPart(A.Offset).content(), Integer(A.Bytes));
+
+  for (const SymbolId Id : Table.symbolsOf(A.Points)) {
+    const Symbol Length = Table[Id];
+    if (Length.Loads.empty() || Length.Operation || !Table.varies(Id) ||
+        !A.Points.is_subset(Table.between(
+            0, A.Offset, Polynomial::symbol(Id) * Element - A.Bytes)))
+      continue;
+    const std::vector<const Access *> Reads = unchangedReads(Length.Loads);
+    if (Reads.size() != 1)
+      continue;
+    const Access &Read = *Reads.front();
+    if (Read.Rows.empty() && varyingIn(Read.Offset) == Steps &&
+        Table.isAffine(Read.Offset))
+      return RowLengths{
+          Read.Base,
+          M.Nest.Context.AST.getIntTypeForBitwidth(Read.Bytes * 8,
+                                                   Length.Signed),
+          Read.Offset.substitute(Step, Skipped.dividedBy(*Stride)).str(),
+          Read.Offset.coefficient(Step).str(), static_cast<int64_t>(Element)};
+  }
+  return std::nullopt;
+}
+
 const std::optional<Footprints::Cover> &Footprints::coverOf(const Access &A) {
   const auto [Entry, IsNew] = Covers.try_emplace(&A);
   if (!IsNew)
@@ -179,6 +221,8 @@ const std::optional<Footprints::Cover> &Footprints::coverOf(const Access &A) {
     Found = coverToRowEnd(A);
   if (!Found)
     Found = cover(A, withIndexRanges(Points, M.Table.symbolsOf(Points)));
+  if (Found && A.Rows.size() == 1 && !Found->front().Exact)
+    Found->front().Lengths = lengthsOfRows(A, Found->front());
   return Entry->second = std::move(Found);
 }
 
@@ -205,7 +249,8 @@ Box Footprints::boxOf(const Cover &Blocks, InputId Base) const {
         Levels.emplace_back(Box{.Does = Box::Reads,
                                 .Maybe = !Own.Exact,
                                 .Offsets = {Own.Offset.dividedBy(Unit).str()},
-                                .EndDistance = Own.EndDistance});
+                                .EndDistance = Own.EndDistance,
+                                .Lengths = Own.Lengths});
     for (const Block::Extent &Extent : Own.Extents)
       New.Extents.push_back({Extent.Count.str(),
                              Extent.Stride.dividedBy(Unit).str(),

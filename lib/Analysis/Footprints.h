@@ -46,6 +46,7 @@ private:
     std::vector<Extent> Extents = {};
     int64_t EndDistance = 0;
     bool ReachesFaces = false;
+    std::optional<RowLengths> Lengths = {};
   };
   /// One block for each of an access's subscripts.
   using Cover = std::vector<Block>;
@@ -54,6 +55,8 @@ private:
   std::optional<Cover> cover(const Access &A, const Set &Points);
   std::optional<Cover> coverToRowEnd(const Access &A);
   std::optional<Cover> coverVectors(const Access &A);
+  std::optional<RowLengths> lengthsOfRows(const Access &A,
+                                          const Block &Entries);
   std::optional<Block> cover(const Access::Entry &Subscript, const Set &Points);
   std::optional<Block> block(const Polynomial &Offset,
                              std::vector<Dimension> Dimensions,

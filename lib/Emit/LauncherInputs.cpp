@@ -208,8 +208,16 @@ std::string LauncherEmitter::selection(InputId Base, ArrayRef<Box> Rows) {
   std::string Call =
       formatv("{0}.rows({1}, {2}, {3}, {4}, {5}", Runtime, Family, Table, First,
               Sides, flags({{Entries.Maybe, "Maybe"}}, "pemap::NoFlags"));
-  Call += Entries.EndDistance ? ", " + std::to_string(Entries.EndDistance) + ")"
-                              : ")";
+  if (const std::optional<RowLengths> &Lengths = Entries.Lengths) {
+    const std::string Source = arrayAt(Lengths->Base),
+                      Offset = formula(Lengths->Offset);
+    Call += formatv(", pemap::lengthsIn<{0}>({1}, {2}, {3}, {4})",
+                    Defs.declareMutable(Lengths->Type), Source, Offset,
+                    formula(Lengths->Stride), Lengths->ElementBytes);
+  } else if (Entries.EndDistance) {
+    Call += ", " + std::to_string(Entries.EndDistance);
+  }
+  Call += ")";
   std::string &Name = Selections[Call];
   if (Name.empty()) {
     Name = Locals.addHelper(titleOf(Base, Facts));

@@ -198,7 +198,7 @@ void Footprint::addBoxes(Access access, std::initializer_list<Index> offsets,
 
   // A box that its rows will clip may be given as endless.
   long furthestStep = addressLimit;
-  if (rows && rows->endDistance() != 0 &&
+  if (rows && rows->hasEnds() &&
       std::ranges::none_of(extents, [](auto &e) { return e.stride < 0; }))
     furthestStep = clamped(
         max(0, rows->widestWindow().end -

@@ -132,6 +132,12 @@ Values allValuesOf(detail::IntegerType type) {
                        : Values{0, count - 1};
 }
 
+Index loadInteger(Address at, detail::IntegerType type) {
+  Values found = noValues;
+  scannerOf(type)({at, static_cast<long>(type.bytes), 0, 1}, &found);
+  return found.low;
+}
+
 bool IndexScanner::Pass::serves(const Rectangle &run,
                                 detail::IntegerType asked) const {
   const Range stretch = records.hull();

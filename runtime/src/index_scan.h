@@ -13,6 +13,7 @@ namespace pemap::runtime {
 constexpr Values noValues = {0, -1};
 
 Values allValuesOf(detail::IntegerType type);
+Index loadInteger(Address at, detail::IntegerType type);
 
 /// Finds the least and the greatest of some integers in host memory. Questions
 /// about nearly the same stretch, such as the corners of a mesh's cells, share

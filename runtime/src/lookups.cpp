@@ -170,6 +170,7 @@ Values Lookups::values(detail::IntegerType type, Session *session) {
   question.asksForRows = false;
   question.isSigned = type.isSigned;
   question.endDistance = 0;
+  question.clipping = {};
   Answer &answer = answerToQuestion();
   if (!isCurrent(answer, session)) {
     const HostSpan span("check", [] { return "index range"; });
@@ -187,6 +188,7 @@ std::shared_ptr<const RowSelection> Lookups::rows(long endDistance,
   question.asksForRows = true;
   question.isSigned = false;
   question.endDistance = endDistance;
+  question.clipping = {};
   if (endDistance != 0)
     question.positions.repeatPositionsAt(endDistance);
   Answer &answer = answerToQuestion();
@@ -209,11 +211,44 @@ std::shared_ptr<const RowSelection> Lookups::rows(long endDistance,
                 endDistance == 0 ? 0 : load<Address>(slot + endDistance)};
     }
   }
-  if (!answer.rows || answer.rows->rows() != rowsRead) {
-    answer.rows = std::make_shared<const RowSelection>(rowsRead, endDistance);
-    addWeight(count);
-  }
+  keepRowsRead(answer, endDistance != 0);
   return answer.rows;
+}
+
+std::shared_ptr<const RowSelection>
+Lookups::clippedRows(const Clipping &clipping, detail::IntegerType type,
+                     Session *session) {
+  question.asksForRows = true;
+  question.isSigned = type.isSigned;
+  question.endDistance = 0;
+  question.clipping = clipping;
+  Answer &answer = answerToQuestion();
+  if (isCurrent(answer, session))
+    return answer.rows;
+
+  const HostSpan span("check", [] { return "table of rows"; });
+  if (!prepareToRead(answer, session))
+    return answer.rows = nullptr;
+  rowsRead = clipping.rows->rows();
+  for (Row &row : rowsRead) {
+    const long step = (row.slot - clipping.firstSlot) / clipping.slotStride;
+    const Address at = clipping.firstLength + step * clipping.lengthStride;
+    const bool isReadable = answer.witness.bytes.contains(
+        Range{at, at + static_cast<long>(type.bytes)});
+    const Index length = isReadable ? max(loadInteger(at, type), 0) : 0;
+    row.end = static_cast<Address>(
+        min(row.begin + length * clipping.elementBytes, addressLimit - 1));
+  }
+  keepRowsRead(answer, true);
+  return answer.rows;
+}
+
+void Lookups::keepRowsRead(Answer &answer, bool hasEnds) {
+  if (answer.rows && answer.rows->rows() == rowsRead)
+    return;
+  answer.rows = std::make_shared<const RowSelection>(
+      rowsRead, question.endDistance, hasEnds);
+  addWeight(std::ssize(rowsRead));
 }
 
 void Lookups::entrustTo(const Session &session, const Footprint &footprint) {
@@ -267,22 +302,52 @@ Array Nest::family(const char *name, size_t unit) noexcept {
 Array Nest::rows(Array family, Array table, Index offset,
                  std::initializer_list<Extent> extents, Flags flags,
                  long endDistance) noexcept {
+  return selectRows(family, table, offset, extents, flags, endDistance,
+                    nullptr);
+}
+
+Array Nest::rows(Array family, Array table, Index offset,
+                 std::initializer_list<Extent> extents, Flags flags,
+                 const RowLengths &lengths) noexcept {
+  return selectRows(family, table, offset, extents, flags, 0, &lengths);
+}
+
+Array Nest::selectRows(Array family, Array table, Index offset,
+                       std::initializer_list<Extent> extents, Flags flags,
+                       long endDistance, const RowLengths *lengths) noexcept {
   if (!guardsHold)
     return family;
+  Lookups &lookups = state->lookups;
+  const Footprint::ArrayUse source = state->footprint.arrays()[table.index];
+  Footprint::Entries entries = {table.index, {}};
   auto selection = withSession(*region, [&](Session *session) {
-    state->lookups.positions().assignPositions(
-        state->footprint.arrays()[table.index], offset, extents, flags,
-        sizeof(void *));
-    return state->lookups.rows(endDistance, session);
+    lookups.positions().assignPositions(source, offset, extents, flags,
+                                        sizeof(void *));
+    auto rows = lookups.rows(endDistance, session);
+    if (!rows || rows->rows().empty())
+      return rows;
+    entries.offsets = lookups.positions().accesses().front().offsets;
+    if (!lengths || extents.begin()->stride == 0)
+      return rows;
+
+    const Extent steps = *extents.begin();
+    const Address base = state->footprint.arrays()[lengths->array.index].base;
+    lookups.positions().assignPositions({base, 1, 0, ""}, lengths->offset,
+                                        {{steps.count, lengths->stride}}, flags,
+                                        static_cast<long>(lengths->type.bytes));
+    return lookups.clippedRows(
+        {rows, static_cast<Address>(source.base + offset * source.unit),
+         static_cast<Address>(base + lengths->offset),
+         static_cast<long>(steps.stride * source.unit),
+         static_cast<long>(lengths->stride), lengths->elementBytes},
+        lengths->type, session);
   });
   require(selection != nullptr);
   if (!selection)
     return family;
-  const Flags inherited = flags | state->footprint.arrays()[table.index].flags;
-  const std::vector<Access> &read = state->lookups.positions().accesses();
-  return {state->footprint.addSelection(
-      family.index, std::move(selection), inherited & Maybe,
-      {table.index, read.empty() ? Range() : read.front().offsets})};
+  return {state->footprint.addSelection(family.index, std::move(selection),
+                                        (flags | source.flags) & Maybe,
+                                        entries)};
 }
 
 } // namespace pemap

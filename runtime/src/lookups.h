@@ -41,6 +41,19 @@ public:
   /// that footprints compare quickly.
   std::shared_ptr<const RowSelection> rows(long endDistance, Session *session);
 
+  /// Rows whose entries are evenly spaced, to be cut to one length each.
+  struct Clipping {
+    std::shared_ptr<const RowSelection> rows;
+    Address firstSlot, firstLength;
+    long slotStride, lengthStride;
+    long elementBytes;
+    bool operator==(const Clipping &) const = default;
+  };
+  /// As rows(), where the positions are those of the lengths.
+  std::shared_ptr<const RowSelection> clippedRows(const Clipping &clipping,
+                                                  detail::IntegerType type,
+                                                  Session *session);
+
   /// After the nest ran in the session, which now has copies of its data.
   void entrustTo(const Session &session, const Footprint &footprint);
 
@@ -53,6 +66,7 @@ private:
     bool asksForRows = false;
     bool isSigned = false;
     long endDistance = 0;
+    Clipping clipping = {};
     bool operator==(const Question &) const = default;
   };
 
@@ -76,6 +90,7 @@ private:
   Answer &answerToQuestion();
   std::optional<std::vector<Rectangle>> prepareToRead(Answer &answer,
                                                       Session *session);
+  void keepRowsRead(Answer &answer, bool hasEnds);
   void addWeight(long rows);
 
   Question question;

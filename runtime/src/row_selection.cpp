@@ -12,8 +12,10 @@ bool isAddress(Address address) {
 
 } // namespace
 
-RowSelection::RowSelection(std::vector<Row> rows, long endDistance)
-    : entries(std::move(rows)), distanceToEnd(endDistance) {
+RowSelection::RowSelection(std::vector<Row> rows, long endDistance,
+                           bool hasEnds)
+    : entries(std::move(rows)), distanceToEnd(endDistance),
+      areEndsKnown(hasEnds) {
   std::vector<Run> singles;
   for (const Row &row : entries) {
     const Range window = windowOf(row);
@@ -41,7 +43,7 @@ RowSelection::RowSelection(std::vector<Row> rows, long endDistance)
 Range RowSelection::windowOf(const Row &row) const {
   if (!isAddress(row.begin))
     return {};
-  if (distanceToEnd == 0)
+  if (!areEndsKnown)
     return {-addressLimit, addressLimit};
   return isAddress(row.end) ? Range{0, row.end - row.begin} : Range{};
 }

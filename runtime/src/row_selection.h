@@ -11,7 +11,7 @@ namespace pemap::runtime {
 struct Row {
   Address slot;
   Address begin;
-  /// Zero unless the table tells where its rows end.
+  /// Zero unless it is known where the rows end.
   Address end;
 
   bool operator==(const Row &) const = default;
@@ -28,12 +28,14 @@ public:
     Range window;
   };
 
-  RowSelection(std::vector<Row> rows, long endDistance);
+  RowSelection(std::vector<Row> rows, long endDistance, bool hasEnds);
 
   /// In the order in which the table was read.
   const std::vector<Row> &rows() const { return entries; }
   /// In rising order, and without the rows that have no window.
   const std::vector<Run> &runs() const { return evenRuns; }
+  bool hasEnds() const { return areEndsKnown; }
+  /// Not 0 if the table itself holds pointers to the ends.
   long endDistance() const { return distanceToEnd; }
 
   /// The offsets from its pointer that may belong to the row.
@@ -53,6 +55,7 @@ public:
 private:
   std::vector<Row> entries;
   long distanceToEnd;
+  bool areEndsKnown;
   std::vector<Run> evenRuns;
   Range starts;
   Range widest;

@@ -33,6 +33,33 @@ static void missingRows(void) {
   show("missingRows");
 }
 
+static void jaggedRows(int first) {
+  struct {
+    double *cells;
+    unsigned char length;
+  } lists[50];
+  double *rows[50];
+  int lengths[51], used = 0;
+  for (int i = 0; i < n; i++) {
+    lengths[i + 1] = i % 9 - 1;
+    lists[i].length = i % 9 ? i % 9 - 1 : 0;
+    lists[i].cells = b + used;
+    rows[i] = lists[i].length ? a + used : NULL;
+    used += lists[i].length;
+  }
+  PEMAP_LOOP_START;
+  for (int i = first; i < n; i++)
+    for (int j = 0; j < lengths[i + 1]; j++)
+      rows[i][j] += i;
+  PEMAP_LOOP_END;
+  PEMAP_LOOP_START;
+  for (int i = n - 1; i >= first; i--)
+    for (int j = 1; j < lists[i].length; j++)
+      lists[i].cells[j] += lists[i].cells[j - 1];
+  PEMAP_LOOP_END;
+  show("jaggedRows");
+}
+
 static void sharedRowsAreRead(void) {
   double *rows[50];
   for (int i = 0; i < n; i++)
@@ -97,6 +124,7 @@ int main(void) {
   allocate();
   reversedRows();
   missingRows();
+  jaggedRows(3);
   sharedRowsAreRead();
   threeLevels();
   swappedUntilSettled();

@@ -29,6 +29,16 @@ struct Place {
   bool Mapped;
 };
 
+/// An integer for each step through a table, which bounds that step's row.
+struct RowLengths {
+  InputId Base;
+  clang::QualType Type;
+  Formula Offset, Stride; ///< In bytes.
+  /// Of the elements that a length counts.
+  int64_t ElementBytes;
+  bool operator==(const RowLengths &) const = default;
+};
+
 /// Equal blocks at equal distances, in the units of their array.
 struct Box {
   struct Extent {
@@ -45,6 +55,7 @@ struct Box {
   std::vector<Box> Rows = {};
   /// Of a table's entries: how far behind each is a pointer to its row's end.
   int64_t EndDistance = 0;
+  std::optional<RowLengths> Lengths = {};
   /// A write that skips parts of the box, but reaches each of its faces.
   bool Tight = false;
 

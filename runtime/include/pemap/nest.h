@@ -96,6 +96,11 @@ struct IntegerType {
   bool isSigned;
 };
 
+template <class T> constexpr IntegerType integerTypeOf() {
+  static_assert(sizeof(T) <= sizeof(long));
+  return {sizeof(T), static_cast<T>(-1) < static_cast<T>(1)};
+}
+
 template <int Rank, class Results, class OnGpu, class OnThreads>
 Work makeWork(Results &results, const OnGpu &onGpu,
               const OnThreads &onThreads) {
@@ -113,6 +118,21 @@ Work makeWork(Results &results, const OnGpu &onGpu,
   return work;
 }
 } // namespace detail
+
+/// Where the lengths of some rows are, in bytes from the array's base.
+struct RowLengths {
+  detail::IntegerType type;
+  Array array;
+  Index offset, stride;
+  /// Of the elements that a length counts.
+  long elementBytes;
+};
+
+template <class T>
+constexpr RowLengths lengthsIn(Array array, Index offset, Index stride,
+                               long elementBytes) {
+  return {detail::integerTypeOf<T>(), array, offset, stride, elementBytes};
+}
 
 namespace runtime {
 struct NestState;
@@ -161,9 +181,7 @@ public:
   Values valuesOf(Array array, Index offset,
                   std::initializer_list<Extent> extents,
                   Flags flags = NoFlags) {
-    static_assert(sizeof(T) <= sizeof(long));
-    return scan({sizeof(T), static_cast<T>(-1) < static_cast<T>(1)}, array,
-                offset, extents, flags);
+    return scan(detail::integerTypeOf<T>(), array, offset, extents, flags);
   }
 
   /// Names all the rows that are reached through one table of pointers. Rows at
@@ -177,6 +195,12 @@ public:
   Array rows(Array family, Array table, Index offset,
              std::initializer_list<Extent> extents, Flags flags = NoFlags,
              long endDistance = 0) noexcept;
+
+  /// The same with one extent of a plain table, whose step k leads to a row of
+  /// the kth length. Boxes are clipped to that.
+  Array rows(Array family, Array table, Index offset,
+             std::initializer_list<Extent> extents, Flags flags,
+             const RowLengths &lengths) noexcept;
 
   /// Two arrays that overlap make run() decline if one is written, unless they
   /// are named here and have the same base.
@@ -255,6 +279,9 @@ private:
 
   Values scan(detail::IntegerType type, Array array, Index offset,
               std::initializer_list<Extent> extents, Flags flags) noexcept;
+  Array selectRows(Array family, Array table, Index offset,
+                   std::initializer_list<Extent> extents, Flags flags,
+                   long endDistance, const RowLengths *lengths) noexcept;
   bool isMapped(const void *at, size_t bytes) const noexcept;
   long distanceToDevice(Array array) const noexcept;
   bool execute(const detail::Work &work,
