@@ -83,7 +83,7 @@ Evaluator::compare(CmpInst::Predicate Test, const Value *Left,
 
 Evaluator::Condition
 Evaluator::condition(const std::optional<Comparison> &Test) {
-  const Condition Unknown{Table.everything(), Table.everything(), false};
+  Condition Unknown{Table.everything(), Table.everything(), false};
   if (!Test)
     return Unknown;
   Condition Result{Table.nothing(), Table.nothing(), true};
@@ -184,7 +184,7 @@ Domain Evaluator::blockDomain(const BasicBlock *Block) {
   const DomTreeNode *Above = Dominators.getNode(Block)->getIDom();
   while (Loops.getLoopFor(Above->getBlock()) != Scope)
     Above = Above->getIDom();
-  const Domain Outer = domainOf(Above->getBlock());
+  Domain Outer = domainOf(Above->getBlock());
   if (alwaysReaches(Above->getBlock(), Block, Scope))
     return Outer;
 

@@ -22,8 +22,8 @@ constexpr uint64_t MaxUsefulRange = uint64_t{1} << 24;
 /// ScalarEvolution's range.
 ConstantRange rangeOf(const Value *V, bool Signed, ScalarEvolution &Evolution) {
   const SCEV *Expression = Evolution.getSCEV(const_cast<Value *>(V));
-  const ConstantRange General = Signed ? Evolution.getSignedRange(Expression)
-                                       : Evolution.getUnsignedRange(Expression);
+  ConstantRange General = Signed ? Evolution.getSignedRange(Expression)
+                                 : Evolution.getUnsignedRange(Expression);
   const auto *Load = dyn_cast<LoadInst>(V);
   const auto *Table = dyn_cast_if_present<GlobalVariable>(
       Load ? getUnderlyingObject(Load->getPointerOperand(), 0) : nullptr);
@@ -340,7 +340,7 @@ std::optional<Pieces> Evaluator::choice(const Condition &Test, Pieces IfTrue,
                                         Pieces IfFalse,
                                         const BasicBlock *Block) {
   Pieces Result;
-  for (auto [Arm, When] :
+  for (const auto &[Arm, When] :
        {std::pair(&IfTrue, Test.True), {&IfFalse, Test.False}})
     for (Piece &Case : *Arm) {
       Case.When = Case.When.intersect(When).coalesce();

@@ -146,7 +146,7 @@ std::optional<Refusal> MemoryCheck::checkLevel(unsigned Level, Nest &Into,
       Refusal Why = Tested.Conflict.value_or(
           Refusal{Reason::Carried, locate(*OneBase.front()),
                   describe(*OneBase.front(), M)});
-      const std::optional<Refusal> Shared =
+      std::optional<Refusal> Shared =
           Scratch ? makePrivate(*Scratch, OneBase, Into, Why, Needs) : Why;
       if (!Shared)
         continue;

@@ -182,8 +182,7 @@ private:
     for (const clang::Stmt *Jump : jumpsOut(Own.Syntax.Body))
       if (isa<clang::BreakStmt>(Jump))
         return Refusal{Reason::LeavesEarly, Jump->getBeginLoc(), "break"};
-    const Refusal Uncounted{Reason::NotCounted,
-                            Own.Syntax.Condition->getBeginLoc()};
+    Refusal Uncounted{Reason::NotCounted, Own.Syntax.Condition->getBeginLoc()};
     const LoopShape Shape = M.Values.shapeOf(Own.Loop);
     if (!Shape.Counted ||
         any_of(Table.symbolsOf(Shape.Passing),

@@ -35,6 +35,7 @@ public:
 
   Recurrence run() {
     Chain.insert(&Phi);
+    // NOLINTNEXTLINE(modernize-loop-convert): the chain grows.
     for (size_t Next = 0; Next < Chain.size(); ++Next)
       for (const Instruction *User : usersOf(*Chain[Next]))
         follow(*User, *Chain[Next]);

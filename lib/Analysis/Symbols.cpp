@@ -133,7 +133,7 @@ SymbolId Symbols::add(const Symbol &New) {
   return All.size() - 1;
 }
 
-SymbolId Symbols::addInput(Input Definition, Symbol New) {
+SymbolId Symbols::addInput(Input Definition, const Symbol &New) {
   const SymbolId Id = add(New);
   Inputs.emplace(Id, std::move(Definition));
   return Id;
@@ -233,9 +233,9 @@ Set Symbols::between(const Polynomial &Low, const Polynomial &P,
 }
 
 std::vector<SymbolId> Symbols::symbolsOf(const Set &S) const {
-  std::vector<SymbolId> Ids;
-  for (int I = 0; I < isl_set_dim(S.get(), isl_dim_param); ++I)
-    Ids.push_back(symbolNamed(isl_set_get_dim_name(S.get(), isl_dim_param, I)));
+  std::vector<SymbolId> Ids(isl_set_dim(S.get(), isl_dim_param));
+  for (auto [Position, Id] : llvm::enumerate(Ids))
+    Id = symbolNamed(isl_set_get_dim_name(S.get(), isl_dim_param, Position));
   return Ids;
 }
 

@@ -67,7 +67,7 @@ public:
   Symbols &operator=(const Symbols &) = delete;
 
   SymbolId add(const Symbol &New);
-  SymbolId addInput(Input Definition, Symbol New = {Symbol::Input});
+  SymbolId addInput(Input Definition, const Symbol &New = {Symbol::Input});
   /// An input with the value of \p Text, shared by equal texts.
   SymbolId computed(const Formula &Text, clang::QualType Type = {});
   Symbol &operator[](SymbolId Id);

@@ -89,9 +89,10 @@ std::string Compilation::translate() {
   std::string Output = Source.Value;
   if (needsTranslation()) {
     Output = Scratch.newPath("out.cu");
-    Scratch.run({translatorCommand(
-        Line, Source, {"--used-out=" + UsedFile, "--cuda-out=" + Output},
-        Scratch)});
+    Words Outputs = {"--used-out=" + UsedFile, "--cuda-out=" + Output};
+    if (Line.LastStage != Stage::Translate)
+      Outputs.emplace_back("--cuda-name=pemap-generated.cu");
+    Scratch.run({translatorCommand(Line, Source, Outputs, Scratch)});
   }
   Words Preprocess = {"-E", "-w", "-o", "/dev/null"};
   if (Source.Kind == InputKind::Cuda)

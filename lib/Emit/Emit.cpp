@@ -104,9 +104,10 @@ std::string formatted(const std::string &Code) {
 }
 
 /// Every statement was printed after a #line. Keeps those that are needed, and
-/// makes our own lines those of \p FileName.
+/// makes our own lines those of \p FileName, or of the file being compiled.
 std::string withFewestLineMarks(StringRef Code, StringRef FileName) {
-  const std::string OwnFile = quoted(FileName);
+  const std::string OwnFile =
+      FileName.empty() ? "__BASE_FILE__" : quoted(FileName);
   std::string Result;
   StringRef File = OwnFile;
   unsigned Physical = 1, Presumed = 1;

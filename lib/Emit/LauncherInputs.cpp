@@ -81,7 +81,7 @@ std::string LauncherEmitter::pointerTo(InputId Base) {
 }
 
 std::string LauncherEmitter::pointerTo(const Place &At) {
-  const std::string Base = pointerTo(At.Base);
+  std::string Base = pointerTo(At.Base);
   const Capture *C = captureAt(At.Base);
   if (!At.Member || (C && passingOf(Facts, *C) == Passing::Value))
     return formatv("pemap::at<{0}>({1}, {2})", Defs.declareMutable(At.Type),

@@ -86,7 +86,7 @@ void Diagnostics::explain(Level Severity, SourceLocation Loop,
   for (const Refusal::Note &Note : Why.Notes)
     if (Note.Where.isValid())
       report(Level::Note, Sources.getFileLoc(Note.Where), Note.Text);
-  if (!Words.Advice.empty())
+  if (Why.HasAdvice && !Words.Advice.empty())
     report(Level::Note, Loop, "for this loop, " + fillIn(Words.Advice, Why));
   else if (Where != Loop)
     report(Level::Note, Loop, "in this loop");

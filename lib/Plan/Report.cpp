@@ -68,8 +68,8 @@ void Reporter::reportNest(const Nest &Facts) {
       Text += "; '" + S.describe(Context.AST) + "' goes with '" +
               Facts.Scalars[S.Leader].describe(Context.AST) + "'";
     else if (S.Reduces && !(Parts && S.Variable && S.Variable == Parts->Flags))
-      Text += "; '" + S.describe(Context.AST) + "' is " +
-              nameOf(*S.Reduces).str();
+      Text +=
+          "; '" + S.describe(Context.AST) + "' is " + nameOf(*S.Reduces).str();
   for (const Capture &C : Facts.Captures)
     if (C.ScratchLength)
       Text += "; each iteration has its own '" + C.Variable->getNameAsString() +
@@ -99,6 +99,11 @@ void Reporter::reportNest(const Nest &Facts) {
 }
 
 void Reporter::visit(const Stmt &Root, bool Warn) {
+  const auto IsParallel = [&](const Stmt *S) {
+    return llvm::any_of(Parallel, [&](const PlannedNest *N) {
+      return N->Facts.Statement == S;
+    });
+  };
   walk(&Root, [&](const Stmt *S) {
     const auto *Call = dyn_cast<CallExpr>(S);
     const FunctionDecl *Callee = Call ? userCallee(*Call) : nullptr;
@@ -109,18 +114,18 @@ void Reporter::visit(const Stmt &Root, bool Warn) {
       return true;
 
     const bool IsNew = Reported.insert(S).second;
-    if (llvm::any_of(Parallel, [&](const PlannedNest *N) {
-          return N->Facts.Statement == S;
-        })) {
+    if (IsParallel(S)) {
       if (IsNew)
         reportNest(std::get<Nest>(*Found));
       return false;
     }
     const Refusal *Why = std::get_if<Refusal>(Found);
+    Refusal Told = Why ? *Why : Dropped;
+    Told.HasAdvice = !contains(S, IsParallel);
     if (Warn)
-      Diags.serialRegion(S->getBeginLoc(), Why ? *Why : Dropped);
+      Diags.serialRegion(S->getBeginLoc(), Told);
     else if (IsNew)
-      Diags.missed(S->getBeginLoc(), "loop stays serial", Why ? *Why : Dropped);
+      Diags.missed(S->getBeginLoc(), "loop stays serial", Told);
     Warned = true;
     for (const Stmt *Inner : S->children())
       if (Inner && Why)

@@ -33,9 +33,9 @@ cl::opt<std::string> DeviceOut("device-out",
                                cl::cat(Options));
 cl::opt<std::string> CudaOut("cuda-out", cl::desc("Both as one CUDA file"),
                              cl::cat(Options));
-cl::opt<std::string> CudaName("cuda-name",
-                              cl::desc("What that file will be called"),
-                              cl::init("out.cu"), cl::cat(Options));
+cl::opt<std::string>
+    CudaName("cuda-name", cl::desc("What messages call its generated lines"),
+             cl::cat(Options));
 cl::opt<bool>
     StrictFloatingPoint("fp-strict",
                         cl::desc("Keep the order of floating-point operations"),

@@ -16,8 +16,9 @@ struct SplitProgram {
 SplitProgram emitSplit(const Plan &Planned, const AnalysisContext &Context,
                        SourceEdits &Edits);
 
-/// The program as one CUDA file called \p FileName, formatted for reading.
-/// \p Prologue and \p Epilogue go around it.
+/// The program as one CUDA file, formatted for reading. \p Prologue and
+/// \p Epilogue go around it. Generated lines are attributed to \p FileName or,
+/// if that is empty, to whatever the file is saved as.
 std::string emitCuda(const Plan &Planned, const AnalysisContext &Context,
                      SourceEdits &Edits, llvm::StringRef FileName,
                      llvm::StringRef Prologue = "",

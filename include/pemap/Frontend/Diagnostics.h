@@ -29,6 +29,8 @@ struct Refusal {
     std::string Text;
   };
   std::vector<Note> Notes = {};
+  /// False for a loop around parallel ones, which needs no change.
+  bool HasAdvice = true;
 };
 
 /// Prints pemap's messages through Clang, as the -W and -R flags ask.
