@@ -91,6 +91,9 @@ template <class Operator, class T>
 bool Skeletons::scatter(T *bins, long binCount, const std::vector<int> &where,
                         const std::vector<T> &what, long firstBin) {
   const long count = std::ssize(where);
+  // A temporary may have the address of an earlier call's.
+  pemap_host_writes(&region, where.data(), count * sizeof(int));
+  pemap_host_writes(&region, what.data(), count * sizeof(T));
   Nest nest(&region, siteWith());
   EXPECT_TRUE(nest.iterates({count}, 4, 1));
   const Array binArray = nest.array("bins", bins, sizeof(T));
