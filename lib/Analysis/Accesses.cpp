@@ -195,11 +195,13 @@ private:
               1));
   }
 
-  /// What is not known exactly still stays inside its variable.
+  /// What is not known exactly still stays inside its variable. An alias may
+  /// name a part of something larger.
   void confine(Access &A) {
     confineToMember(A);
     const Input &Base = M.Table.inputs().at(A.Base);
-    if (A.Exact || Base.Kind != Input::Address || !M.Table.isAffine(A.Offset))
+    if (A.Exact || Base.Kind != Input::Address || isAlias(*Base.Variable) ||
+        !M.Table.isAffine(A.Offset))
       return;
     const clang::QualType Type = Base.Variable->getMostRecentDecl()->getType();
     const auto *Record = Type->getAsRecordDecl();

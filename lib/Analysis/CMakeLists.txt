@@ -4,7 +4,8 @@ pemap_add_library(PemapAnalysis
           IndexRanges.cpp
           Lanes.cpp Layout.cpp Liveness.cpp LoopShapes.cpp MemoryCheck.cpp
           Mirrors.cpp Nest.cpp NestBuilder.cpp Outline.cpp
-          Polynomial.cpp Recurrences.cpp Reductions.cpp Scalars.cpp
+          Polynomial.cpp Recurrences.cpp Reductions.cpp RowLengths.cpp
+          Scalars.cpp
           Scans.cpp Symbols.cpp Updates.cpp VectorRows.cpp
   DEPENDS PemapIsl PemapFrontend
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Expr.h> <isl/cpp.h>

@@ -258,7 +258,8 @@ void Dependences::testPair(const Access &Write, const Access &Other,
     return;
   const Set Bad = Table.inputsOf(Overlap);
   if (!Table.typical(Pairs).is_subset(Bad)) {
-    unite(Into.Distances, {Table.excludes(Bad)});
+    unite(Table.isUnexpected(Bad) ? Into.Shapes : Into.Distances,
+          {Table.excludes(Bad)});
   } else if (L) {
     Into.Conflict = explain(Write, Other, Overlap, *L);
   } else {

@@ -104,7 +104,12 @@ MemoryCheck::makePrivate(Capture &Scratch, ArrayRef<const Access *> OneBase,
   if (Type->isRecordType() &&
       (Element > MaxPrivateBytes || Scratch.Mode == Capture::Value))
     return Otherwise;
-  if (Element == 0)
+  // As when a base class reaches the members of a derived one.
+  const auto IsOutside = [&](const Access *A) {
+    return Whole && M.Table.isAffine(A->Offset) && !A->Points.is_empty() &&
+           A->Points.is_disjoint(M.Table.between(0, A->Offset, *Whole - 1));
+  };
+  if (Element == 0 || any_of(OneBase, IsOutside))
     return Otherwise;
   if (Whole && *Whole <= MaxPrivateBytes) {
     Scratch.ScratchLength = std::to_string(*Whole / Element);

@@ -6,6 +6,7 @@
 #include "Cost.h"
 #include "Lanes.h"
 #include "MemoryCheck.h"
+#include "RowLengths.h"
 #include "Scalars.h"
 #include "Scans.h"
 #include "pemap/Frontend/Survey.h"
@@ -94,6 +95,7 @@ private:
     if (auto *Why = std::get_if<Refusal>(&Collected))
       return *Why;
     Accesses = std::get<0>(std::move(Collected));
+    expectLoopsToFitRows(Accesses, M);
     for (const Access &A : Accesses)
       ByBase[A.Base].push_back(&A);
     Start.Captures = chooseCaptures(M, ByBase);

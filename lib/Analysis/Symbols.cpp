@@ -275,9 +275,18 @@ Set Symbols::withLimits(const Set &S) {
   return Limited;
 }
 
+void Symbols::expectNoPointIn(const Set &Unlikely) {
+  const Set Rest =
+      Expected.value_or(everything()).subtract(inputsOf(loosened(Unlikely)));
+  if (!Rest.is_empty())
+    Expected = Rest.coalesce();
+}
+
 Set Symbols::typical(const Set &Exact) {
   const Set Domain = loosened(Exact);
   Set Typical = withLimits(inputsOf(Domain));
+  if (Expected && !Typical.is_disjoint(*Expected))
+    Typical = Typical.intersect(*Expected);
   for (const SymbolId Id : symbolsOf(Domain)) {
     if ((*this)[Id].Kind != Symbol::Counter)
       continue;

@@ -106,6 +106,12 @@ public:
   /// The inputs for which every loop of \p Domain is long, if it can be. What
   /// fails for all of them is not worth a guard.
   Set typical(const Set &Domain);
+  /// Makes the inputs for which \p Unlikely has a point untypical.
+  void expectNoPointIn(const Set &Unlikely);
+  /// Whether that has made all of \p Inputs untypical.
+  bool isUnexpected(const Set &Inputs) const {
+    return Expected && Expected->is_disjoint(Inputs);
+  }
 
   /// Writes \p P as a sum of dimensions, the largest stride first and 1 last,
   /// using \p Strides where they fit.
@@ -136,6 +142,7 @@ private:
   std::map<InputId, Input> Inputs;
   std::map<Formula, SymbolId> Computed;
   std::map<std::string, std::optional<Range>> Ranges;
+  std::optional<Set> Expected;
 };
 
 } // namespace pemap

@@ -62,9 +62,9 @@ public:
   }
 
   void callee(const FunctionDecl &Function, const HostCode &Code) {
+    statements(Code, SyncInRegion);
     open(Function, "struct pemap_region *const pemap_current = pemap_take();",
          Code);
-    statements(Code, SyncInRegion);
   }
 
   /// Comes before the function's regions.
@@ -81,6 +81,7 @@ private:
     return "PEMAP_WATCH_VARIABLE(pemap_current, " + Lvalue + ")";
   }
 
+  /// Comes last, so that its text is the first after the brace.
   void open(const FunctionDecl &Function, std::string Start,
             const HostCode &Code) {
     for (const std::string &Lvalue : Code.Watched)

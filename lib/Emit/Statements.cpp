@@ -198,7 +198,7 @@ void Printer::statements(ArrayRef<const Stmt *> Statements,
   const auto LastEntry =
       llvm::find_if(llvm::reverse(Statements), hasEntryPoint);
   for (const auto [Position, S] : llvm::enumerate(Statements)) {
-    if (isEmptyAssertion(*S) || (isa<NullStmt>(S) && Position > 0))
+    if (isEmptyAssertion(*S) || (isa<NullStmt>(S) && Statements.size() > 1))
       continue;
     const llvm::SaveAndRestore Jumped(
         BeforeEntry,

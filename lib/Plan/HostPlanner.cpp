@@ -14,10 +14,11 @@ using namespace clang;
 namespace pemap {
 namespace {
 
-/// "grid.size" for that lvalue; a bit-field gives its structure.
+/// "grid.size" for that lvalue. A bit-field gives its structure, and a member
+/// of a base class, whose name may be hidden, the whole variable.
 std::string pathOf(const Expr &Named) {
   const auto *Member = dyn_cast<MemberExpr>(Named.IgnoreParens());
-  if (!Member)
+  if (!Member || contains(Member, llvm::IsaPred<CastExpr>))
     return hostName(*namedVariable(&Named));
   const std::string Outer = pathOf(*Member->getBase());
   const bool HasAddress =

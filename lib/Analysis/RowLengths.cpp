@@ -1,0 +1,58 @@
+#include "RowLengths.h"
+
+#include "pemap/Analysis/Layout.h"
+
+using namespace llvm;
+
+namespace pemap {
+namespace {
+
+/// A shorter constant stride may be a step between windows that overlap.
+constexpr int ShortestFlatRow = 16;
+
+/// The bytes of each row that \p Element is declared to lie in.
+SmallVector<Integer> declaredRows(const clang::Expr *Element,
+                                  const clang::ASTContext &AST) {
+  using namespace clang;
+  SmallVector<Integer> Rows;
+  while (Element) {
+    Element = Element->IgnoreParenImpCasts();
+    if (Element->getType()->isArrayType())
+      if (const auto Bytes = constantSize(AST, Element->getType()))
+        Rows.emplace_back(*Bytes);
+    const auto *Member = dyn_cast<MemberExpr>(Element);
+    const auto *Subscript = dyn_cast<ArraySubscriptExpr>(Element);
+    Element = Member ? Member->getBase()
+                     : (Subscript ? Subscript->getBase() : nullptr);
+  }
+  return Rows;
+}
+
+} // namespace
+
+void expectLoopsToFitRows(ArrayRef<Access> All, Model &M) {
+  for (const Access &A : All) {
+    std::map<SymbolId, Integer> Steps;
+    for (const auto &[Product, Coefficient] : A.Offset.terms())
+      if (Product.size() == 1 && M.Table[Product[0]].Kind == Symbol::Counter)
+        Steps[Product[0]] = abs(Coefficient);
+    if (Steps.size() < 2 || !A.Exact)
+      continue;
+
+    const SmallVector<Integer> Declared =
+        declaredRows(A.Source, M.Nest.Context.AST);
+    // Nobody stores into a flattened row only to overwrite it from the next.
+    const bool OnlyStores =
+        A.Writes && none_of(All, [&](const Access &Read) {
+          return !Read.Writes && Read.Base == A.Base && Read.Offset == A.Offset;
+        });
+    for (const auto &[Counter, Step] : Steps)
+      for (const Integer &Row : make_second_range(Steps))
+        if (Step < Row && (is_contained(Declared, Row) ||
+                           (OnlyStores && Row >= Step * ShortestFlatRow)))
+          M.Table.expectNoPointIn(A.Points.intersect(
+              M.Table.nonNegative(Polynomial::symbol(Counter) * Step - Row)));
+  }
+}
+
+} // namespace pemap
