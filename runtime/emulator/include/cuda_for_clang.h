@@ -22,9 +22,6 @@
 #undef __syncthreads
 #pragma clang force_cuda_host_device end
 
-#include <math.h>
-#include <stdlib.h>
-
 #undef __host__
 #undef __device__
 #undef __global__
@@ -35,6 +32,10 @@
 #define __global__ __attribute__((global))
 #define __constant__ __attribute__((constant))
 #define __shared__ __attribute__((shared))
+
+// After the attributes: under C++20 these bring in Clang's <new> for devices.
+#include <math.h>
+#include <stdlib.h>
 
 // Which of these a launch calls depends on the toolkit's version, if any.
 extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = 0);
