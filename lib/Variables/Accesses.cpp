@@ -43,6 +43,66 @@ bool isView(QualType Type) {
                          "ostream_iterator", "istream_iterator"});
 }
 
+bool hasReferenceMember(QualType Type) {
+  const CXXRecordDecl *Record = Type->getAsCXXRecordDecl();
+  if (!Record || !Record->hasDefinition())
+    return false;
+  return llvm::any_of(Record->fields(),
+                      [](const FieldDecl *Field) {
+                        return Field->getType()->isReferenceType() ||
+                               hasReferenceMember(Field->getType());
+                      }) ||
+         llvm::any_of(Record->bases(), [](const CXXBaseSpecifier &Base) {
+           return hasReferenceMember(Base.getType());
+         });
+}
+
+/// One of std::ranges' views, or its iterator: any step may read elements.
+bool isLazy(QualType Type) {
+  if (libraryClassName(Type).empty())
+    return false;
+  for (const DeclContext *Around =
+           (Type->isPointerType() ? Type->getPointeeType() : Type)
+               ->getAsRecordDecl();
+       Around; Around = Around->getParent())
+    if (const auto *Space = dyn_cast<NamespaceDecl>(Around);
+        Space && Space->getName() == "ranges")
+      return true;
+  return false;
+}
+
+bool holdsView(QualType Type);
+
+bool argumentHoldsView(const TemplateArgument &Argument) {
+  if (Argument.getKind() == TemplateArgument::Pack)
+    return llvm::any_of(Argument.pack_elements(), argumentHoldsView);
+  if (Argument.getKind() != TemplateArgument::Type)
+    return false;
+  // The library follows no plain pointer that it stores, except to text.
+  const QualType Type = Argument.getAsType();
+  return (Type->isPointerType() && Type->getPointeeType()->isCharType()) ||
+         holdsView(Type);
+}
+
+/// A view, or a library object that has views or references in it.
+bool holdsView(QualType Type) {
+  Type = QualType(Type->getBaseElementTypeUnsafe(), 0);
+  const StringRef Name = libraryClassName(Type);
+  if (Name.empty())
+    return false;
+  if (Type->isPointerType())
+    Type = Type->getPointeeType();
+  if (isView(Type) || isLazy(Type) || hasReferenceMember(Type) ||
+      Name.starts_with("_Bind") || isOneOf(Name, {"function", "_Not_fn"}))
+    return true;
+  const auto *Instance =
+      dyn_cast<ClassTemplateSpecializationDecl>(Type->getAsRecordDecl());
+  return Instance &&
+         llvm::any_of(Instance->getTemplateArgs().asArray().drop_front(
+                          Name == "__normal_iterator" ? 1 : 0),
+                      argumentHoldsView);
+}
+
 /// Such as std::vector and its iterators: no kernel gets their elements.
 bool ownsElements(QualType Type) {
   const StringRef Name = libraryClassName(Type);
@@ -55,6 +115,14 @@ bool ownsElements(QualType Type) {
 
 /// It only forms an address, or counts.
 bool computesAddress(const Call &Made) {
+  const Expr *First = Made.Object || Made.Arguments.empty()
+                          ? Made.Object
+                          : Made.Arguments.front();
+  // A map compares keys.
+  if (First && (isLazy(First->getType()) ||
+                (libraryClassName(First->getType()).ends_with("map") &&
+                 Made.Object && !Made.Arguments.empty())))
+    return false;
   const OverloadedOperatorKind Operator = Made.Callee->getOverloadedOperator();
   const bool OnView =
       Made.Object ? isView(Made.Object->getType())
@@ -93,10 +161,12 @@ Place vague(Place Where) {
 }
 
 Place placeOfName(const Expr *Name, const ValueDecl *Declaration) {
-  if (const auto *Binding = dyn_cast<BindingDecl>(Declaration))
-    return {Binding->getDecomposedDecl()->getType()->isReferenceType()
+  if (const auto *Binding = dyn_cast<BindingDecl>(Declaration)) {
+    const QualType Whole = Binding->getDecomposedDecl()->getType();
+    return {Whole->isReferenceType() || hasReferenceMember(Whole)
                 ? Place::Unknown
                 : Place::Nowhere};
+  }
   const auto *Variable = dyn_cast<VarDecl>(Declaration);
   if (!Variable)
     return {};
@@ -246,7 +316,9 @@ std::string spellingOf(Intent Kind) {
 }
 
 bool followsView(const Call &Made) {
-  const auto IsView = [](const Expr *E) { return E && isView(E->getType()); };
+  const auto IsView = [](const Expr *E) {
+    return E && holdsView(E->getType());
+  };
   return !computesAddress(Made) && !Made.Callee->isTrivial() &&
          (IsView(Made.Object) || llvm::any_of(Made.Arguments, IsView));
 }
@@ -262,6 +334,29 @@ SmallVector<unsigned, 2> lengthArguments(StringRef Name) {
              Positions{2})
       .Cases({"fread", "fwrite"}, Positions{1, 2})
       .Default({});
+}
+
+bool shiftsPointerBack(const Stmt *S) {
+  const auto *E = dyn_cast<Expr>(S);
+  if (!E || !E->getType()->isPointerType())
+    return false;
+  const auto IsNegated = [](const Expr *Offset) {
+    const auto *Unary = dyn_cast<UnaryOperator>(Offset->IgnoreParenImpCasts());
+    const auto *Binary =
+        dyn_cast<BinaryOperator>(Offset->IgnoreParenImpCasts());
+    return (Unary && Unary->getOpcode() == UO_Minus) ||
+           (Binary && Binary->getOpcode() == BO_Sub);
+  };
+  if (const auto *Binary = dyn_cast<BinaryOperator>(E))
+    return llvm::is_contained({BO_Sub, BO_SubAssign}, Binary->getOpcode()) ||
+           (llvm::is_contained({BO_Add, BO_AddAssign}, Binary->getOpcode()) &&
+            IsNegated(Binary->getRHS()));
+  const auto *Unary = dyn_cast<UnaryOperator>(E);
+  if (!Unary || Unary->getOpcode() != UO_AddrOf)
+    return Unary && Unary->isDecrementOp();
+  const auto *Element =
+      dyn_cast<ArraySubscriptExpr>(Unary->getSubExpr()->IgnoreParens());
+  return Element && IsNegated(Element->getIdx());
 }
 
 class Finder {
@@ -337,7 +432,8 @@ void Finder::addPointer(const Call &Made, const Expr *Pointer,
 }
 
 void Finder::addArguments(const Call &Made) {
-  if (computesAddress(Made))
+  const bool OnlyAddresses = computesAddress(Made);
+  if (OnlyAddresses && !Made.Object)
     return;
   const auto Add = [&](const Expr *Argument, QualType Parameter) {
     const bool Assigns = Argument == Made.Object &&
@@ -352,7 +448,10 @@ void Finder::addArguments(const Call &Made) {
              Argument->getType()->isVoidPointerType())
       addPointer(Made, Argument, Parameter);
   };
-  if (Made.Object)
+  // A subscript of a std::bitset, say, reads the object itself.
+  if (Made.Object &&
+      !(OnlyAddresses && (libraryClassName(Made.Object->getType()) == "array" ||
+                          isView(Made.Object->getType()))))
     Add(Made.Object, Made.Object->getType());
   for (const auto [Index, Argument] : llvm::enumerate(Made.Arguments))
     Add(Argument, Made.parameterType(Index));
@@ -363,29 +462,33 @@ void Finder::visitRangeLoop(const CXXForRangeStmt &Loop) {
   visit(Loop.getInit());
   const Expr *Range = Loop.getRangeInit();
   const QualType Type = Range->getType();
-  const QualType Element = Loop.getLoopVariable()->getType();
-  const auto *Iterator =
-      cast<VarDecl>(Loop.getBeginStmt()->getSingleDecl())->getInit();
+  const VarDecl *Element = Loop.getLoopVariable();
   const bool IsContainer =
       Type->isArrayType() || libraryClassName(Type) == "array";
-  const bool HasMembers = contains(Iterator, llvm::IsaPred<CXXMemberCallExpr>);
-  const bool LoadsElement =
-      contains(Loop.getLoopVariable()->getInit(), [](const Stmt *S) {
-        const auto *Unary = dyn_cast<UnaryOperator>(S);
-        const auto *Overloaded = dyn_cast<CXXOperatorCallExpr>(S);
-        return (Unary && Unary->getOpcode() == UO_Deref) ||
-               (Overloaded && Overloaded->getOperator() == OO_Star &&
-                Overloaded->isLValue());
-      });
-  // A reference gets checks where it is used.
-  if (!Element->isReferenceType() && !Element->isPointerType() &&
-      LoadsElement && !ownsElements(Type) && isBytewise(Element, AST)) {
-    if (IsContainer || HasMembers)
-      add(Access::Elements, Range, Intent::Read,
-          IsContainer ? placeOf(Range, AST) : Place{Place::Unknown}, false);
-    else
-      addLValue(Range, Intent::Read, false);
-  }
+  const bool LoadsElement = contains(Element->getInit(), [&](const Stmt *S) {
+    const auto *Unary = dyn_cast<UnaryOperator>(S);
+    const auto *Overloaded = dyn_cast<CXXOperatorCallExpr>(S);
+    return ((Unary && Unary->getOpcode() == UO_Deref) ||
+            (Overloaded && Overloaded->getOperator() == OO_Star &&
+             Overloaded->isLValue())) &&
+           isBytewise(cast<Expr>(S)->getType(), AST);
+  });
+  // A reference to the element itself gets checks where it is used.
+  const bool Copies = Element->getType()->isReferenceType()
+                          ? contains(Element->getInit(),
+                                     llvm::IsaPred<MaterializeTemporaryExpr>)
+                          : !Element->getType()->isPointerType();
+  const bool ConvertsView = contains(Element->getInit(), [&](const Stmt *S) {
+    const auto Made = Call::of(S);
+    return Made && Whole.kindOf(*Made) == CallKind::Library &&
+           !isa<CXXOperatorCallExpr>(S) && followsView(*Made);
+  });
+  if (isLazy(Type) || (ConvertsView && !isa<CXXStdInitializerListExpr>(
+                                           Range->IgnoreImplicit())))
+    add(Access::ViewedElements, Range, Intent::Read, {Place::Unknown}, false);
+  else if (Copies && LoadsElement && !ownsElements(Type))
+    add(Access::Elements, Range, Intent::Read,
+        IsContainer ? placeOf(Range, AST) : Place{Place::Unknown}, false);
   visit(Range);
   visit(Loop.getBody());
 }
@@ -393,8 +496,14 @@ void Finder::visitRangeLoop(const CXXForRangeStmt &Loop) {
 void Finder::visit(const Stmt *S) {
   if (!S)
     return;
+  // A structured binding or a capture copies an array.
+  const auto *Copy = dyn_cast<ArrayInitLoopExpr>(S);
+  const bool CopiesArray = Copy && !Path.empty();
   Path.push_back(S);
-  if (const Expr *Assigned = assignedBy(S)) {
+  Facts.ShiftsPointerBack |= shiftsPointerBack(S);
+  if (CopiesArray) {
+    addLValue(Copy->getCommonExpr()->getSourceExpr(), Intent::Read, false);
+  } else if (const Expr *Assigned = assignedBy(S)) {
     addLValue(Assigned, Intent::Write, true);
   } else if (const Expr *Loaded = accessedBy(S)) {
     addLValue(Loaded, Intent::Read, false);

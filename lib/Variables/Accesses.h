@@ -47,6 +47,8 @@ struct Access {
     Argument,
     /// The range of a range-based for loop.
     Elements,
+    /// The same, where library code may read through pointers in the range.
+    ViewedElements,
   } How;
   const clang::Expr *E;
   Intent Kind;
@@ -67,6 +69,8 @@ struct PlacedCall {
 struct FunctionFacts {
   std::vector<Access> Accesses;
   std::vector<PlacedCall> Calls;
+  /// Whether it may make a pointer that lies before its object, as `a - 1`.
+  bool ShiftsPointerBack = false;
 };
 
 FunctionFacts findAccesses(const clang::FunctionDecl &Function,

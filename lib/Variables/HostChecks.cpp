@@ -171,7 +171,12 @@ void HostChecker::checkInPlace(const Access &Use) {
     const bool IsWhole =
         Use.Where.What != Place::Unknown && !Whole.mayLaunch(Use.Path.back());
     Edits.add(Rewrites::Reading, Range,
-              IsWhole ? "pemap::host::reads(" : "pemap::host::each(", ")");
+              IsWhole ? "pemap::host::each<pemap::host::AtOnce>("
+                      : "pemap::host::each(",
+              ")");
+  } else if (Use.How == Access::ViewedElements) {
+    Edits.add(Rewrites::Reading, Range,
+              "pemap::host::each<pemap::host::Viewed>(", ")");
   } else if (!Use.E->isImplicitCXXThis()) {
     if (Use.E->IgnoreParenImpCasts()->getType()->isVariableArrayType())
       Edits.add(Rewrites::Conversion, Range, "+(", ")");

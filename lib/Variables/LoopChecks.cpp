@@ -495,6 +495,7 @@ bool hoistCheck(const Access &Use, const FunctionDecl &Function,
       Path, [&](const Stmt *S) { return Unit.Nests.contains(S); });
   const Stmt *Best = nullptr;
   std::string Check;
+  bool IsExact = false;
   for (const auto *At = Path.begin(); At != Path.end() && At <= Nest; ++At) {
     const ArrayRef<const Stmt *> Inside(At, Path.end());
     if (At != Nest &&
@@ -507,11 +508,23 @@ bool hoistCheck(const Access &Use, const FunctionDecl &Function,
       continue;
     Best = *At;
     Check = Found->first;
-    if (Found->second)
+    IsExact = Found->second;
+    if (IsExact)
       break;
   }
   if (!Best)
     return false;
+  // A pointer that lies before its object does not tell which that is.
+  const bool AddsOffset = !Use.Where.HasAllSteps ||
+                          llvm::any_of(Use.Where.Steps, [](Place::Step Step) {
+                            return Step.Index;
+                          });
+  if (!IsExact && AddsOffset && Use.Where.What == Place::Pointed &&
+      !isa<CXXThisExpr>(Use.Where.Origin) &&
+      llvm::any_of(Unit.Facts, [&](const auto &Entry) {
+        return Entry.second.ShiftsPointerBack && Whole.runsOnHost(Entry.first);
+      }))
+    Check += " pemap::host::touchEscaped();";
   Unit.Edits.add(Rewrites::LoopChecks, Best->getSourceRange(),
                  Whole.runsOnDevice(&Function) ? "PEMAP_ON_HOST(" + Check + ") "
                                                : Check + " ");

@@ -135,13 +135,62 @@ __host__ __device__ constexpr T &&passes(Intent intent, size_t bytes,
   return static_cast<T &&>(pointer);
 }
 
-/// The range of a `for (x : range)`, with a check for each element.
-template <class Range> struct Elements {
+PEMAP_UNCHECKED_SIDE
+template <class Range>
+__host__ __device__ constexpr auto beginOf(Range &range, int)
+    -> std::decay_t<decltype(range.begin())> {
+  return range.begin();
+}
+PEMAP_UNCHECKED_SIDE
+template <class Range>
+__host__ __device__ constexpr auto beginOf(Range &range, long) {
+  if constexpr (std::is_array_v<Range>)
+    return +range;
+  else
+    return begin(range);
+}
+PEMAP_UNCHECKED_SIDE
+template <class Range>
+__host__ __device__ constexpr auto endOf(Range &range, int)
+    -> std::decay_t<decltype(range.end())> {
+  return range.end();
+}
+PEMAP_UNCHECKED_SIDE
+template <class Range>
+__host__ __device__ constexpr auto endOf(Range &range, long) {
+  if constexpr (std::is_array_v<Range>)
+    return range + sizeof range / sizeof range[0];
+  else
+    return end(range);
+}
+
+/// What a loop over a range checks.
+enum Checks : unsigned char {
+  EachElement,
+  /// The range's own bytes, when the loop starts.
+  AtOnce,
+  /// Whatever library code could reach, at each step.
+  Viewed,
+};
+
+/// The range of a `for (x : range)`. No check is in `each`: the compiler may
+/// evaluate that as a constant.
+template <Checks checks, class Range> struct Elements {
   template <class Iterator> struct Cursor {
     PEMAP_UNCHECKED_SIDE
-    __host__ __device__ constexpr auto &operator*() { return reads(*at); }
+    __host__ __device__ constexpr decltype(auto) operator*() {
+      if constexpr (std::is_lvalue_reference_v<decltype(*at)>)
+        return reads(*at);
+      else
+        return *at;
+    }
     PEMAP_UNCHECKED_SIDE
-    __host__ __device__ constexpr void operator++() { ++at; }
+    __host__ __device__ constexpr void operator++() {
+      if constexpr (checks == Viewed) {
+        PEMAP_AT_RUN_TIME(touchEscaped())
+      }
+      ++at;
+    }
     PEMAP_UNCHECKED_SIDE
     template <class End>
     __host__ __device__ constexpr bool operator!=(const End &end) const {
@@ -151,23 +200,21 @@ template <class Range> struct Elements {
   };
   PEMAP_UNCHECKED_SIDE
   __host__ __device__ constexpr auto begin() {
-    if constexpr (std::is_array_v<std::remove_reference_t<Range>>)
-      return Cursor<decltype(&range[0])>{range};
+    if constexpr (checks == Viewed) {
+      PEMAP_AT_RUN_TIME(touchEscaped())
+    }
+    if constexpr (checks == AtOnce)
+      return beginOf(reads(range), 0);
     else
-      return Cursor<decltype(range.begin())>{range.begin()};
+      return Cursor<decltype(beginOf(range, 0))>{beginOf(range, 0)};
   }
   PEMAP_UNCHECKED_SIDE
-  __host__ __device__ constexpr auto end() {
-    if constexpr (std::is_array_v<std::remove_reference_t<Range>>)
-      return range + sizeof range / sizeof range[0];
-    else
-      return range.end();
-  }
+  __host__ __device__ constexpr auto end() { return endOf(range, 0); }
   Range range;
 };
 PEMAP_UNCHECKED_SIDE
-template <class Range>
-__host__ __device__ constexpr Elements<Range> each(Range &&range) {
+template <Checks checks = EachElement, class Range>
+__host__ __device__ constexpr Elements<checks, Range> each(Range &&range) {
   return {static_cast<Range &&>(range)};
 }
 

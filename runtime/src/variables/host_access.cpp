@@ -106,6 +106,13 @@ void touchObject(Intent intent, Pointer into) noexcept {
       object = registry.containing(addressOf(into) - 1);
     if (object)
       registry.hostTouches(*object, intent, object->range);
+    // Another file may have made the pointer for subscripts that start at 1.
+    constexpr long elementBytes = 16;
+    if (intent == Read || intent == Edit)
+      for (Object *next : registry.overlapping(
+               {addressOf(into), addressOf(into) + elementBytes + 1}))
+        if (next != object && next->isAllocation)
+          registry.hostTouches(*next, intent, next->range);
   });
 }
 
@@ -126,11 +133,14 @@ void touchSpan(Intent intent, Pointer base, Span offsets,
   Registry::with([&](Registry &registry) {
     const Object *home = registry.containing(origin);
     // If the pointer is not an object's end, the subscripts are guarded or wrap
-    // around.
+    // around, or the pointer lies before the object that they reach.
     if (home && !home->range.contains(range) &&
         (origin != home->range.begin || range.end > origin)) {
       used = home->range;
       intent = intent == Write ? Edit : intent;
+      for (Object *other : registry.overlapping(range))
+        if (other != home && !other->isPrivate)
+          registry.hostTouches(*other, intent, range);
     }
     if (intent > Edit)
       for (Object *object : registry.overlapping(used))

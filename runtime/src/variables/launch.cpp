@@ -99,6 +99,7 @@ private:
   void collectRoot(std::span<const Link> links, Address slot, unsigned use);
   Object *collectTarget(std::span<const Link> links, Address pointer,
                         unsigned use);
+  Object *objectAfter(Address pointer, const char *name, unsigned use);
   Object *objectAt(Address pointer, const char *name, unsigned use);
   Operand *operandOf(const Object *object);
   PastLaunch summary() const;
@@ -205,6 +206,27 @@ void Launch::collectRoot(std::span<const Link> links, Address slot,
     roots[slot] = object;
 }
 
+/// The object of a pointer that was moved back, as for subscripts from 1.
+Object *Launch::objectAfter(Address pointer, const char *name, unsigned use) {
+  // Nothing else starts in the allocator's header.
+  constexpr long headerBytes = 16;
+  constexpr long namedBytes = 4096;
+  const Object *here = registry.containing(pointer);
+  const Object *ended = registry.containing(pointer - 1);
+  const auto isNamed = [&](const Object *object) {
+    return object && name && object->name &&
+           std::strcmp(name, object->name) == 0;
+  };
+  if (!(use & (Reads | Writes)) || isNamed(here) || isNamed(ended))
+    return nullptr;
+  for (Object *next : registry.overlapping({pointer, pointer + namedBytes}))
+    if (next->isAllocation
+            ? !here && !ended && next->range.begin - pointer <= headerBytes
+            : isNamed(next))
+      return next;
+  return nullptr;
+}
+
 /// An address may be both the end of one variable and the start of the next.
 Object *Launch::objectAt(Address pointer, const char *name, unsigned use) {
   Object *inside = registry.containing(pointer);
@@ -236,7 +258,9 @@ Object *Launch::collectTarget(std::span<const Link> links, Address pointer,
   if (pointer == 0)
     return nullptr;
   const Link &link = links.front();
-  Object *object = objectAt(pointer, link.name, use);
+  Object *object = objectAfter(pointer, link.name, use);
+  if (!object)
+    object = objectAt(pointer, link.name, use);
   const auto name = [&] {
     const char *known = link.name ? link.name : object->name;
     return known ? "'" + std::string(known) + "'" : "an allocation";
@@ -266,8 +290,8 @@ Object *Launch::collectTarget(std::span<const Link> links, Address pointer,
     const Link &inner = links[at];
     if (inner.depth != link.depth + 1)
       continue;
-    for (Address slot = range.begin +
-                        (pointer - range.begin + inner.offset) % inner.stride;
+    const long phase = (pointer - range.begin + inner.offset) % inner.stride;
+    for (Address slot = range.begin + (phase + inner.stride) % inner.stride;
          range.contains(pointerSlotAt(slot)); slot += inner.stride)
       if (Object *target =
               collectTarget(links.subspan(at), loadPointer(slot), inner.use))
