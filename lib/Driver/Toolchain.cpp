@@ -198,6 +198,8 @@ Words nvccCommand(const CommandLine &Line, const DeviceCompilation &Unit,
     Command.push_back("-std=c++" + std::to_string(deviceStandard(Line)));
   if (!Unit.Original || Line.has("-w"))
     Command.emplace_back("-w");
+  if (Unit.Original)
+    Command.emplace_back("--extended-lambda");
   append(Command, nvccArchitectureFlags(Line));
   append(Command, nvccMeaningFlags(Line));
   return Command;

@@ -74,6 +74,32 @@ bool isPlainNumber(QualType Type) {
                             Builtin->getKind());
 }
 
+/// Whether \p Function is a lambda that has captured the variable's value.
+bool hasCopyOf(const FunctionDecl &Function, const VarDecl &Variable) {
+  return isLambdaCallOperator(&Function) &&
+         !Variable.getType()->isArrayType() &&
+         llvm::any_of(cast<CXXMethodDecl>(Function).getParent()->captures(),
+                      [&](const LambdaCapture &Capture) {
+                        return Capture.getCaptureKind() == LCK_ByCopy &&
+                               Capture.getCapturedVar() == &Variable;
+                      });
+}
+
+/// What `[=]` stands for, or nothing if no list can take its place.
+std::string captureList(const LambdaExpr &Lambda) {
+  SmallVector<StringRef> Names;
+  for (const LambdaCapture &Capture : Lambda.captures()) {
+    const StringRef Name = Capture.capturesVariable()
+                               ? Capture.getCapturedVar()->getName()
+                               : "this";
+    // The elements of a pack have one name.
+    if (Capture.isExplicit() || llvm::is_contained(Names, Name))
+      return "";
+    Names.push_back(Name);
+  }
+  return llvm::join(Names, ", ");
+}
+
 class DeviceEditor {
 public:
   explicit DeviceEditor(Translation &Unit)
@@ -83,6 +109,7 @@ public:
 
 private:
   void findMentions(const FunctionDecl &Function, const FunctionFacts &Facts);
+  void orderCaptures();
   void makeSlot(const VarDecl &Variable, Slot &Made);
   void restrictInputs(const FunctionDecl &Kernel, const KernelEffects &Effects);
   void declareKernel(const FunctionDecl &Kernel, const KernelEffects &Effects);
@@ -120,7 +147,7 @@ void DeviceEditor::findMentions(const FunctionDecl &Function,
         return;
       const auto *E = cast<Expr>(S);
       const VarDecl *Variable = placeOf(E, AST).Variable;
-      if (!Variable)
+      if (!Variable || hasCopyOf(Function, *Variable))
         return;
       if (Variable->isLocalVarDeclOrParm() && !Variable->hasExternalStorage())
         return Whole.error(E->getExprLoc(),
@@ -134,6 +161,39 @@ void DeviceEditor::findMentions(const FunctionDecl &Function,
       Slots[Variable].Mentions.push_back(
           {E, &Function, Load == Facts.Accesses.end() ? nullptr : &*Load});
     });
+}
+
+/// A launch finds a closure's pointers by their offsets, and compilers agree on
+/// those only for captures that are listed.
+void DeviceEditor::orderCaptures() {
+  llvm::MapVector<SourceLocation, SmallVector<const LambdaExpr *>> Instances;
+  for (const FunctionDecl *Function : Whole.Functions)
+    walkEvaluated(Function->getBody(), [&](const Stmt *S) {
+      const auto *Lambda = dyn_cast<LambdaExpr>(S);
+      if (Lambda && Whole.runsOnHost(Function) &&
+          Lambda->getCaptureDefault() == LCD_ByCopy)
+        if (const auto *Side =
+                Lambda->getCallOperator()->getAttr<CUDADeviceAttr>();
+            Side && !Side->isImplicit())
+          Instances[Lambda->getCaptureDefaultLoc()].push_back(Lambda);
+    });
+  for (const auto &[Where, Lambdas] : Instances) {
+    const LambdaExpr &First = *Lambdas.front();
+    if (!holdsPointers(First.getType()) ||
+        llvm::range_size(First.implicit_captures()) < 2)
+      continue;
+    const std::string List = captureList(First);
+    if (!List.empty() && llvm::all_of(Lambdas, [&](const LambdaExpr *Other) {
+          return captureList(*Other) == List;
+        }))
+      Unit.Edits.add(Rewrites::Replacement, Where, List);
+    else if (llvm::any_of(First.captures(), [](const LambdaCapture &Capture) {
+               return Capture.capturesVariable() &&
+                      annotationOf(*Capture.getCapturedVar());
+             }))
+      Whole.error(Where, "this device lambda captures an annotated variable, "
+                         "and must list all its captures in place of '='");
+  }
 }
 
 void DeviceEditor::makeSlot(const VarDecl &Variable, Slot &Made) {
@@ -254,6 +314,7 @@ void DeviceEditor::declareKernel(const FunctionDecl &Kernel,
 }
 
 void DeviceEditor::run() {
+  orderCaptures();
   for (const auto &[Function, Facts] : Unit.Facts)
     if (Whole.runsOnDevice(Function))
       findMentions(*Function, Facts);

@@ -5,7 +5,6 @@
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/StmtCXX.h"
 #include "clang/Basic/CharInfo.h"
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace clang;
@@ -31,7 +30,8 @@ private:
   void checkCall(const PlacedCall &Placed, bool IsHostOnly);
   void checkForeignObject(const PlacedCall &Placed);
   void checkDeclarations(const DeclStmt &Declarations, const Stmt *Parent);
-  void trackNew(const CXXNewExpr &New);
+  void trackNew(const CXXNewExpr &New, bool HasChecks = true);
+  void trackInitializer(const Expr *Initializer);
   void before(const Expr *E, const Twine &Check) {
     Edits.add(Rewrites::BeforeCall, E->getSourceRange(), "(" + Check + ", ",
               ")");
@@ -233,7 +233,10 @@ void HostChecker::checkCall(const PlacedCall &Placed, bool IsHostOnly) {
   if (Placed.Kind == CallKind::Library && Name == "free" && !Made.Object)
     Edits.add(Rewrites::Lifetime, Made.Arguments[0]->getSourceRange(),
               "pemap::host::frees(", ")");
-  const bool IsForeign = Placed.Kind == CallKind::Foreign;
+  const bool IsForeign =
+      Placed.Kind == CallKind::Foreign ||
+      (Unit.MayLackChecks.contains(Whole.definitionOf(Made.Callee)) &&
+       !Made.Callee->isConstexpr());
   if (!IsHostOnly || !(IsForeign || Placed.Kind == CallKind::Library))
     return;
 
@@ -266,16 +269,10 @@ void HostChecker::checkCall(const PlacedCall &Placed, bool IsHostOnly) {
   if (!Plain || IsForeign || Made.Object)
     return;
 
-  const StringRef Tracked = llvm::StringSwitch<StringRef>(Name)
-                                .Case("malloc", "Malloc")
-                                .Case("calloc", "Calloc")
-                                .Case("realloc", "Realloc")
-                                .Case("aligned_alloc", "AlignedAlloc")
-                                .Case("posix_memalign", "PosixMemalign")
-                                .Default("");
+  const std::string Tracked = trackerOf(Made);
   if (!Tracked.empty())
     Edits.add(Rewrites::Replacement, Plain->getCallee()->getSourceRange(),
-              "pemap::host::tracked" + Tracked);
+              Tracked);
   else if (Name == "cudaDeviceReset")
     before(Plain, "pemap::host::beforeDeviceReset()");
   else if (llvm::is_contained<StringRef>(
@@ -284,7 +281,7 @@ void HostChecker::checkCall(const PlacedCall &Placed, bool IsHostOnly) {
     before(Plain, "pemap::host::joinDefaultStream()");
 }
 
-void HostChecker::trackNew(const CXXNewExpr &New) {
+void HostChecker::trackNew(const CXXNewExpr &New, bool HasChecks) {
   if (!isBytewise(New.getAllocatedType(), AST) ||
       (New.getOperatorNew() &&
        New.getOperatorNew()->isReservedGlobalPlacementOperator()))
@@ -306,10 +303,38 @@ void HostChecker::trackNew(const CXXNewExpr &New) {
       Edits.add(Rewrites::Lifetime, Size->getSourceRange(),
                 "pemap::host::New::count(", ")");
   }
-  Edits.add(Rewrites::Allocation, New.getSourceRange(),
-            IsUnset ? "pemap::host::New{pemap::host::Unset}("
-                    : "pemap::host::New{pemap::host::Initialized}(",
+  const SourceLocation Begin = New.getBeginLoc();
+  Edits.add(Rewrites::Allocation,
+            {Begin, Whole.EndsOfNew.lookup_or(Begin, New.getEndLoc())},
+            IsUnset && HasChecks
+                ? "pemap::host::New{pemap::host::Unset}("
+                : "pemap::host::New{pemap::host::Initialized}(",
             Count + ")");
+}
+
+/// Writes in initialisers have no checks, so the memory counts as written.
+void HostChecker::trackInitializer(const Expr *Initializer) {
+  walkEvaluated(Initializer, [&](const Stmt *S) {
+    if (const auto *New = dyn_cast<CXXNewExpr>(S))
+      trackNew(*New, /*HasChecks=*/false);
+    const auto Made = Call::of(S);
+    if (!Made || Whole.kindOf(*Made) != CallKind::Library)
+      return;
+    if (const auto *Owner = dyn_cast<CXXConstructorDecl>(Made->Callee);
+        Owner && Owner->getParent()->getName().ends_with("_ptr"))
+      for (const Expr *Argument : Made->Arguments)
+        if (Argument->getType()->isObjectPointerType())
+          Edits.add(Rewrites::Passing, Argument->getSourceRange(),
+                    "pemap::host::passes(" + spellingOf(Intent::Disown) + ", ",
+                    ")");
+    if (trackerOf(*Made).empty())
+      return;
+    Edits.add(Rewrites::Replacement,
+              cast<CallExpr>(S)->getCallee()->getSourceRange(),
+              trackerOf(*Made));
+    Edits.add(Rewrites::Allocation, S->getSourceRange(),
+              "pemap::host::passes(pemap::host::Edit, ", ")");
+  });
 }
 
 void HostChecker::checkDeclarations(const DeclStmt &Declarations,
@@ -325,6 +350,11 @@ void HostChecker::checkDeclarations(const DeclStmt &Declarations,
           Variable->getLocation(),
           "'" + Variable->getName() +
               "' must be declared by a statement of its own, in a block");
+    if (!Text.empty() && IsInBlock)
+      Text =
+          declareAcrossJumps(*Variable, Declarations,
+                             declaration(*Variable, Variable->getName()), Unit)
+              .value_or(Text);
     const FunctionDecl *Destructor = destructorOf(Variable->getType());
     if (Destructor && Whole.isForeign(Destructor) &&
         Variable->hasLocalStorage())
@@ -399,6 +429,8 @@ void HostChecker::checkFunction(const FunctionDecl &Function,
 void HostChecker::run() {
   findEscapes();
   declareGlobals();
+  for (const Expr *Initializer : Whole.Initializers)
+    trackInitializer(Initializer);
   for (const auto &[Function, Facts] : Unit.Facts)
     if (Whole.runsOnHost(Function))
       checkFunction(*Function, Facts);

@@ -50,6 +50,7 @@ private:
   void initialize(const VarDecl &Variable);
   Frame &frameFor(const void *Site, const FunctionDecl &Callee);
   void enter(Frame &Entered);
+  void openClosure(const CXXRecordDecl &Closure, const Cells &Object);
   Cells call(const Call &Made);
   Cells callWithoutBody(const Call &Made, const Cells &Object,
                         ArrayRef<Cells> Arguments);
@@ -281,6 +282,24 @@ Cells Analysis::callWithoutBody(const Call &Made, const Cells &Object,
                                                                  : Cells();
 }
 
+/// The captures of a lambda that the host made are known only as its members.
+void Analysis::openClosure(const CXXRecordDecl &Closure, const Cells &Object) {
+  if (const auto *Maker =
+          dyn_cast_or_null<FunctionDecl>(Closure.getParentFunctionOrMethod());
+      Maker && Whole.runsOnDevice(Maker) && !Whole.runsOnHost(Maker))
+    return;
+  for (const LambdaCapture &Capture : Closure.captures()) {
+    Cell &Into = Capture.capturesVariable() ? Captured[Capture.getCapturedVar()]
+                                            : Captured[&Closure];
+    if (Capture.getCaptureKind() == LCK_ByCopy ||
+        Capture.getCaptureKind() == LCK_StarThis)
+      flow(Object, Into);
+    else
+      for (const Cell *Holder : Object)
+        flow(Cells(Holder->Contents), Into);
+  }
+}
+
 Cells Analysis::call(const Call &Made) {
   const SourceLocation Site = Where;
   Cells Object = evaluate(Made.Object);
@@ -307,8 +326,10 @@ Cells Analysis::call(const Call &Made) {
   Frame &Entered = frameFor(Made.E, *Definition);
   Cell &Temporary = Current->Locals[Made.E];
   const auto *Method = dyn_cast<CXXMethodDecl>(Definition);
-  if (Method && Method->getParent()->isLambda())
+  if (Method && Method->getParent()->isLambda()) {
+    openClosure(*Method->getParent(), Object);
     Object = Captured[Method->getParent()].Contents;
+  }
   flow(Constructs ? Cells{&Temporary} : Object, Entered.This);
   for (const auto [Parameter, Given] :
        llvm::zip(Definition->parameters(), Arguments))

@@ -4,6 +4,7 @@
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "clang/AST/StmtCXX.h"
+#include "llvm/ADT/StringSwitch.h"
 
 using namespace clang;
 
@@ -84,6 +85,17 @@ void walkEvaluated(const Stmt *S,
   Visit(S);
   for (const Stmt *Child : evaluatedChildren(S))
     walkEvaluated(Child, Visit);
+}
+
+std::string trackerOf(const Call &Made) {
+  const StringRef Name = llvm::StringSwitch<StringRef>(Made.name())
+                             .Case("malloc", "Malloc")
+                             .Case("calloc", "Calloc")
+                             .Case("realloc", "Realloc")
+                             .Case("aligned_alloc", "AlignedAlloc")
+                             .Case("posix_memalign", "PosixMemalign")
+                             .Default("");
+  return Name.empty() || Made.Object ? "" : "pemap::host::tracked" + Name.str();
 }
 
 const CXXDestructorDecl *destructorOf(QualType Type) {
@@ -171,6 +183,8 @@ public:
       Marked.push_back(Found);
     if (const auto *Function = dyn_cast<FunctionDecl>(Found))
       add(Function);
+    if (const Expr *Initializer = initializerOf(*Found))
+      Owner.Initializers.insert(Initializer);
     if (const auto *Variable = dyn_cast<VarDecl>(Found);
         Variable && Variable->isFileVarDecl())
       walkEvaluated(Variable->getInit(), [&](const Stmt *S) {
@@ -198,6 +212,13 @@ public:
       Direct.insert(Accessed->IgnoreParens());
     if (const auto *Made = dyn_cast<CallExpr>(S))
       Direct.insert(Made->getCallee()->IgnoreParenImpCasts());
+    if (isa<CXXNewExpr>(S)) {
+      SourceLocation &End = Owner.EndsOfNew[S->getBeginLoc()];
+      if (End.isInvalid() ||
+          Owner.AST.getSourceManager().isBeforeInTranslationUnit(
+              End, S->getEndLoc()))
+        End = S->getEndLoc();
+    }
     const auto *Name = dyn_cast<DeclRefExpr>(S);
     if (!Name || Direct.contains(Name) || Name->isNonOdrUse())
       return true;
@@ -211,6 +232,18 @@ public:
   std::vector<const Decl *> Marked;
 
 private:
+  static const Expr *initializerOf(const Decl &Found) {
+    if (Found.isTemplated())
+      return nullptr;
+    if (const auto *Field = dyn_cast<FieldDecl>(&Found))
+      return Field->getInClassInitializer();
+    const auto *Variable = dyn_cast<VarDecl>(&Found);
+    return Variable && Variable->isFileVarDecl() &&
+                   !Variable->hasConstantInitialization()
+               ? Variable->getInit()
+               : nullptr;
+  }
+
   bool add(const FunctionDecl *Function) {
     return Function->doesThisDeclarationHaveABody() &&
            !Function->isTemplated() && !Function->isDefaulted() &&
@@ -303,6 +336,19 @@ void Program::findSides() {
   }
   for (const FunctionDecl *Function : reachedFrom(HostCode))
     OnHost.insert(Function);
+
+  // The device runs the initialisers of the fields of what it constructs.
+  for (const FunctionDecl *Function : OnDevice)
+    llvm::append_range(DeviceCode, codeOf(*Function));
+  FunctionSet Constructors;
+  while (!DeviceCode.empty())
+    walkEvaluated(DeviceCode.pop_back_val(), [&](const Stmt *S) {
+      if (const auto *Default = dyn_cast<CXXDefaultInitExpr>(S))
+        Initializers.remove(Default->getField()->getInClassInitializer());
+      if (const auto *Made = dyn_cast<CXXConstructExpr>(S);
+          Made && Constructors.insert(Made->getConstructor()))
+        llvm::append_range(DeviceCode, codeOf(*Made->getConstructor()));
+    });
 }
 
 FunctionSet Program::reachedFrom(ArrayRef<const Stmt *> Roots) const {

@@ -82,6 +82,10 @@ public:
   llvm::DenseSet<const clang::VarDecl *> Aliased;
   /// Canonical, of those that the initialiser of a global names.
   llvm::DenseSet<const clang::VarDecl *> NamedByInitializers;
+  /// Of the host's globals and of fields: code that is in no function.
+  llvm::SetVector<const clang::Expr *> Initializers;
+  /// By their starts. In an instance, a `new` may not know where it ends.
+  llvm::DenseMap<clang::SourceLocation, clang::SourceLocation> EndsOfNew;
 
 private:
   class Collector;
@@ -102,6 +106,9 @@ llvm::SmallVector<const clang::Stmt *> codeOf(const clang::FunctionDecl &F);
 void walkEvaluated(const clang::Stmt *S,
                    llvm::function_ref<void(const clang::Stmt *)> Visit);
 llvm::SmallVector<const clang::Stmt *> evaluatedChildren(const clang::Stmt *S);
+
+/// The runtime's stand-in for a function that allocates; otherwise empty.
+std::string trackerOf(const Call &Made);
 
 const clang::CXXDestructorDecl *destructorOf(clang::QualType Type);
 

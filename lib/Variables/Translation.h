@@ -46,12 +46,24 @@ struct Translation {
   llvm::MapVector<const clang::FunctionDecl *, KernelEffects> Kernels = {};
   /// The statements that the runtime may run elsewhere, without their checks.
   llvm::DenseSet<const clang::Stmt *> Nests = {};
+  /// The functions that the linker may replace with a copy without checks.
+  FunctionSet MayLackChecks = {};
   bool HasRegions = false;
   Rewrites Edits = {};
   std::string Prologue = {};
   /// Statements that run before main.
   std::string StartUp = {};
 };
+
+/// Gives inline functions and templates with checks symbols of their own.
+void separateSymbols(Translation &Unit);
+
+/// If a jump passes \p Declaration, tells the runtime of \p Variable where the
+/// jump lands, and returns the text that is to follow the declaration.
+std::optional<std::string>
+declareAcrossJumps(const clang::VarDecl &Variable,
+                   const clang::DeclStmt &Declaration,
+                   llvm::StringRef Arguments, Translation &Unit);
 
 /// Tells the runtime of objects, and of the host's uses of them.
 void checkHostCode(Translation &Unit);

@@ -97,6 +97,7 @@ VariablesText translateVariables(ASTContext &AST, const Plan &Planned,
   for (const FunctionDecl *Function : Whole.Functions)
     if (Function->hasAttr<CUDAGlobalAttr>())
       Unit.Kernels[Function] = findEffects(*Function, Whole);
+  separateSymbols(Unit);
   checkHostCode(Unit);
   editLaunches(Unit);
   editDeviceCode(Unit);

@@ -38,10 +38,15 @@
   (shape.blocks, shape.threads, shape.sharedBytes, shape.stream)
 #endif
 #define PEMAP_UNWRAP(...) __VA_ARGS__
+/// Keeps an inline function with checks apart from other files' copies.
+#define PEMAP_CHECKED __attribute__((abi_tag("pemap")))
 
 namespace pemap::host {
 
 using Pointer = const volatile void *;
+
+/// Does for a template in the global namespace what PEMAP_CHECKED does.
+struct Checked;
 
 /// The least and the greatest value of an integer expression in a loop.
 struct Span {
@@ -290,6 +295,25 @@ public:
 
 private:
   Pointer at;
+};
+
+/// The same where a jump passes the declaration. It precedes the jump, and is
+/// entered at the declaration and where the jump lands.
+class PassedLocal {
+public:
+  PassedLocal() = default;
+  PassedLocal(const PassedLocal &) = delete;
+  PassedLocal &operator=(const PassedLocal &) = delete;
+  ~PassedLocal() { retire(at); }
+
+  void enter(const char *name, Pointer begin, size_t bytes,
+             unsigned properties) {
+    at = begin;
+    declare(name, at, bytes, properties);
+  }
+
+private:
+  Pointer at = nullptr;
 };
 
 // The C library's functions, which also tell of the allocation.

@@ -261,14 +261,19 @@ Object *Launch::collectTarget(std::span<const Link> links, Address pointer,
   Object *object = objectAfter(pointer, link.name, use);
   if (!object)
     object = objectAt(pointer, link.name, use);
+  // Unless it has been used as annotated memory, it may long have been freed.
+  if (object && object->isDisowned && !object->name && !(use & Annotated))
+    object = nullptr;
   const auto name = [&] {
     const char *known = link.name ? link.name : object->name;
     return known ? "'" + std::string(known) + "'" : "an allocation";
   };
   if (!object && (use & Annotated) && link.name)
-    fail("uses " + name() +
-         ", whose memory is not known: it must be an annotated variable that a "
-         "CUDA source defines, or come from malloc or new in such a source");
+    fail(
+        "uses " + name() +
+        ", whose memory is not known: it must be an annotated variable that a "
+        "CUDA source defines, or come from malloc or new in such a source, and "
+        "not from a library, as with std::vector or std::make_unique");
   if (!object) {
     traits |= UsesOtherMemory;
     return nullptr;
@@ -467,6 +472,8 @@ void Launch::run(const cudaStream_t *usersStream, void *context,
       operand.object->mirror->deviceWrote();
     if ((operand.use & Writes) && (operand.use & Awaited))
       operand.object->mirror->fetchEarly(channel);
+    if (operand.object->isDisowned)
+      Registry::bringHome(*operand.object);
   }
   ++Registry::epoch;
   // CUDA prints when the host waits.

@@ -91,14 +91,17 @@ Mirror &Registry::mirrorOf(Object &object) {
   return *object.mirror;
 }
 
+void Registry::bringHome(Object &object) {
+  if (!object.mirror)
+    return;
+  object.mirror->evict();
+  object.mirror->unpin();
+  object.mirror = nullptr;
+}
+
 void Registry::close() {
-  for (const auto &[begin, object] : watched) {
-    if (!object->mirror)
-      continue;
-    object->mirror->evict();
-    object->mirror->unpin();
-    object->mirror = nullptr;
-  }
+  for (const auto &[begin, object] : watched)
+    bringHome(*object);
   closed = started.has_value();
 }
 
@@ -107,8 +110,10 @@ void Registry::hostTouches(Object &object, host::Intent intent, Range bytes) {
     object.contents = Contents::Any;
   if (object.mirror)
     object.mirror->hostTouches(intent, bytes.within(object.range));
-  if (intent == host::Disown && object.isAllocation)
-    remove(object);
+  if (intent == host::Disown && object.isAllocation) {
+    object.isDisowned = true;
+    bringHome(object);
+  }
 }
 
 } // namespace pemap::runtime

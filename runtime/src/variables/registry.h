@@ -24,6 +24,9 @@ struct Object {
   /// Tells it from earlier objects at its address.
   long serial;
   long lastLaunch = 0;
+  /// Its owner frees it without notice, so it is on the device only for the
+  /// length of a launch.
+  bool isDisowned = false;
   std::unique_ptr<Mirror> mirror = nullptr;
 
   bool isResident() const { return mirror && mirror->isResident(); }
@@ -58,6 +61,8 @@ public:
   Queues &queues();
   Queues *queuesIfStarted() { return started ? &*started : nullptr; }
   Mirror &mirrorOf(Object &object);
+  /// Brings the host up to date, and drops the device's copy.
+  static void bringHome(Object &object);
   /// Brings the host up to date, and ends all use of the device.
   void close();
 
