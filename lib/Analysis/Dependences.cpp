@@ -308,8 +308,12 @@ Dependences::testWavefront(ArrayRef<const Access *> OneBase, int Skew) {
       unite(Result.Shapes, Met.Shapes);
       const Set Overlap =
           Met.Overlap.intersect(Backwards.unite(Table.other(Backwards)));
-      if (!Table.withLimits(Overlap).is_empty())
+      if (Table.withLimits(Overlap).is_empty())
+        continue;
+      const Set Bad = Table.inputsOf(Overlap);
+      if (!Table.isUnexpected(Bad))
         return {explain(*Write, *Other, Overlap, Outer), {}, {}};
+      unite(Result.Shapes, {Table.excludes(Bad)});
     }
   return Result;
 }

@@ -377,15 +377,13 @@ std::optional<Pieces> Evaluator::merge(const PHINode &Phi) {
 std::optional<Pieces> Evaluator::selection(const PHINode &Phi, const Loop &L) {
   if (!L.isLoopSimplifyForm())
     return std::nullopt;
-  if (Phi.getType()->isPointerTy()) {
-    // A pointer that moves by data still stays in its array.
-    SmallVector<const Value *> Objects;
-    getUnderlyingObjects(&Phi, Objects, nullptr, 0);
-    if (Objects.size() != 1 || !Nest.isFixed(Objects.front()))
-      return std::nullopt;
-    return combine(modular(Objects.front()), {unknown(&Phi, true)},
-                   Phi.getParent(), add);
-  }
+  // A pointer is followed by its distance from where it starts.
+  const Pieces Origin =
+      Phi.getType()->isPointerTy()
+          ? modular(Phi.getIncomingValueForBlock(L.getLoopPreheader()))
+          : Pieces{fixed(0, true, true)};
+  if (Origin.size() != 1)
+    return std::nullopt;
   SmallSetVector<const Value *, 8> Choices;
   Choices.insert(&Phi);
   Piece Result = unknown(&Phi, true);
@@ -405,8 +403,12 @@ std::optional<Pieces> Evaluator::selection(const PHINode &Phi, const Loop &L) {
     }
     if (isa<UndefValue>(Choices[Next]))
       continue;
+    const auto *Beside = dyn_cast_if_present<GEPOperator>(I);
     const Value *Counter =
-        IsInside && isa<CastInst>(I) ? I->getOperand(0) : Choices[Next];
+        IsInside && (isa<CastInst>(I) ||
+                     (Beside && Beside->hasAllConstantIndices()))
+            ? I->getOperand(0)
+            : Choices[Next];
     const auto *Counted = dyn_cast<PHINode>(Counter);
     if (IsInside && !(Counted && Counted->getParent() == L.getHeader() &&
                       Nest.Inductions.contains(Counted)))
@@ -418,8 +420,13 @@ std::optional<Pieces> Evaluator::selection(const PHINode &Phi, const Loop &L) {
                        : TestsFirst
                            ? Shape.Header.Points.intersect(Shape.Passing)
                            : Shape.Header.Points;
-    for (const Piece &Case : exact(Choices[Next], true, L.getHeader())) {
-      if (!Table.isAffine(Case.Value))
+    for (Piece Case : Phi.getType()->isPointerTy()
+                          ? modular(Choices[Next])
+                          : exact(Choices[Next], true, L.getHeader())) {
+      Case.Value = Case.Value - Origin.front().Value;
+      if (!Table.isAffine(Case.Value) || Case.Value.mentions([&](SymbolId Id) {
+            return Table[Id].Base != nullptr;
+          }))
         return std::nullopt;
       unite(Result.Needs, Case.Needs);
       Values = Values.unite(
@@ -432,13 +439,31 @@ std::optional<Pieces> Evaluator::selection(const PHINode &Phi, const Loop &L) {
     }
   }
   Result.When = Values.coalesce();
-  return Pieces{Result};
+  if (!Phi.getType()->isPointerTy())
+    return Pieces{Result};
+  return combine(Origin, {Result}, Phi.getParent(), add);
+}
+
+/// A pointer that moves by data still stays in its array.
+std::optional<Pieces> Evaluator::wandering(const PHINode &Phi) {
+  SmallVector<const Value *> Objects;
+  getUnderlyingObjects(&Phi, Objects, nullptr, 0);
+  if (Objects.size() != 1 || !Nest.isFixed(Objects.front()))
+    return std::nullopt;
+  return combine(modular(Objects.front()), {unknown(&Phi, true)},
+                 Phi.getParent(), add);
 }
 
 std::optional<Pieces> Evaluator::induction(const PHINode &Phi, const Loop &L) {
   const auto Found = Nest.Inductions.find(&Phi);
-  if (Found == Nest.Inductions.end())
-    return selection(Phi, L);
+  if (Found == Nest.Inductions.end()) {
+    // Reductions over the parallel loop know a pointer by its array alone.
+    const bool IsPointer = Phi.getType()->isPointerTy();
+    std::optional<Pieces> Chosen =
+        IsPointer && L.isOutermost() ? std::nullopt : selection(Phi, L);
+    return !Chosen && IsPointer && L.isLoopSimplifyForm() ? wandering(Phi)
+                                                          : std::move(Chosen);
+  }
   const LoopShape Shape = shapeOf(&L);
   const Pieces Start =
       modular(Phi.getIncomingValueForBlock(L.getLoopPreheader()));

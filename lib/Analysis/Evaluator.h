@@ -104,6 +104,7 @@ private:
   Piece unknown(const llvm::Value *V, bool Signed);
   SymbolId symbolFor(const llvm::Value *V, int Role, Symbol New);
   SymbolId loaded(const llvm::LoadInst &Load, bool Signed);
+  std::optional<Pieces> wandering(const llvm::PHINode &Phi);
   std::optional<Pieces> selection(const llvm::PHINode &Phi,
                                   const llvm::Loop &L);
   Piece fixed(Polynomial Value, bool Signed, bool Unsigned) const;
@@ -146,6 +147,7 @@ private:
   std::vector<ExitTest> exitTests(const llvm::Loop &L, bool &Complete) const;
   std::optional<Comparison> untilWrap(const ExitTest &Test);
   std::optional<Comparison> compare(const ExitTest &Test);
+  bool mustBeMet(const ExitTest &Test, const llvm::Loop &L) const;
   std::optional<Bound> bound(const ExitTest &Test, const llvm::Loop &L);
   bool boundStepped(const Piece &Difference, const llvm::Loop &L, Bound &Into);
   std::optional<LoopShape::Stepped> findStepped(const llvm::Loop &L,

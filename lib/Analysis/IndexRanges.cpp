@@ -245,8 +245,15 @@ Footprints::valuesInSearch(const PHINode &Phi, bool Signed, const Set &Points) {
       Points, [&](SymbolId Id) { return L.contains(M.Table[Id].Scope); });
   const std::optional<Formula> First =
       valuesOf(Incoming(Phi, L.getLoopPreheader()), Outside);
-  const std::optional<Formula> Later =
-      valuesOf(Changes, Repeats, /*MayScan=*/false);
+  std::optional<Formula> Later = valuesOf(Changes, Repeats, /*MayScan=*/false);
+  if (!Later) {
+    // The limits may come from data, as the ends of two rows that are merged.
+    std::vector<SymbolId> Limits = M.Table.symbolsOf(Repeats);
+    erase_if(Limits,
+             [&](SymbolId Id) { return L.contains(M.Table[Id].Scope); });
+    Later =
+        valuesOf(Changes, withIndexRanges(Repeats, Limits), /*MayScan=*/false);
+  }
   return First && Later
              ? std::optional("pemap::either(" + *First + ", " + *Later + ")")
              : std::nullopt;

@@ -190,6 +190,23 @@ bool Evaluator::boundStepped(const Piece &Difference, const Loop &L,
   return true;
 }
 
+/// Whether only an overflow, or a walk through all addresses, could otherwise
+/// end the loop.
+bool Evaluator::mustBeMet(const ExitTest &Test, const Loop &L) const {
+  const BasicBlock *Exiting = L.getExitingBlock();
+  return Exiting &&
+         is_contained(Exiting->getTerminator()->operand_values(),
+                      Test.Compare) &&
+         any_of(Test.Compare->operand_values(), [&](const Value *Side) {
+           const auto Found = Nest.Inductions.find(dyn_cast<PHINode>(Side));
+           return Found != Nest.Inductions.end() &&
+                  Found->first->getParent() == L.getHeader() &&
+                  (Found->second.NoSignedWrap ||
+                   Side->getType()->isPointerTy() ||
+                   Side->getType()->isIntegerTy(64));
+         });
+}
+
 std::optional<Evaluator::Bound> Evaluator::bound(const ExitTest &Test,
                                                  const Loop &L) {
   const std::optional<Comparison> Compared = compare(Test);
@@ -232,9 +249,9 @@ std::optional<Evaluator::Bound> Evaluator::bound(const ExitTest &Test,
           Table.zero(Case.Value).intersect(Table.nonNegative(Counter)),
           [&](SymbolId Id) { return Id == Shape.Counter; });
       const auto Needs = guardAgainst(Where.subtract(Meets), Where);
-      if (!Needs)
+      if (!Needs && !(Table.comesFromData(Case.Value) && mustBeMet(Test, L)))
         return std::nullopt;
-      unite(Result.Needs, *Needs);
+      unite(Result.Needs, Needs.value_or(Guards()));
       Case.Value = Case.Value + Slope;
       Result.StaysEnded = false;
     }

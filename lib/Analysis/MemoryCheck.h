@@ -11,7 +11,7 @@ namespace pemap {
 class MemoryCheck {
 public:
   MemoryCheck(Model &M, AccessesByBase ByBase)
-      : M(M), Tests(M), Updates(M, Tests), Plain(std::move(ByBase)) {}
+      : M(M), Tests(M), Updates(M, Tests, ByBase), Plain(std::move(ByBase)) {}
 
   /// \p Into holds the loops up to \p Level, and gets the private arrays.
   std::optional<Refusal> checkLevel(unsigned Level, Nest &Into, Guards &Needs);

@@ -17,7 +17,7 @@ SmallVector<Integer> declaredRows(const clang::Expr *Element,
   SmallVector<Integer> Rows;
   while (Element) {
     Element = Element->IgnoreParenImpCasts();
-    if (Element->getType()->isArrayType())
+    if (Element->getType()->isArrayType() && isa<ArraySubscriptExpr>(Element))
       if (const auto Bytes = constantSize(AST, Element->getType()))
         Rows.emplace_back(*Bytes);
     const auto *Member = dyn_cast<MemberExpr>(Element);
@@ -36,7 +36,7 @@ void expectLoopsToFitRows(ArrayRef<Access> All, Model &M) {
     for (const auto &[Product, Coefficient] : A.Offset.terms())
       if (Product.size() == 1 && M.Table[Product[0]].Kind == Symbol::Counter)
         Steps[Product[0]] = abs(Coefficient);
-    if (Steps.size() < 2 || !A.Exact)
+    if (Steps.empty() || !A.Exact)
       continue;
 
     const SmallVector<Integer> Declared =
@@ -46,12 +46,16 @@ void expectLoopsToFitRows(ArrayRef<Access> All, Model &M) {
         A.Writes && none_of(All, [&](const Access &Read) {
           return !Read.Writes && Read.Base == A.Base && Read.Offset == A.Offset;
         });
-    for (const auto &[Counter, Step] : Steps)
+    for (const auto &[Counter, Step] : Steps) {
+      SmallVector<Integer> Rows = Declared;
       for (const Integer &Row : make_second_range(Steps))
-        if (Step < Row && (is_contained(Declared, Row) ||
-                           (OnlyStores && Row >= Step * ShortestFlatRow)))
-          M.Table.expectNoPointIn(A.Points.intersect(
-              M.Table.nonNegative(Polynomial::symbol(Counter) * Step - Row)));
+        if (OnlyStores && Row >= Step * ShortestFlatRow)
+          Rows.push_back(Row);
+      erase_if(Rows, [&](const Integer &Row) { return Row <= Step; });
+      if (!Rows.empty())
+        M.Table.expectNoPointIn(A.Points.intersect(M.Table.nonNegative(
+            Polynomial::symbol(Counter) * Step - *min_element(Rows))));
+    }
   }
 }
 

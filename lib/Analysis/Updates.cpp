@@ -120,8 +120,11 @@ std::optional<Update> asUpdate(const clang::Stmt &S,
   }
 }
 
-UpdateFinder::UpdateFinder(Model &M, Dependences &Memory)
+UpdateFinder::UpdateFinder(Model &M, Dependences &Memory,
+                           const AccessesByBase &ByBase)
     : M(M), Memory(Memory) {
+  for (const auto &OneBase : make_second_range(ByBase))
+    append_range(Accesses, OneBase);
   const std::function<void(const clang::Stmt *)> AddUnused =
       [&](const clang::Stmt *S) {
         const auto *E = dyn_cast<clang::Expr>(S);
@@ -152,6 +155,24 @@ const Update *UpdateFinder::updateOf(const Access &A) const {
   return Found == ByLvalue.end() ? nullptr : &Found->second;
 }
 
+/// As in a gradient: each outer iteration works through a row of its own with
+/// several loops, and \p Inner then adds that row to one vector. Run apart,
+/// those loops would each start once for every row.
+bool UpdateFinder::addsRowOfSample(const Access &A, const Loop &Inner) const {
+  const Loop &Outer = *Inner.getParentLoop();
+  const auto MovesWith = [&](const Access &Own, const Loop &L) {
+    return any_of(Own.subscripts(), [&](const Access::Entry &E) {
+      return !E.Offset.coefficient(M.Values.shapeOf(&L).Counter).isZero();
+    });
+  };
+  return Outer.isOutermost() && Inner.isInnermost() &&
+         Outer.getSubLoops().size() > 1 && !MovesWith(A, Outer) &&
+         any_of(Accesses, [&](const Access *Read) {
+           return !Read->Writes && MovesWith(*Read, Outer) &&
+                  MovesWith(*Read, Inner);
+         });
+}
+
 /// As in "y[j] += a[i][j]", where the loop over j needs no accumulator.
 bool UpdateFinder::isOwnedByInnerLoop(const Access &A) const {
   if (A.comesFromData(M.Table))
@@ -163,7 +184,7 @@ bool UpdateFinder::isOwnedByInnerLoop(const Access &A) const {
     const auto Moves = [&](const Access::Entry &E) {
       return !E.Offset.coefficient(Counter).isZero();
     };
-    if (any_of(A.subscripts(), Moves) &&
+    if (any_of(A.subscripts(), Moves) && !addsRowOfSample(A, *L) &&
         !A.Points
              .intersect(
                  M.Table.nonNegative(Polynomial::symbol(Counter) - ShortLoop))

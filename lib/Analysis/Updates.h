@@ -13,7 +13,7 @@ std::optional<Update> asUpdate(const clang::Stmt &S,
 /// scatter-adds.
 class UpdateFinder {
 public:
-  UpdateFinder(Model &M, Dependences &Memory);
+  UpdateFinder(Model &M, Dependences &Memory, const AccessesByBase &ByBase);
 
   /// Takes the updates out of \p OneBase, if that is likely to be the fastest
   /// way and nothing else of the nest meets them.
@@ -28,10 +28,12 @@ public:
 
 private:
   const Update *updateOf(const Access &A) const;
+  bool addsRowOfSample(const Access &A, const llvm::Loop &Inner) const;
   bool isOwnedByInnerLoop(const Access &A) const;
 
   Model &M;
   Dependences &Memory;
+  std::vector<const Access *> Accesses;
   std::map<const clang::Expr *, Update> ByLvalue;
   llvm::SmallPtrSet<const Access *, 4> Claimed;
   std::vector<const Access *> Stores;
