@@ -377,11 +377,21 @@ std::optional<Pieces> Evaluator::merge(const PHINode &Phi) {
 std::optional<Pieces> Evaluator::selection(const PHINode &Phi, const Loop &L) {
   if (!L.isLoopSimplifyForm())
     return std::nullopt;
-  // A pointer is followed by its distance from where it starts.
-  const Pieces Origin =
-      Phi.getType()->isPointerTy()
-          ? modular(Phi.getIncomingValueForBlock(L.getLoopPreheader()))
-          : Pieces{fixed(0, true, true)};
+  // A pointer is followed by its distance from where it starts or, if it starts
+  // as null, from its array.
+  const Value *Start = Phi.getIncomingValueForBlock(L.getLoopPreheader());
+  const bool StartsNull = isa<ConstantPointerNull>(Start);
+  if (StartsNull) {
+    SmallVector<const Value *> Objects;
+    getUnderlyingObjects(&Phi, Objects, nullptr, 0);
+    erase(Objects, Start);
+    if (Objects.size() != 1 || !Nest.isFixed(Objects.front()))
+      return std::nullopt;
+    Start = Objects.front();
+  }
+  const Pieces Origin = Phi.getType()->isPointerTy()
+                            ? modular(Start)
+                            : Pieces{fixed(0, true, true)};
   if (Origin.size() != 1)
     return std::nullopt;
   SmallSetVector<const Value *, 8> Choices;
@@ -401,14 +411,20 @@ std::optional<Pieces> Evaluator::selection(const PHINode &Phi, const Loop &L) {
       Choices.insert_range(I->operand_values());
       continue;
     }
-    if (isa<UndefValue>(Choices[Next]))
+    if (isa<UndefValue>(Choices[Next]) ||
+        (StartsNull && isa<ConstantPointerNull>(Choices[Next])))
       continue;
-    const auto *Beside = dyn_cast_if_present<GEPOperator>(I);
-    const Value *Counter =
-        IsInside && (isa<CastInst>(I) ||
-                     (Beside && Beside->hasAllConstantIndices()))
-            ? I->getOperand(0)
-            : Choices[Next];
+    // The counter may be converted, stepped, or a subscript of a fixed array.
+    const Value *Counter = Choices[Next];
+    if (const auto *Element = dyn_cast<GEPOperator>(Counter);
+        IsInside && Element)
+      Counter = Element->hasAllConstantIndices() ? Element->getPointerOperand()
+                : Element->getNumIndices() == 1 &&
+                        Nest.isFixed(Element->getPointerOperand())
+                    ? Element->getOperand(1)
+                    : Counter;
+    if (const auto *Cast = dyn_cast<CastInst>(Counter); IsInside && Cast)
+      Counter = Cast->getOperand(0);
     const auto *Counted = dyn_cast<PHINode>(Counter);
     if (IsInside && !(Counted && Counted->getParent() == L.getHeader() &&
                       Nest.Inductions.contains(Counted)))
@@ -441,7 +457,13 @@ std::optional<Pieces> Evaluator::selection(const PHINode &Phi, const Loop &L) {
   Result.When = Values.coalesce();
   if (!Phi.getType()->isPointerTy())
     return Pieces{Result};
-  return combine(Origin, {Result}, Phi.getParent(), add);
+  std::optional<Pieces> Pointers =
+      combine(Origin, {Result}, Phi.getParent(), add);
+  if (Pointers && StartsNull) {
+    Pointers->push_back(fixed(0, true, true));
+    Pointers->back().Exact = false;
+  }
+  return Pointers;
 }
 
 /// A pointer that moves by data still stays in its array.

@@ -29,7 +29,8 @@ int main(void) {
       unsigned *a = pool + Half, *c = pool + 5 * Half, hash = 0;
       // The arrays are apart, the same, or shifted; the last call is nearly empty.
       unsigned *b = call == 1 ? a : call == 2 ? a + 3 : pool + 3 * Half;
-      loops[f](a, b, c, call == 3 ? %d : 19 + call, call == 3 ? 1 : 13 + 4 * call, 3 - call);
+      loops[f](a, b, c, call == 3 ? %d : 19 + call,
+               call == 3 ? 1 : 13 + 4 * call, 3 - call);
       for (int i = 0; i < 6 * Half; i++)
         hash = hash * 31 + pool[i];
       for (int i = 0; i < Rows * Rows; i++)
@@ -45,7 +46,7 @@ class Writer:
         self.choose = random.Random(seed).choice
 
     def header(self, name, outer):
-        low = self.choose(["0", "0", "1", "2"] + outer)
+        low = self.choose(["0", "0", "1", "2", *outer])
         high = self.choose(["n", "m", "n - 1", "17"] + [f"{o} + 1" for o in outer])
         kind = self.choose(["int ", "int ", "long ", ""])
         step = self.choose(["1", "1", "1", "2", "3", "(k + 1)"])
@@ -65,8 +66,24 @@ class Writer:
             return f"rows[{i} + {self.choose('001')}][{j} + {self.choose('001')}]"
         subscript = self.choose(
             [cell] * 8
-            + [f"{cell} + 1", f"{cell} - 1", f"{cell} - m", f"{cell} + k", f"2 * ({cell})", j, "k", "5"]
-            + [f"{j} * n + {i}", f"40 * {i} + {j}", f"n - {j}", f"pick[{j}]", f"{j} / 2", f"({j} + 1) % m"]
+            + [
+                f"{cell} + 1",
+                f"{cell} - 1",
+                f"{cell} - m",
+                f"{cell} + k",
+                f"2 * ({cell})",
+                j,
+                "k",
+                "5",
+            ]
+            + [
+                f"{j} * n + {i}",
+                f"40 * {i} + {j}",
+                f"n - {j}",
+                f"pick[{j}]",
+                f"{j} / 2",
+                f"({j} + 1) % m",
+            ]
             + [f"{j} > 2 ? {j} - 1 : {j}"]
         )
         return f"{array}[{subscript}]"
@@ -74,12 +91,26 @@ class Writer:
     def value(self, counters):
         element = self.element(counters, self.choose("bbbca"))
         return self.choose(
-            [element] * 4 + [f"{element} + {counters[-1]}", f"twice({element})", f"{element} + t", counters[0]]
+            [element] * 4
+            + [
+                f"{element} + {counters[-1]}",
+                f"twice({element})",
+                f"{element} + t",
+                counters[0],
+            ]
         )
 
     def condition(self, counters):
         i = self.choose(counters)
-        return self.choose([f"{i} > 2", f"{i} % 2", f"{i} != k", "k > 1", f"{self.element(counters, 'b')} & 4"])
+        return self.choose(
+            [
+                f"{i} > 2",
+                f"{i} % 2",
+                f"{i} != k",
+                "k > 1",
+                f"{self.element(counters, 'b')} & 4",
+            ]
+        )
 
     def statement(self, counters):
         target, value = self.element(counters, self.choose("aaac")), self.value(counters)
@@ -98,26 +129,31 @@ class Writer:
                 f"{target} = s; s += {value};",
                 f"if ({test}) c[used++] = {value};",
                 f"*out++ = {value};",
-                f"{{ unsigned v = {value}; if (v {self.choose(['>', '>='])} top) top = v, where = {i}; }}",
+                f"{{ unsigned v = {value};"
+                f" if (v {self.choose(['>', '>='])} top) top = v, where = {i}; }}",
                 f"{{ unsigned v = {value}; top = v > top ? v : top; }}",
-                f"for (int q = 0; q < 3; q++) own[q] = {value} + q; {target} = own[{i} % 3];",
+                f"for (int q = 0; q < 3; q++) own[q] = {value} + q;"
+                f" {target} = own[{i} % 3];",
                 f"for (int q = 0; q < m; q++) {target} += b[{i} * m + q];",
             ]
         )
 
     def nest(self, counters):
         name = "ij"[len(counters)]
-        header, counters = self.header(name, counters), counters + [name]
+        header, counters = self.header(name, counters), [*counters, name]
         parts = [self.statement(counters) for _ in range(self.choose([1, 1, 2]))]
         if len(counters) == 1 and self.choose([0, 1]):
-            parts = self.choose([[], [], [], parts[:1]]) + [self.nest(counters)]
+            parts = [*self.choose([[], [], [], parts[:1]]), self.nest(counters)]
         return header + " {\n" + "\n".join(parts) + "\n}"
 
     def function(self, number):
         body = self.nest([])
         if self.choose([0, 0, 0, 1]):
-            between = self.choose(["", "a[1] = b[2];", "{ unsigned *p = a; a = b; b = p; }", "s += a[3];"])
-            body = f"for (int step = 0; step < 2; step++) {{\n{body}\n{between}\n{self.nest([])}\n}}"
+            between = self.choose(
+                ["", "a[1] = b[2];", "{ unsigned *p = a; a = b; b = p; }", "s += a[3];"]
+            )
+            steps = f"{body}\n{between}\n{self.nest([])}"
+            body = f"for (int step = 0; step < 2; step++) {{\n{steps}\n}}"
         shown = self.choose(["0", "t", "i + 100 * j", "own[1]", "out - c"])
         return f"""\
 static void loop{number}(unsigned *a, unsigned *b, unsigned *c, int n, int m, int k) {{
@@ -137,7 +173,8 @@ def main():
     for number in range(count):
         print(writer.function(number))
     names = ", ".join(f"loop{number}" for number in range(count))
-    print(f"static void (*loops[])(unsigned *, unsigned *, unsigned *, int, int, int) = {{{names}}};")
+    parameters = "unsigned *, unsigned *, unsigned *, int, int, int"
+    print(f"static void (*loops[])({parameters}) = {{{names}}};")
     print(MAIN % (seed % 2))
 
 
