@@ -1,6 +1,7 @@
 // The statements, expressions and types that lib/Emit can print.
 #include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Survey.h"
+#include "pemap/Frontend/Syntax.h"
 
 using namespace clang;
 
@@ -134,10 +135,15 @@ StringRef unprintable(const Stmt &S) {
                ? Constructed
                : "";
   }
-  case Stmt::MemberExprClass:
-    return isa<FieldDecl>(cast<MemberExpr>(S).getMemberDecl())
-               ? ""
-               : "a static member that is named through an object";
+  case Stmt::MemberExprClass: {
+    const auto *Field =
+        dyn_cast<FieldDecl>(cast<MemberExpr>(S).getMemberDecl());
+    if (!Field)
+      return "a static member that is named through an object";
+    return isWideBitField(Field) && !Field->getLangOpts().CPlusPlus
+               ? "a bit-field wider than int"
+               : "";
+  }
   case Stmt::DeclRefExprClass:
     return isa<BindingDecl>(cast<DeclRefExpr>(S).getDecl()) ? ""
                                                             : unprintableInC(S);

@@ -76,6 +76,20 @@ bool NestFinder::isUnderOpenMp(const Stmt &S) const {
          });
 }
 
+bool NestFinder::isUnderOpenMp(const Region &R) const {
+  const SourceManager &Sources = Context.Analysis.AST.getSourceManager();
+  const SourceLocation Start =
+      Sources.getExpansionLoc(R.Start.Range.getBegin());
+  return Context.UsesOpenMp &&
+         contains(R.Function->getBody(), [&](const Stmt *S) {
+           return !isa<Expr>(S) && S->getSourceRange().isValid() &&
+                  isUnderOpenMp(*S) &&
+                  Sources.isPointWithin(
+                      Start, Sources.getExpansionLoc(S->getBeginLoc()),
+                      Sources.getExpansionLoc(S->getEndLoc()));
+         });
+}
+
 bool NestFinder::findHiddenGlobals(PlannedNest &Into) const {
   Surveyor &Surveys = Context.Analysis.Surveys;
   const Stmt &S = *Into.Facts.Statement;
@@ -125,6 +139,17 @@ Verdict NestFinder::judge(const Stmt &Loop, const FunctionDecl &Owner) {
   const Nest *Facts = std::get_if<Nest>(&Found);
   if (!Facts)
     return Found;
+  // Under a directive, the variables that would keep last values may be
+  // private.
+  if (isUnderOpenMp(Loop) &&
+      (llvm::any_of(Facts->Scalars,
+                    [](const Scalar &S) {
+                      return S.Result != Scalar::Dead &&
+                             S.Result != Scalar::Reduced;
+                    }) ||
+       llvm::any_of(Facts->Captures,
+                    [](const Capture &C) { return C.KeepsLast; })))
+    return Refusal{Reason::OpenMp, Loop.getBeginLoc()};
   if (!textOf(Loop))
     return Refusal{Reason::InsideMacro, Loop.getBeginLoc()};
   for (const VarDecl *Variable :

@@ -32,6 +32,10 @@ public:
   /// Whether the program's own OpenMP threads may each run \p S.
   bool isUnderOpenMp(const clang::Stmt &S) const;
 
+  /// Whether a directive in its function encloses \p R. Its threads would share
+  /// the function's one record of the run.
+  bool isUnderOpenMp(const Region &R) const;
+
   /// Fails if no host code can name a global that \p Into needs.
   bool findHiddenGlobals(PlannedNest &Into) const;
 

@@ -45,7 +45,7 @@ Plan planRegions(const PlanningContext &Context, ArrayRef<Region> Regions,
   Plan Result;
   for (const Region &R : Regions) {
     const bool IsEditable =
-        Context.Edits.canWrap(R.Start.Range) &&
+        !Finder.isUnderOpenMp(R) && Context.Edits.canWrap(R.Start.Range) &&
         Context.Edits.canWrap(R.End.Range) &&
         Context.Edits.canWrap(R.Function->getBody()->getBeginLoc());
     bool HasNests = false;

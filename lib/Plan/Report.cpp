@@ -140,7 +140,9 @@ void Reporter::report(const Region &R, ArrayRef<const PlannedNest *> Nests) {
   Visited = {R.Function};
   const Stmt *Label = entryByJump(R.Statements, *R.Function);
   Dropped = Label ? Refusal{Reason::EnteredByJump, Label->getBeginLoc()}
-                  : Refusal{Reason::HostCannotFollow, {}};
+                  : Refusal{Finder.isUnderOpenMp(R) ? Reason::OpenMp
+                                                    : Reason::HostCannotFollow,
+                            {}};
   for (const Stmt *S : R.Statements)
     visit(*S, Parallel.empty());
   if (Parallel.empty() && !Warned)

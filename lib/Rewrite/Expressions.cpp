@@ -1,5 +1,7 @@
 #include "Converter.h"
 
+#include "pemap/Frontend/Syntax.h"
+
 #include "clang/AST/ExprCXX.h"
 #include "clang/Basic/Builtins.h"
 #include "llvm/ADT/StringExtras.h"
@@ -108,12 +110,9 @@ void Converter::convertUpdate(const Expr &Update, const Expr *Target,
 constexpr StringRef WideBitFieldArithmetic =
     "arithmetic on a bit-field wider than int (cast it first)";
 
-/// GCC's C computes with such a field in its own width, and C++ in its type's.
-static bool isWideBitField(const ASTContext &Context, const Expr *Operand) {
-  const FieldDecl *Field = Operand->IgnoreParenImpCasts()->getSourceBitField();
-  return Field &&
-         Field->getBitWidthValue() > Context.getIntWidth(Context.IntTy) &&
-         Field->getBitWidthValue() < Context.getIntWidth(Field->getType());
+static bool isWideBitField(const Expr *Operand) {
+  return pemap::isWideBitField(
+      Operand->IgnoreParenImpCasts()->getSourceBitField());
 }
 
 /// Whether a function that \p Node is not passed to could notice its effects.
@@ -227,13 +226,12 @@ void Converter::convertBinary(const BinaryOperator &Operator) {
   } else if (Operator.isAdditiveOp() || Kind == BO_Mul || Kind == BO_Shl) {
     auto IsNarrow = [&](const Expr *Operand) {
       QualType Type = Operand->IgnoreParenImpCasts()->getType();
-      return isWideBitField(Context, Operand) ||
+      return isWideBitField(Operand) ||
              (Type->isIntegerType() &&
               Context.getIntWidth(Type) <= Context.getIntWidth(Context.IntTy));
     };
-    if ((isWideBitField(Context, Left) &&
-         (Kind == BO_Shl || IsNarrow(Right))) ||
-        (isWideBitField(Context, Right) && Kind != BO_Shl && IsNarrow(Left)))
+    if ((isWideBitField(Left) && (Kind == BO_Shl || IsNarrow(Right))) ||
+        (isWideBitField(Right) && Kind != BO_Shl && IsNarrow(Left)))
       refuse(Operator.getOperatorLoc(), WideBitFieldArithmetic);
   }
 }
@@ -247,7 +245,7 @@ void Converter::convertUnary(const UnaryOperator &Operator) {
                     Operator.isPostfix());
   } else if (Operator.isArithmeticOp() && Operator.getOpcode() != UO_LNot) {
     promoteEnum(Operand);
-    if (isWideBitField(Context, Operand))
+    if (isWideBitField(Operand))
       refuse(Operator.getOperatorLoc(), WideBitFieldArithmetic);
   }
 }

@@ -61,6 +61,15 @@ const clang::Expr *accessedBy(const clang::Stmt *S);
 /// does.
 const clang::VarDecl *namedVariable(const clang::Expr *E);
 
+/// GCC's C computes with such a field in its own width, and C++ in its type's.
+inline bool isWideBitField(const clang::FieldDecl *Field) {
+  if (!Field || !Field->isBitField())
+    return false;
+  const clang::ASTContext &Context = Field->getASTContext();
+  return Field->getBitWidthValue() > Context.getIntWidth(Context.IntTy) &&
+         Field->getBitWidthValue() < Context.getIntWidth(Field->getType());
+}
+
 /// Whether \p Scope uses \p Variable other than to read and assign it by name.
 bool takesAddress(const clang::Stmt *Scope, const clang::VarDecl &Variable);
 
