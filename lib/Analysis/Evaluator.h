@@ -26,6 +26,8 @@ struct Piece {
   Guards Needs = {};
 };
 using Pieces = std::vector<Piece>;
+/// With more cases than this a value counts as unknown.
+constexpr size_t MaxPieces = 32;
 
 struct Domain {
   Set Points;
@@ -112,6 +114,7 @@ private:
   combine(const Pieces &Left, const Pieces &Right,
           const llvm::BasicBlock *Block,
           llvm::function_ref<bool(Piece &, const Piece &)> Operation);
+  static bool add(Piece &Sum, const Piece &Term);
   bool multiply(Piece &Product, const Piece &Factor) const;
   std::optional<Pieces> arithmetic(const llvm::Instruction &I);
   std::optional<Pieces> address(const llvm::GEPOperator &Offset,
