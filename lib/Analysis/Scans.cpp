@@ -1,5 +1,7 @@
 #include "Scans.h"
 
+#include "pemap/Frontend/Syntax.h"
+
 #include "llvm/Analysis/CFG.h"
 
 #include "llvm/IR/IntrinsicInst.h"
@@ -89,6 +91,10 @@ public:
           });
       // What goes into a local array may come back out as a term.
       const auto *Store = dyn_cast<StoreInst>(&I);
+      const auto *Copy = dyn_cast<MemTransferInst>(&I);
+      if (Copy && !Outline::isLocal(Copy->getRawDest()))
+        return Dependents.contains(Copy->getRawSource()) ||
+               !isa<ConstantInt>(Copy->getLength());
       return FeedsAnother ||
              (Store && Outline::isLocal(Store->getPointerOperand())) ||
              I.isTerminator() || isa<LoadInst, MemIntrinsic>(I) ||
@@ -98,6 +104,12 @@ public:
 
   /// Whether generated code can leave every store out, and miss none of them.
   bool storesCanWait(const AccessesByBase &ByBase) const {
+    const auto IsAssigned = [&](const clang::Expr *Lvalue) {
+      return contains(&M.Nest.Statement, [&](const clang::Stmt *S) {
+        const clang::Expr *Target = assignedBy(S);
+        return Target && Target->IgnoreParens() == Lvalue->IgnoreParens();
+      });
+    };
 
     for (const auto &OneBase : make_second_range(ByBase)) {
       bool Written = false;
@@ -105,6 +117,7 @@ public:
         if (A->Origin == Access::InLoop && A->Writes &&
             (!isa<StoreInst, MemTransferInst>(A->Instruction) || !A->Source ||
              A->Instruction->getDebugLoc().getInlinedAt() ||
+             !IsAssigned(A->Source) ||
              A->Source->getObjectKind() != clang::OK_Ordinary))
           return false;
         const bool Repeats =
@@ -136,8 +149,7 @@ public:
   }
 
   bool isPlacedBySum(const Access &A) const {
-    return A.Instruction &&
-           Dependents.contains(getPointerOperand(A.Instruction));
+    return A.Instruction && Dependents.contains(pointerOf(A));
   }
 
 private:
@@ -181,7 +193,7 @@ private:
       return any_of(make_second_range(Versions),
                     [&](const ValueSet &Own) { return Own.contains(V); });
     };
-    const Value *Root = getPointerOperand(A.Instruction);
+    const Value *Root = pointerOf(A);
     SmallMapVector<Value *, APInt, 4> Indices;
     APInt Constant(64, 0);
     while (!M.Nest.isFixed(Root) && !IsPosition(Root)) {
@@ -229,9 +241,11 @@ private:
     return std::nullopt;
   }
 
-  static const Value *getPointerOperand(const Instruction *I) {
-    const auto *Block = dyn_cast<MemIntrinsic>(I);
-    return Block ? Block->getRawDest() : getLoadStorePointerOperand(I);
+  static const Value *pointerOf(const Access &A) {
+    if (const auto *Block = dyn_cast<MemIntrinsic>(A.Instruction))
+      return A.Writes ? Block->getRawDest()
+                      : cast<MemTransferInst>(Block)->getRawSource();
+    return getLoadStorePointerOperand(A.Instruction);
   }
 
   Model &M;
