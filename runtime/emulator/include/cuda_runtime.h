@@ -271,6 +271,8 @@ PEMAP_EMULATOR_CALL(call.destroy(call.arguments),
 /// Whether the caller is a kernel's thread.
 PEMAP_EMULATOR_CALL(return false, bool isInKernel())
 PEMAP_EMULATOR_CALL(__builtin_trap(), Meeting meetBlock(bool vote))
+/// A barrier of all the threads of a cooperative launch.
+PEMAP_EMULATOR_CALL(__builtin_trap(), void meetGrid())
 /// A lane votes by offering a value other than zero.
 PEMAP_EMULATOR_CALL(__builtin_trap(),
                     Meeting meetWarp(unsigned mask, unsigned long long value,

@@ -4,6 +4,7 @@
 
 #include <pemap/work.h>
 
+#include <cuda_runtime.h>
 #include <string.h>
 
 // Holds only while a body updates its results at fixed places, not by
@@ -21,7 +22,8 @@ template <class Body> struct WithScratch : Body {};
 
 /// Marks a body with arrays of its own. A thread's iterations reuse their
 /// storage, so the compiler must not take them to be independent.
-template <class Body> WithScratch<Body> withScratch(const Body &body) {
+template <class Body>
+__host__ __device__ WithScratch<Body> withScratch(const Body &body) {
   return {body};
 }
 
