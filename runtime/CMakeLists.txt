@@ -14,6 +14,7 @@ add_library(PemapRuntime OBJECT
   src/coherence.cpp
   src/copies.cpp
   src/cost_model.cpp
+  src/cpu_team.cpp
   src/footprint.cpp
   src/forecast.cpp
   src/gpu.cpp
@@ -27,10 +28,12 @@ add_library(PemapRuntime OBJECT
   src/nest.cpp
   src/private_copies.cpp
   src/region_run.cpp
+  src/rehearsal.cpp
   src/row_selection.cpp
   src/scarcity.cpp
   src/scan.cpp
   src/scatter.cpp
+  src/schedule.cpp
   src/session.cpp
   src/settings.cpp
   src/sharing.cpp

@@ -3,6 +3,7 @@
 #include "kernels.h"
 #include "machine.h"
 
+#include <algorithm>
 #include <climits>
 
 using namespace pemap::emulator;
@@ -14,6 +15,7 @@ namespace {
 constexpr cudaDeviceProp properties = {.name = "pemap emulator",
                                        .totalGlobalMem = Memory::capacity,
                                        .sharedMemPerBlock = size_t{48} << 10,
+                                       .sharedMemPerBlockOptin = maxSharedBytes,
                                        .memPitch = INT_MAX,
                                        .warpSize = warpSize,
                                        .maxThreadsPerBlock = maxThreadsPerBlock,
@@ -24,7 +26,8 @@ constexpr cudaDeviceProp properties = {.name = "pemap emulator",
                                        .multiProcessorCount = 4,
                                        .maxThreadsPerMultiProcessor = 2048,
                                        .canMapHostMemory = 1,
-                                       .unifiedAddressing = 1};
+                                       .unifiedAddressing = 1,
+                                       .cooperativeLaunch = 1};
 
 std::optional<int> attributeValue(cudaDeviceAttr attribute) {
   switch (attribute) {
@@ -56,6 +59,12 @@ std::optional<int> attributeValue(cudaDeviceAttr attribute) {
     return properties.major;
   case cudaDevAttrComputeCapabilityMinor:
     return properties.minor;
+  case cudaDevAttrKernelExecTimeout:
+    return 0;
+  case cudaDevAttrCooperativeLaunch:
+    return properties.cooperativeLaunch;
+  case cudaDevAttrMaxSharedMemoryPerBlockOptin:
+    return static_cast<int>(properties.sharedMemPerBlockOptin);
   }
   return std::nullopt;
 }
@@ -66,14 +75,40 @@ bool within(dim3 extent, const int (&limits)[3]) {
          fits(extent.z, limits[2]);
 }
 
-cudaError_t check(const LaunchShape &shape) {
+/// A kernel that is launched by name may be any of those that opted in.
+size_t sharedLimitOf(const Machine &state, const void *kernel) {
+  size_t limit = properties.sharedMemPerBlock;
+  for (const auto &[other, bytes] : state.sharedLimits)
+    if (!kernel || kernel == other)
+      limit = std::max(limit, bytes);
+  return limit;
+}
+
+/// As if each thread used many registers.
+unsigned blocksPerMultiprocessor(const Machine &state, const void *kernel,
+                                 unsigned threads, size_t sharedBytes) {
+  constexpr unsigned count = properties.multiProcessorCount;
+  if (sharedBytes > sharedLimitOf(state, kernel))
+    return 0;
+  return std::min<size_t>({maxResidentBlocks / count,
+                           maxResidentThreads / count / threads,
+                           maxSharedBytes / std::max<size_t>(sharedBytes, 1)});
+}
+
+cudaError_t check(const Machine &state, const LaunchShape &shape) {
   const dim3 threads = shape.threads;
   if (!within(shape.blocks, properties.maxGridSize) ||
       !within(threads, properties.maxThreadsDim) ||
-      threads.x * threads.y * threads.z > maxThreadsPerBlock)
+      countOf(threads) > maxThreadsPerBlock)
     return cudaErrorInvalidConfiguration;
-  return shape.sharedBytes > properties.sharedMemPerBlock
-             ? cudaErrorInvalidValue
+  if (shape.sharedBytes > sharedLimitOf(state, shape.kernel))
+    return cudaErrorInvalidValue;
+  const unsigned resident =
+      properties.multiProcessorCount *
+      blocksPerMultiprocessor(state, shape.kernel, countOf(threads),
+                              shape.sharedBytes);
+  return shape.isCooperative && countOf(shape.blocks) > resident
+             ? cudaErrorCooperativeLaunchTooLarge
              : cudaSuccess;
 }
 
@@ -87,19 +122,43 @@ void runKernel(Machine &state, const KernelCall &call, const LaunchShape &shape,
 
 } // namespace
 
-void pemap::emulator::launch(KernelCall call, LaunchShape shape,
-                             cudaStream_t stream) {
+cudaError_t pemap::emulator::launch(KernelCall call, LaunchShape shape,
+                                    cudaStream_t stream) {
   const std::shared_ptr<const void> arguments(call.arguments, call.destroy);
-  apiCall([&](Machine &state) {
+  return apiCall([&](Machine &state) {
     const auto queue = state.stream(stream);
     if (!queue || queue->device != currentDevice)
       return cudaErrorInvalidResourceHandle;
-    if (const cudaError_t error = check(shape))
+    if (const cudaError_t error = check(state, shape))
       return error;
     state.scheduler.enqueue(
         queue, [&state, call, shape, arguments, device = queue->device] {
           runKernel(state, call, shape, device);
         });
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaFuncSetAttribute(const void *kernel,
+                                 cudaFuncAttribute attribute, int value) {
+  return apiCall([&](Machine &state) {
+    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize || value < 0 ||
+        static_cast<size_t>(value) > maxSharedBytes)
+      return cudaErrorInvalidValue;
+    state.sharedLimits[kernel] = value;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks,
+                                                          const void *kernel,
+                                                          int threads,
+                                                          size_t sharedBytes) {
+  return apiCall([&](Machine &state) {
+    if (threads <= 0)
+      return cudaErrorInvalidValue;
+    *blocks = static_cast<int>(
+        blocksPerMultiprocessor(state, kernel, threads, sharedBytes));
     return cudaSuccess;
   });
 }

@@ -1,5 +1,6 @@
 #include "kernels.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <boost/context/fiber.hpp>
@@ -49,7 +50,7 @@ private:
   /// A CUDA thread may have 512 KB of local memory.
   static constexpr size_t usableBytes = size_t{640} << 10;
   static constexpr size_t slotBytes = size_t{1} << 20;
-  static constexpr size_t totalBytes = slotBytes * maxThreadsPerBlock;
+  static constexpr size_t totalBytes = slotBytes * maxResidentThreads;
 
   char *start;
   size_t used = 0;
@@ -75,6 +76,22 @@ struct Thread {
 /// Lane masks. Threads that have not started are live.
 struct Warp {
   unsigned live = 0, waiting = 0;
+};
+
+/// Writes just past the end of a block's shared memory land in the margin.
+constexpr size_t sharedMargin = 4096;
+alignas(
+    256) char sharedOfBlock[maxResidentBlocks][maxSharedBytes + sharedMargin];
+constinit char *currentShared = sharedOfBlock[0];
+
+struct Block {
+  uint3 index = {};
+  char *shared = nullptr;
+  std::vector<Thread> threads;
+  std::array<Warp, maxThreadsPerBlock / warpSize> warps;
+  std::vector<Thread *> woken, atBarrier, atGridBarrier;
+  size_t nextStart = 0;
+  unsigned live = 0, unstarted = 0, barrierVotes = 0;
 };
 
 template <class Visit> void forEachLane(unsigned mask, Visit visit) {
@@ -108,24 +125,36 @@ public:
     std::memset(&undefinedValue, poison, sizeof undefinedValue);
     gridDim = shape.blocks;
     blockDim = shape.threads;
+    launchShape = shape;
+    poisonByte = poison;
     shuffleThreads();
 
-    // A stride with no factor in common with the count visits each block once.
-    const auto blocks = std::uint64_t{gridDim.x} * gridDim.y * gridDim.z;
-    std::uint64_t block = random->below(blocks), stride = random->below(blocks);
-    while (std::gcd(stride, blocks) != 1)
-      ++stride;
-    for (std::uint64_t done = 0; done < blocks; ++done) {
-      blockIdx = coordinates(block, gridDim);
-      runBlock();
-      block = (block + stride) % blocks;
-    }
+    const std::span resident =
+        std::span(blocks).first(shape.isCooperative ? countOf(gridDim) : 1);
+    for (size_t slot = 0; slot < resident.size(); ++slot)
+      prepare(resident[slot], sharedOfBlock[slot]);
+    if (shape.isCooperative)
+      runTogether(resident);
+    else
+      runOneByOne(resident.front());
+    for (const Block &used : resident)
+      checkSharedMargin(used);
+    currentShared = sharedOfBlock[0];
     kernel = nullptr;
   }
 
+  Meeting meetGrid() {
+    if (!launchShape.isCooperative)
+      failInThread(
+          kernel->call,
+          "waits for other blocks, but the launch was not cooperative");
+    block->atGridBarrier.push_back(current);
+    return wait();
+  }
+
   Meeting meetBlock(bool vote) {
-    barrierVotes += vote;
-    atBarrier.push_back(current);
+    block->barrierVotes += vote;
+    block->atBarrier.push_back(current);
     openBarrierIfFull();
     return wait();
   }
@@ -138,48 +167,112 @@ public:
     current->mask = mask;
     current->offered = value;
     current->sourceLane = sourceLane;
-    warps[current->number / warpSize].waiting |= own;
+    block->warps[current->number / warpSize].waiting |= own;
     releaseIfAllCame(current->number / warpSize, mask);
     return wait();
   }
 
 private:
   void shuffleThreads() {
-    startOrder.resize(size_t{blockDim.x} * blockDim.y * blockDim.z);
+    startOrder.resize(countOf(blockDim));
     for (unsigned number = 0; number < startOrder.size(); ++number) {
-      threads[number].number = number;
-      threads[number].index = coordinates(number, blockDim);
-      startOrder[number] = &threads[number];
+      startOrder[number] = number;
       std::swap(startOrder[number], startOrder[random->below(number + 1)]);
     }
   }
 
-  void runBlock() {
-    live = unstarted = static_cast<unsigned>(startOrder.size());
-    nextStart = random->below(live);
-    for (unsigned first = 0; first < live; first += warpSize)
-      warps[first / warpSize] = {
-          live - first < warpSize ? (1U << (live - first)) - 1 : ~0U, 0};
+  void prepare(Block &slot, char *shared) const {
+    slot.threads.resize(startOrder.size());
+    for (unsigned number = 0; number < startOrder.size(); ++number) {
+      slot.threads[number].number = number;
+      slot.threads[number].index = coordinates(number, blockDim);
+    }
+    slot.shared = shared;
+    std::memset(shared + launchShape.sharedBytes, poisonByte, sharedMargin);
+  }
 
+  void checkSharedMargin(const Block &used) const {
+    const std::span margin(used.shared + launchShape.sharedBytes, sharedMargin);
+    if (std::ranges::count(margin, static_cast<char>(poisonByte)) !=
+        std::ssize(margin))
+      fail("kernel '%s' writes past its %zu bytes of dynamic shared memory",
+           kernel->call.name, launchShape.sharedBytes);
+  }
+
+  /// A stride with no factor in common with the count visits each number once.
+  template <class Visit> void inRandomOrder(std::uint64_t count, Visit visit) {
+    std::uint64_t number = random->below(count), stride = random->below(count);
+    while (std::gcd(stride, count) != 1)
+      ++stride;
+    for (std::uint64_t done = 0; done < count; ++done) {
+      visit(number);
+      number = (number + stride) % count;
+    }
+  }
+
+  void runOneByOne(Block &slot) {
+    inRandomOrder(countOf(gridDim), [&](std::uint64_t number) {
+      start(slot, number);
+      advance(slot);
+    });
+  }
+
+  void runTogether(std::span<Block> all) {
+    for (size_t number = 0; number < all.size(); ++number)
+      start(all[number], number);
+    const auto hasEnded = [](const Block &one) { return one.live == 0; };
+    while (true) {
+      inRandomOrder(all.size(),
+                    [&](std::uint64_t number) { advance(all[number]); });
+      if (std::ranges::all_of(all, hasEnded))
+        return;
+      if (std::ranges::any_of(all, hasEnded))
+        fail(
+            "kernel '%s': deadlock: a block has ended while others wait for it",
+            kernel->call.name);
+      for (Block &waiting : all)
+        std::swap(waiting.woken, waiting.atGridBarrier);
+    }
+  }
+
+  void start(Block &slot, std::uint64_t number) {
+    const auto count = static_cast<unsigned>(startOrder.size());
+    slot.index = coordinates(number, gridDim);
+    slot.live = slot.unstarted = count;
+    slot.nextStart = random->below(count);
+    for (unsigned first = 0; first < count; first += warpSize)
+      slot.warps[first / warpSize] = {
+          count - first < warpSize ? (1U << (count - first)) - 1 : ~0U, 0};
+    std::memset(slot.shared, poisonByte, launchShape.sharedBytes);
+  }
+
+  /// Runs a block until it ends or waits for the others.
+  void advance(Block &slot) {
+    block = &slot;
+    blockIdx = slot.index;
+    currentShared = slot.shared;
     // Woken threads go first, so that a warp runs as far ahead as it may.
-    while (!woken.empty() || unstarted) {
-      fiber back = woken.empty() ? takeIdleFibre().resume() : resumeAnyWoken();
+    while (!slot.woken.empty() || slot.unstarted) {
+      fiber back =
+          slot.woken.empty() ? takeIdleFibre().resume() : resumeAnyWoken();
       if (current)
         current->suspended = std::move(back);
       else
         idle.push_back(std::move(back));
     }
-    if (live)
+    const size_t atBarriers = slot.atBarrier.size() + slot.atGridBarrier.size();
+    if (slot.live != slot.atGridBarrier.size())
       fail("kernel '%s', block (%u,%u,%u): deadlock: %zu threads wait at a "
            "barrier and %zu in warp calls",
-           kernel->call.name, blockIdx.x, blockIdx.y, blockIdx.z,
-           atBarrier.size(), live - atBarrier.size());
+           kernel->call.name, blockIdx.x, blockIdx.y, blockIdx.z, atBarriers,
+           slot.live - atBarriers);
   }
 
   fiber resumeAnyWoken() {
-    std::swap(woken[random->below(woken.size())], woken.back());
-    current = woken.back();
-    woken.pop_back();
+    std::swap(block->woken[random->below(block->woken.size())],
+              block->woken.back());
+    current = block->woken.back();
+    block->woken.pop_back();
     return std::move(current->suspended).resume();
   }
 
@@ -195,7 +288,7 @@ private:
   [[noreturn]] void work(fiber &&caller) {
     scheduler = std::move(caller);
     for (;;) {
-      while (unstarted && woken.empty())
+      while (block->unstarted && block->woken.empty())
         runNextThread();
       current = nullptr;
       yield();
@@ -203,18 +296,18 @@ private:
   }
 
   void runNextThread() {
-    --unstarted;
-    current = startOrder[nextStart];
-    if (++nextStart == startOrder.size())
-      nextStart = 0;
+    --block->unstarted;
+    current = &block->threads[startOrder[block->nextStart]];
+    if (++block->nextStart == startOrder.size())
+      block->nextStart = 0;
     threadIdx = current->index;
     runKernelCode(*kernel);
 
     // Nobody waits for a thread that has ended.
-    --live;
+    --block->live;
     const unsigned warp = current->number / warpSize;
-    warps[warp].live &= ~(1U << current->number % warpSize);
-    forEachLane(warps[warp].waiting, [&](unsigned lane) {
+    block->warps[warp].live &= ~(1U << current->number % warpSize);
+    forEachLane(block->warps[warp].waiting, [&](unsigned lane) {
       releaseIfAllCame(warp, threadAt(warp, lane).mask);
     });
     openBarrierIfFull();
@@ -229,23 +322,23 @@ private:
   }
 
   Thread &threadAt(unsigned warp, unsigned lane) {
-    return threads[warp * warpSize + lane];
+    return block->threads[warp * warpSize + lane];
   }
 
   void openBarrierIfFull() {
-    if (atBarrier.size() != live)
+    if (block->atBarrier.size() != block->live)
       return;
-    for (Thread *thread : atBarrier) {
-      thread->result = {0, live, barrierVotes};
-      woken.push_back(thread);
+    for (Thread *thread : block->atBarrier) {
+      thread->result = {0, block->live, block->barrierVotes};
+      block->woken.push_back(thread);
     }
-    atBarrier.clear();
-    barrierVotes = 0;
+    block->atBarrier.clear();
+    block->barrierVotes = 0;
   }
 
   void releaseIfAllCame(unsigned warp, unsigned mask) {
-    const unsigned members = mask & warps[warp].live;
-    if (members & ~warps[warp].waiting)
+    const unsigned members = mask & block->warps[warp].live;
+    if (members & ~block->warps[warp].waiting)
       return;
     bool sameMeeting = true;
     unsigned votes = 0;
@@ -255,14 +348,14 @@ private:
     });
     if (!sameMeeting)
       return;
-    warps[warp].waiting &= ~members;
+    block->warps[warp].waiting &= ~members;
     forEachLane(members, [&](unsigned lane) {
       Thread &thread = threadAt(warp, lane);
       const unsigned source = thread.sourceLane % warpSize;
       thread.result = {members >> source & 1 ? threadAt(warp, source).offered
                                              : undefinedValue,
                        members, votes};
-      woken.push_back(&thread);
+      block->woken.push_back(&thread);
     });
   }
 
@@ -274,14 +367,13 @@ private:
   const RunningKernel *kernel = nullptr;
   Random *random = nullptr;
   unsigned long long undefinedValue = 0;
-  std::array<Thread, maxThreadsPerBlock> threads;
-  std::vector<Thread *> startOrder;
+  unsigned char poisonByte = 0;
+  LaunchShape launchShape = {};
+  std::vector<unsigned> startOrder;
 
-  std::array<Warp, maxThreadsPerBlock / warpSize> warps;
-  std::vector<Thread *> woken, atBarrier;
+  std::array<Block, maxResidentBlocks> blocks;
+  Block *block = nullptr;
   Thread *current = nullptr;
-  size_t nextStart = 0;
-  unsigned live = 0, unstarted = 0, barrierVotes = 0;
 };
 
 Executor &executor() {
@@ -327,6 +419,12 @@ void failInThread(const KernelCall &call, const char *problem) {
 }
 
 bool isInKernel() { return runningKernel != nullptr; }
+
+void *sharedMemory() { return currentShared; }
+
+void meetGrid() {
+  leaveKernelCodeFor([] { return executor().meetGrid(); });
+}
 
 Meeting meetBlock(bool vote) {
   return leaveKernelCodeFor([&] { return executor().meetBlock(vote); });

@@ -1,5 +1,6 @@
 // Runs a grid: one block at a time, and in it one thread at a time, each until
-// it ends or has to meet others.
+// it ends or has to meet others. Cooperating blocks take turns between their
+// barriers.
 #ifndef PEMAP_EMULATOR_KERNELS_H
 #define PEMAP_EMULATOR_KERNELS_H
 
@@ -11,6 +12,13 @@
 namespace pemap::emulator {
 
 constexpr unsigned maxThreadsPerBlock = 1024;
+constexpr size_t maxSharedBytes = size_t{227} << 10;
+constexpr unsigned maxResidentBlocks = 8;
+constexpr unsigned maxResidentThreads = 4096;
+
+inline std::uint64_t countOf(dim3 extent) {
+  return std::uint64_t{extent.x} * extent.y * extent.z;
+}
 
 struct RunningKernel {
   const KernelCall &call;

@@ -44,6 +44,8 @@ struct Machine {
   std::vector<std::shared_ptr<Stream>> defaultStreams;
   std::map<cudaStream_t, std::shared_ptr<Stream>> streams;
   std::map<cudaEvent_t, Event> events;
+  /// The kernels that have opted in to more dynamic shared memory.
+  std::map<const void *, size_t> sharedLimits;
   std::uintptr_t lastHandle = 0;
 };
 

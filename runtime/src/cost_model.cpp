@@ -7,13 +7,9 @@ namespace pemap::runtime {
 namespace {
 
 double cpuSeconds(const Machine &machine, const NestSize &size, double cores) {
-  const double byteRate =
-      size.bytes <= machine.cacheBytes * cores
-          ? machine.cacheByteRate * cores
-          : std::min(machine.coreByteRate * cores, machine.hostByteRate);
   return std::max(size.iterations * size.operationsPerIteration /
                       (machine.coreOperationRate * cores),
-                  size.bytes / byteRate);
+                  size.bytes / machine.byteRate(size.bytes, cores));
 }
 
 double teamStartSeconds(const Machine &machine) {
@@ -26,16 +22,21 @@ double coresFor(const Machine &machine, const NestSize &size) {
 }
 
 double threadsSeconds(const Machine &machine, const NestSize &size) {
+  if (size.added.timings)
+    return size.added.timings->threads;
   NestSize whole = size;
   whole.operationsPerIteration += size.added.threadOperations / size.iterations;
   whole.bytes += size.added.threadBytes;
   return cpuSeconds(machine, whole, coresFor(machine, size)) +
-         size.added.forks *
-             (machine.forkJoin + machine.forkJoinPerThread * machine.threads);
+         size.added.forks * machine.forkSeconds();
 }
 
 double kernelSeconds(const Machine &machine, const NestSize &size) {
   const Overheads &added = size.added;
+  const double launch =
+      machine.launch + (size.hasResults ? machine.readBack : 0);
+  if (added.timings)
+    return launch + added.timings->kernel;
   const double rate =
       std::min(machine.gpuOperationRate,
                machine.gpuThreadOperationRate * size.iterations * added.lanes);
@@ -44,8 +45,7 @@ double kernelSeconds(const Machine &machine, const NestSize &size) {
                size.bytes / machine.gpuByteRate);
   const double step = machine.barrier + size.operationsPerIteration /
                                             machine.gpuThreadOperationRate;
-  return added.launches *
-             (machine.launch + (size.hasResults ? machine.readBack : 0)) +
+  return added.launches * launch +
          std::max({added.gpuPasses * pass, added.barriers * step,
                    added.atomics / machine.gpuAtomicRate});
 }
@@ -62,6 +62,12 @@ double copySeconds(const Machine &machine, double bytes, double latency) {
 
 } // namespace
 
+double Machine::byteRate(double bytes, double cores) const {
+  return bytes <= cacheBytes * cores
+             ? cacheByteRate * cores
+             : std::min(coreByteRate * cores, hostByteRate);
+}
+
 void RunHistory::evict() {
   constexpr int maxSetbacks = 30;
   interrupt();
@@ -71,7 +77,8 @@ void RunHistory::evict() {
 }
 
 double serialSeconds(const Machine &machine, const NestSize &size) {
-  return cpuSeconds(machine, size, 1);
+  return size.added.timings ? size.added.timings->oneThread
+                            : cpuSeconds(machine, size, 1);
 }
 
 bool isTooSmall(const NestSize &size) {

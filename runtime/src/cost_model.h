@@ -4,6 +4,7 @@
 #define PEMAP_RUNTIME_COST_MODEL_H
 
 #include <cstdint>
+#include <optional>
 
 namespace pemap::runtime {
 
@@ -28,6 +29,15 @@ struct Machine {
   double gpuByteRate = 2.5e12;
   double gpuAtomicRate = 50e9;
   double barrier = 0.3e-6; // With a load of what another thread stored.
+  double gpuCycleRate = 1.7e9;
+  double multiprocessors = 132;
+  double sharedBytes = 227 << 10;
+  /// What one block gets of the memory, and of the cache that it has to itself.
+  double blockByteRate = 25e9;
+  double blockCacheByteRate = 100e9;
+  double blockBarrier = 0.05e-6;
+  double gridBarrier = 0.95e-6;
+  double gridBarrierPerBlock = 1.2e-9;
   double launch = 3.3e-6;
   double readBack = 9e-6;
   double allocation = 100e-6;
@@ -38,6 +48,18 @@ struct Machine {
 
   /// A start-up is paid only for this many times its cost in savings.
   double startMargin = 2;
+
+  double forkSeconds() const { return forkJoin + forkJoinPerThread * threads; }
+  /// Of so many cores that work on so much memory.
+  double byteRate(double bytes, double cores) const;
+};
+
+/// Seconds that a rehearsal has worked out, without launches and copies.
+struct Timings {
+  /// The better of the user's loop and the schedule.
+  double oneThread;
+  double threads;
+  double kernel;
 };
 
 /// What a skeleton adds to the cost of independent iterations.
@@ -55,6 +77,9 @@ struct Overheads {
   /// Iterations that follow one another, with a barrier after each.
   double barriers = 0;
   double atomics = 0;
+
+  /// These take the place of all the above.
+  std::optional<Timings> timings = std::nullopt;
 };
 
 struct NestSize {

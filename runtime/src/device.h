@@ -27,6 +27,15 @@ using Event = struct EventHandle *;
 
 enum class Direction : std::uint8_t { ToDevice, ToHost, WithinDevice };
 
+/// What decides whether a schedule's kernel can run.
+struct TeamLimits {
+  int multiprocessors = 0;
+  int sharedBytes = 0;
+  bool cooperates = false;
+  /// Whether a display's driver ends long kernels.
+  bool hasWatchdog = false;
+};
+
 /// Every method may throw DeviceError, and any thread may call it.
 class Device {
 public:
@@ -66,6 +75,12 @@ public:
                     Direction direction, Stream stream) = 0;
 
   virtual void fillWithZeros(Range memory, Stream stream) = 0;
+
+  virtual TeamLimits teamLimits() = 0;
+  /// How many of a kernel's blocks a multiprocessor runs at once, which may be
+  /// none. The kernel may then be launched with that much shared memory.
+  virtual int residentBlocks(const void *kernel, int threads,
+                             int sharedBytes) = 0;
 
   /// May throw LaunchRefused.
   virtual void launch(const detail::Work &work,

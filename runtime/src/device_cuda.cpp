@@ -6,6 +6,8 @@
 #include <nvtx3/nvToolsExt.h>
 #endif
 
+#include <map>
+#include <mutex>
 #include <string>
 
 namespace pemap::runtime {
@@ -38,8 +40,11 @@ public:
     int count = 0;
     check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
     check(cudaSetDevice(0), "cudaSetDevice");
-    check(cudaDeviceGetAttribute(&maxPitch, cudaDevAttrMaxPitch, 0),
-          "cudaDeviceGetAttribute");
+    maxPitch = attribute(cudaDevAttrMaxPitch);
+    limits = {attribute(cudaDevAttrMultiProcessorCount),
+              attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+              attribute(cudaDevAttrCooperativeLaunch) != 0,
+              attribute(cudaDevAttrKernelExecTimeout) != 0};
   }
 
   Address allocate(long bytes) override {
@@ -138,6 +143,27 @@ public:
           "cudaMemsetAsync");
   }
 
+  TeamLimits teamLimits() override { return limits; }
+
+  int residentBlocks(const void *kernel, int threads,
+                     int sharedBytes) override {
+    const std::scoped_lock lock(mutex);
+    // Never lowered, since another thread may be about to launch the kernel.
+    int &allowed = sharedBytesAllowed[kernel];
+    if (sharedBytes > allowed &&
+        cudaFuncSetAttribute(kernel,
+                             cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             sharedBytes) == cudaSuccess)
+      allowed = sharedBytes;
+    int blocks = 0;
+    if (sharedBytes <= allowed &&
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+            &blocks, kernel, threads, sharedBytes) == cudaSuccess)
+      return blocks;
+    cudaGetLastError();
+    return 0;
+  }
+
   void launch(const detail::Work &work,
               const detail::AnyLaunch &launch) override {
     // An error that the user's own CUDA code left would pass for this launch's.
@@ -148,6 +174,12 @@ public:
   }
 
 private:
+  static int attribute(cudaDeviceAttr which) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, 0), "cudaDeviceGetAttribute");
+    return value;
+  }
+
   static Event createEvent(unsigned flags) {
     cudaEvent_t event = nullptr;
     check(cudaEventCreateWithFlags(&event, flags), "cudaEventCreateWithFlags");
@@ -155,6 +187,9 @@ private:
   }
 
   int maxPitch = 0;
+  TeamLimits limits;
+  std::mutex mutex;
+  std::map<const void *, int> sharedBytesAllowed;
 };
 
 } // namespace

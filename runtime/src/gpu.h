@@ -17,6 +17,7 @@ struct Gpu {
 
   /// False once it is known to be absent or out of use. Starts nothing.
   static bool mayBeUsable();
+  static bool mayBeFast() { return Device::canBeFast() && mayBeUsable(); }
 
   /// Takes it out of use. Returns whether it had been working until now.
   static bool abandon();

@@ -50,15 +50,8 @@ NestSize sizeOf(const Space &space) {
   return {static_cast<double>(space.iterations), space.operationsPerIteration};
 }
 
-bool mayHaveFastGpu() { return Device::canBeFast() && Gpu::mayBeUsable(); }
-
 /// Describing a nest can cost a pass over its indices, which needs a purpose.
-bool hasFasterTarget() { return teamSize() > 1 || mayHaveFastGpu(); }
-
-size_t offerOf(NestSite site, const Space &space) {
-  constexpr size_t mixer = 0x9e3779b97f4a7c15;
-  return (addressOf(site.file) * mixer + site.line) * mixer + space.iterations;
-}
+bool hasFasterTarget() { return teamSize() > 1 || Gpu::mayBeFast(); }
 
 bool isLarge(const Space &space) {
   return space.rank > 0 &&
@@ -106,8 +99,7 @@ public:
 
   /// Returns whether the nest ran. May set the errno to leave behind.
   bool place(int &finalErrno) {
-    const bool wasChecked = run.session && run.session->knows(footprint);
-    if (!wasChecked && !isSafe()) {
+    if (!isSafe()) {
       run.leaveDevice();
       return false;
     }
@@ -125,8 +117,25 @@ public:
     return choosesThreads() && runOnCpu(finalErrno);
   }
 
+  /// The same for a skeleton that is optional. If that is declined, the data
+  /// and the run's history stay as they were.
+  bool placeOrPass(int &finalErrno) {
+    if (!isSafe())
+      return false;
+    const RunHistory history = run.history;
+    bool ran = false;
+    try {
+      ran = choosesGpu() ? runOnGpu() : takesToHost() && runOnCpu(finalErrno);
+    } catch (const TooIntricate &) {
+      run.leaveDevice();
+    }
+    if (!ran)
+      run.history = history;
+    return ran;
+  }
+
   /// After place() failed: whether the same offer is likely to fail again.
-  bool isHopeless() const { return !wasSafe || !mayHaveFastGpu(); }
+  bool isHopeless() const { return !wasSafe || !Gpu::mayBeFast(); }
 
 private:
   /// The footprint holds wherever the nest runs, as the user's loop too.
@@ -141,6 +150,20 @@ private:
       std::ranges::fill(region.pemap_skip, 0);
   }
 
+  bool takesToHost() {
+    const auto isWorthwhile = [this](const Overheads &added) {
+      size.added = added;
+      return target() != Target::Auto ||
+             state.placer.choosesThreads(machine, size);
+    };
+    if (target() == Target::Gpu || !skeleton->suitsHost(isWorthwhile))
+      return false;
+    rememberLookups();
+    if (run.session && run.session->yieldToHost(footprint))
+      run.history.evict();
+    return true;
+  }
+
   Target target() const {
     const bool isBound = skeleton && skeleton->boundTo != Target::Auto;
     return isBound ? skeleton->boundTo : settings().target;
@@ -149,6 +172,8 @@ private:
   bool isRehearsal() const { return skeleton && skeleton->isRehearsal; }
 
   bool isSafe() {
+    if (run.session && run.session->knows(footprint))
+      return true;
     const HostSpan span("check", [] { return "overlaps"; });
     const auto mayFault = [&](const Access &access) {
       if (!access.has(Speculative))
@@ -246,7 +271,10 @@ private:
                         !run.isFollowed && !isRehearsal();
     const std::optional<Footprint> reads =
         isRehearsal() ? std::optional(footprint.withoutWrites()) : std::nullopt;
+    const bool keepsData = run.session && skeleton && skeleton->isOptional;
     try {
+      if (skeleton && !skeleton->suits(*Gpu::get().device))
+        return false;
       if (!run.session) {
         run.lookups = nullptr;
         run.session = &Session::acquire();
@@ -257,6 +285,8 @@ private:
                             isLast, state.distances, (flags & InHostLoop) != 0,
                             mayStream(), skeleton}))
         return true;
+      if (keepsData)
+        return false;
     } catch (const LaunchRefused &error) {
       recover(error, !run.session->hasLaunched());
     } catch (const DeviceError &error) {
@@ -291,6 +321,16 @@ private:
 };
 
 } // namespace
+
+void NestState::beginNest(const Space &iterations, double expectedRepeats,
+                          bool remembers) {
+  space = iterations;
+  repeats = atLeastOne(expectedRepeats);
+  footprint.clear();
+  lookups.beginNest(remembers);
+  distances.clear();
+}
+
 } // namespace pemap::runtime
 
 namespace pemap {
@@ -317,16 +357,14 @@ bool Nest::iterates(std::initializer_list<Index> counts, double operations,
     updateSkipSlot(*region, site,
                    isSerial || (isAuto && isNegligible(sizeOf(*space))));
     if (isSerial || !isLarge(*space) ||
-        (isAuto && (!hasFasterTarget() ||
-                    threadState().lookups.isFutile(offerOf(site, *space)))))
+        (isAuto &&
+         (!hasFasterTarget() ||
+          threadState().lookups.isFutile(offerOf(site, space->iterations)))))
       return false;
   }
   state = &threadState();
-  state->space = *space;
-  state->repeats = atLeastOne(repeats * run.repeats);
-  state->footprint.clear();
-  state->lookups.beginNest(remembered == &state->lookups);
-  state->distances.clear();
+  state->beginNest(*space, repeats * run.repeats,
+                   remembered == &state->lookups);
   return true;
 }
 
@@ -377,7 +415,7 @@ bool Nest::execute(const detail::Work &work, Skeleton *skeleton) noexcept {
   const HostSpan inRegion = run.span();
   const HostSpan inNest("nest",
                         [&] { return positionOf(site.file, site.line); });
-  const size_t offerHash = offerOf(site, state->space);
+  const size_t offerHash = offerOf(site, state->space.iterations);
   if (!guardsHold) {
     state->lookups.noteOutcome(offerHash, true);
     run.leaveDevice();
@@ -385,6 +423,8 @@ bool Nest::execute(const detail::Work &work, Skeleton *skeleton) noexcept {
   }
   try {
     Offer offer(*region, site.flags, *state, work, skeleton);
+    if (skeleton && skeleton->isOptional)
+      return offer.placeOrPass(guard.restored);
     const bool ran = offer.place(guard.restored);
     state->lookups.noteOutcome(offerHash, !ran && offer.isHopeless());
     return ran;

@@ -7,6 +7,7 @@
 #include "scratch_pages.h"
 #include "threads.h"
 
+#include <array>
 #include <vector>
 
 namespace pemap::runtime {
@@ -20,9 +21,21 @@ struct NestState {
   std::vector<long> distances;
   std::vector<char> partials;
   ScratchPages privatePages;
+  ScratchPages temporaryPages;
+  /// Hashes of some offers of schedules that no target would gain from.
+  std::array<size_t, 64> futileSchedules = {};
   ByteSet readablePages;
   Placer placer;
+
+  /// `remembers`: whether the lookups have heard of every write so far.
+  void beginNest(const Space &iterations, double expectedRepeats,
+                 bool remembers);
 };
+
+inline size_t offerOf(NestSite site, long size) {
+  constexpr size_t mixer = 0x9e3779b97f4a7c15;
+  return (addressOf(site.file) * mixer + site.line) * mixer + size;
+}
 
 } // namespace pemap::runtime
 

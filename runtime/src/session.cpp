@@ -343,6 +343,8 @@ void Session::launch(const GpuJob &job, Range indices) {
     detail::AnyLaunch &planned = launches[index];
     planned.stream = channel.stream();
     planned.partials = pointerTo(devicePartials.begin);
+    if (job.skeleton)
+      job.skeleton->beforeLaunch(workspace, planned);
     {
       const DeviceSpan span(*gpu.device, channel.stream(), "kernel");
       gpu.device->launch(job.work, planned);

@@ -35,17 +35,18 @@ void readTarget(Target &target) {
        "'; it must be auto, gpu, threads, simd or serial");
 }
 
-void readBytes(const char *name, long least, long most, long &bytes) {
+void readNumber(const char *name, const char *unit, long least, long most,
+                long &number) {
   const std::string text = variable(name);
   if (text.empty())
     return;
   const char *end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, bytes);
-  if (parsed.ec != std::errc() || parsed.ptr != end || bytes < least ||
-      bytes > most)
-    stop(std::string(name) + " is '" + text +
-         "'; it must be a number of bytes from " + std::to_string(least) +
-         " to " + std::to_string(most));
+  const auto parsed = std::from_chars(text.data(), end, number);
+  if (parsed.ec != std::errc() || parsed.ptr != end || number < least ||
+      number > most)
+    stop(std::string(name) + " is '" + text + "'; it must be a number of " +
+         unit + " from " + std::to_string(least) + " to " +
+         std::to_string(most));
 }
 
 /// The variable is OpenMP's too, so what it may not mean here is no error: the
@@ -72,8 +73,11 @@ Settings readSettings() {
   read.tracePath = absolute(variable("PEMAP_TRACE"));
   // This is how NVTX itself learns of a tool such as Nsight Systems.
   read.hasNvtxTool = !variable("NVTX_INJECTION64_PATH").empty();
-  readBytes("PEMAP_DEVICE_MEMORY", 0, LONG_MAX, read.deviceMemory);
-  readBytes("PEMAP_COPY_SLOT", 64, 1L << 28, read.slotBytes);
+  readNumber("PEMAP_DEVICE_MEMORY", "bytes", 0, LONG_MAX, read.deviceMemory);
+  readNumber("PEMAP_COPY_SLOT", "bytes", 64, 1L << 28, read.slotBytes);
+  readNumber("PEMAP_SCHEDULE_BLOCKS", "blocks", 0, 1L << 16,
+             read.scheduleBlocks);
+  readNumber("PEMAP_VECTOR_BYTES", "bytes", 16, 64, read.vectorBytes);
   read.threads = readThreads();
   return read;
 }

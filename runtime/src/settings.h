@@ -23,6 +23,9 @@ struct Settings {
   bool hasNvtxTool = false;
   /// 0 for as many as there are cores.
   int threads = 0;
+  /// 0 to let the cost model shape each schedule.
+  long scheduleBlocks = 0;
+  long vectorBytes = 64;
 };
 
 /// Read from the environment on first use; a bad value stops the program.

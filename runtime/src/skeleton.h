@@ -10,6 +10,7 @@
 
 namespace pemap::runtime {
 
+class Device;
 class Workspace;
 
 /// How a nest runs whose iterations are not simply independent. It lives for
@@ -29,9 +30,19 @@ public:
 
   /// Called once the arrays have their places on the device. False declines.
   virtual bool prepareLaunches(Workspace & /*workspace*/) { return true; }
+  virtual void beforeLaunch(Workspace & /*workspace*/,
+                            const detail::AnyLaunch & /*launch*/) {}
   /// Called when the last of the nest's launches is queued.
   virtual void finishLaunches(Workspace & /*workspace*/) {}
 
+  /// Asked before any memory is found for it there.
+  virtual bool suits(Device & /*device*/) { return true; }
+  /// Asked of one that is optional, before any data is fetched. The judge says
+  /// whether it may have more than one thread.
+  virtual bool suitsHost(const Judge & /*isWorthwhile*/) { return true; }
+
+  /// Whether it stands for nests that are offered next if it is declined.
+  bool isOptional = false;
   /// The only target to try, or Auto.
   Target boundTo = Target::Auto;
   /// Whether this pass stores nothing, and another one follows.

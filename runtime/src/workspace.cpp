@@ -27,20 +27,31 @@ Address Workspace::zeros(long bytes) {
     return 0;
   const Range wanted = {memory.begin, memory.begin + bytes};
   if (!cleared.contains(wanted)) {
-    gpu.device->fillWithZeros(wanted, channel.stream());
+    fillWithZeros(wanted);
     cleared = wanted;
   }
   return memory.begin;
 }
 
 Address Workspace::copyOf(std::span<const char> bytes) {
-  if (!reserve(std::ssize(bytes)))
-    return 0;
+  const Address copy = scratch(std::ssize(bytes));
+  if (copy != 0)
+    upload(copy, bytes);
+  return copy;
+}
+
+Address Workspace::scratch(long bytes) {
   cleared = {};
+  return reserve(bytes) ? memory.begin : 0;
+}
+
+void Workspace::fillWithZeros(Range onDevice) {
+  gpu.device->fillWithZeros(onDevice, channel.stream());
+}
+
+void Workspace::upload(Address to, std::span<const char> bytes) {
   const Address from = addressOf(bytes.data());
-  channel.queue(
-      {Direction::ToDevice, {from, std::ssize(bytes)}, memory.begin - from});
-  return memory.begin;
+  channel.queue({Direction::ToDevice, {from, std::ssize(bytes)}, to - from});
 }
 
 void Workspace::launch(const detail::Work &work, long iterations) {

@@ -20,7 +20,13 @@ public:
   Address zeros(long bytes);
   /// A device copy of the bytes, or 0 if the device is full.
   Address copyOf(std::span<const char> bytes);
+  /// Memory with any contents, or 0 if the device is full.
+  Address scratch(long bytes);
   void release();
+
+  // These are queued before the next kernel.
+  void fillWithZeros(Range onDevice);
+  void upload(Address to, std::span<const char> bytes);
 
   /// Where the device has these host bytes, as far as it has room for them.
   Range deviceHullOf(const ByteSet &bytes) { return table.deviceHullOf(bytes); }

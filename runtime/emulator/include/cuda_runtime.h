@@ -63,7 +63,8 @@ struct dim3 {
   X(cudaErrorNotReady, 600, "device not ready")                                \
   X(cudaErrorLaunchOutOfResources, 701, "too many resources for a launch")     \
   X(cudaErrorHostMemoryAlreadyRegistered, 712, "the range is already pinned")  \
-  X(cudaErrorHostMemoryNotRegistered, 713, "the range is not pinned")
+  X(cudaErrorHostMemoryNotRegistered, 713, "the range is not pinned")          \
+  X(cudaErrorCooperativeLaunchTooLarge, 720, "too many cooperating blocks")
 
 enum cudaError {
 #define PEMAP_ENUMERATOR(name, value, text) name = value,
@@ -105,19 +106,24 @@ enum cudaDeviceAttr {
   cudaDevAttrWarpSize = 10,
   cudaDevAttrMaxPitch = 11,
   cudaDevAttrMultiProcessorCount = 16,
+  cudaDevAttrKernelExecTimeout = 17,
   cudaDevAttrCanMapHostMemory = 19,
   cudaDevAttrMaxThreadsPerMultiProcessor = 39,
   cudaDevAttrUnifiedAddressing = 41,
   cudaDevAttrComputeCapabilityMajor = 75,
-  cudaDevAttrComputeCapabilityMinor = 76
+  cudaDevAttrComputeCapabilityMinor = 76,
+  cudaDevAttrCooperativeLaunch = 95,
+  cudaDevAttrMaxSharedMemoryPerBlockOptin = 97
 };
+
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize = 8 };
 
 struct cudaDeviceProp {
   char name[256];
-  size_t totalGlobalMem, sharedMemPerBlock, memPitch;
+  size_t totalGlobalMem, sharedMemPerBlock, sharedMemPerBlockOptin, memPitch;
   int warpSize, maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3];
   int major, minor, multiProcessorCount, maxThreadsPerMultiProcessor;
-  int canMapHostMemory, unifiedAddressing;
+  int canMapHostMemory, unifiedAddressing, cooperativeLaunch;
 };
 
 using cudaStream_t = struct CUstream_st *;
@@ -139,6 +145,10 @@ PEMAP_CUDA_CALL(cudaGetDeviceProperties(cudaDeviceProp *properties, int device))
 PEMAP_CUDA_CALL(cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute,
                                        int device))
 PEMAP_CUDA_CALL(cudaDeviceSynchronize())
+PEMAP_CUDA_CALL(cudaFuncSetAttribute(const void *kernel,
+                                     cudaFuncAttribute attribute, int value))
+PEMAP_CUDA_CALL(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+    int *blocks, const void *kernel, int threads, size_t sharedBytes))
 
 PEMAP_CUDA_CALL(cudaMemGetInfo(size_t *available, size_t *total))
 PEMAP_CUDA_CALL(cudaMalloc(void **pointer, size_t bytes))
@@ -181,6 +191,19 @@ PEMAP_CUDA_CALL(cudaEventQuery(cudaEvent_t event))
 PEMAP_CUDA_CALL(cudaEventElapsedTime(float *milliseconds, cudaEvent_t start,
                                      cudaEvent_t end))
 
+template <class... Parameters>
+cudaError_t cudaFuncSetAttribute(void (*kernel)(Parameters...),
+                                 cudaFuncAttribute attribute, int value) {
+  return cudaFuncSetAttribute((const void *)kernel, attribute, value);
+}
+template <class... Parameters>
+cudaError_t
+cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks,
+                                              void (*kernel)(Parameters...),
+                                              int threads, size_t sharedBytes) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+      blocks, (const void *)kernel, threads, sharedBytes);
+}
 template <class T> cudaError_t cudaMalloc(T **pointer, size_t bytes) {
   return cudaMalloc((void **)(void *)pointer, bytes);
 }
@@ -247,6 +270,9 @@ constexpr int warpSize = 32;
 struct LaunchShape {
   dim3 blocks, threads;
   size_t sharedBytes;
+  /// Known only if it was launched through a pointer.
+  const void *kernel = nullptr;
+  bool isCooperative = false;
 };
 
 /// A kernel with its arguments.
@@ -265,9 +291,14 @@ struct Meeting {
 };
 
 /// Queues the call, and destroys it when it has run or was refused.
-PEMAP_EMULATOR_CALL(call.destroy(call.arguments),
-                    void launch(KernelCall call, LaunchShape shape,
-                                cudaStream_t stream))
+PEMAP_EMULATOR_CALL(call.destroy(call.arguments);
+                    return cudaErrorNoDevice,
+                           cudaError_t launch(KernelCall call,
+                                              LaunchShape shape,
+                                              cudaStream_t stream))
+/// The running block's, or outside a kernel that of any ordinary launch.
+PEMAP_EMULATOR_CALL(alignas(256) static char none[1];
+                    return none, void *sharedMemory())
 /// Whether the caller is a kernel's thread.
 PEMAP_EMULATOR_CALL(return false, bool isInKernel())
 PEMAP_EMULATOR_CALL(__builtin_trap(), Meeting meetBlock(bool vote))
@@ -298,14 +329,31 @@ template <class Kernel> auto launcher(const char *name, Kernel kernel) {
   };
 }
 
+template <class T, T...> struct Indices {};
+#if __has_builtin(__make_integer_seq)
+template <size_t Count>
+using IndicesBelow = __make_integer_seq<Indices, size_t, Count>;
+#else
+template <size_t Count>
+using IndicesBelow = Indices<size_t, __integer_pack(Count)...>;
+#endif
+
+template <class... Parameters, size_t... Index>
+cudaError_t launchWith(void (*kernel)(Parameters...), void **arguments,
+                       LaunchShape shape, cudaStream_t stream,
+                       Indices<size_t, Index...>) {
+  const auto bind = [=](Parameters... values) {
+    return kernelCall("(by pointer)", [=] { kernel(values...); });
+  };
+  (void)arguments;
+  return launch(bind(*static_cast<Parameters *>(arguments[Index])...), shape,
+                stream);
+}
+
 /// What an `extern __shared__` array is bound to.
 struct DynamicSharedMemory {
   template <class Array> operator Array &() const {
-    return *static_cast<Array *>(bytes());
-  }
-  static void *bytes() {
-    alignas(256) static char all[48 << 10];
-    return all;
+    return *static_cast<Array *>(sharedMemory());
   }
 };
 
@@ -340,6 +388,20 @@ template <class T> struct Identity {
   ::pemap::emulator::launcher(#__VA_ARGS__, [=](const auto &...pemap_values) { \
     __VA_ARGS__(pemap_values...);                                              \
   })
+
+#define PEMAP_LAUNCH_BY_POINTER(name, isCooperative)                           \
+  template <class... Parameters>                                               \
+  cudaError_t name(void (*kernel)(Parameters...), dim3 blocks, dim3 threads,   \
+                   void **arguments, size_t sharedBytes = 0,                   \
+                   cudaStream_t stream = nullptr) {                            \
+    return pemap::emulator::launchWith(                                        \
+        kernel, arguments,                                                     \
+        {blocks, threads, sharedBytes, (const void *)kernel, isCooperative},   \
+        stream, pemap::emulator::IndicesBelow<sizeof...(Parameters)>());       \
+  }
+PEMAP_LAUNCH_BY_POINTER(cudaLaunchKernel, false)
+PEMAP_LAUNCH_BY_POINTER(cudaLaunchCooperativeKernel, true)
+#undef PEMAP_LAUNCH_BY_POINTER
 
 using pemap::emulator::blockDim;
 using pemap::emulator::blockIdx;

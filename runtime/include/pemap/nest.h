@@ -40,6 +40,8 @@ constexpr Flags InHostLoop = 1U << 1;
 constexpr Flags KeepsErrno = 1U << 2;
 /// A result goes through onHost(), so arrays must stay put between launches.
 constexpr Flags YieldsPointers = 1U << 7;
+/// The statement's ordinary nests do the same work as its schedule.
+constexpr Flags OnlySavesLaunches = 1U << 9;
 
 /// Part of the access may not happen, and that part may not even be mapped.
 constexpr Flags Maybe = 1U << 3;
@@ -90,6 +92,7 @@ template <class Body, class... Scatters> struct WithUpdates;
 namespace detail {
 struct AnyScan;
 struct AnyScatter;
+struct AnySchedule;
 
 struct IntegerType {
   size_t bytes;
@@ -266,6 +269,17 @@ public:
   bool runScan(Running &total, const OnGpu &onGpu, const OnThreads &onThreads,
                const OnTotal &onTotal);
 
+  // These need <pemap/schedule.h>. A schedule that is declined leaves no trace,
+  // so the statement's ordinary nests may follow.
+
+  /// Takes the place of iterates(). The cycles are the whole statement's.
+  bool schedules(double cycles, double repeats) noexcept;
+  /// onGpu may be nullptr.
+  template <class Results, class OnGpu, class OnHost>
+  bool runSchedule(Results &results, const OnGpu &onGpu, const OnHost &onHost);
+  template <class OnGpu, class OnHost>
+  bool runSchedule(const OnGpu &onGpu, const OnHost &onHost);
+
   /// For a kernel that uses <pemap/lanes.h>.
   void useLanes(double meanInnerTrips) noexcept;
 
@@ -290,6 +304,7 @@ private:
                       detail::AnyScatter *all, size_t count) noexcept;
   bool executeWavefront(detail::Work work, int skew) noexcept;
   bool executeScan(detail::AnyScan &scan) noexcept;
+  bool executeSchedule(const detail::AnySchedule &schedule) noexcept;
 
   pemap_region *region;
   NestSite site;

@@ -66,25 +66,15 @@ void forEachTile(Rehearsal &team, Box<1> box, int width, const Body &body) {
                    detail::visitSample<decltype(visit)>, &visit);
 }
 
-namespace detail {
-/// Whether the tiles repay a fork, judged by the time that the first one takes.
-void forkTiles(CpuTeam &team, long tiles, void (*run)(void *, long),
-               void *context) noexcept;
-} // namespace detail
-
 template <class Body>
 void forEachTile(CpuTeam &team, Box<1> box, int width, const Body &body) {
   const Span span = box.spans[0];
-  auto runTile = [&](long tile) {
-    CpuTeam thread;
-    body(thread, span.tile(unsigned(tile), width));
-  };
-  detail::forkTiles(
-      team, partsOf<unsigned>(span.count(), width),
-      [](void *context, long tile) {
-        (*static_cast<decltype(runTile) *>(context))(tile);
-      },
-      &runTile);
+  // The work of a tile is not known here, and taken to repay a fork.
+  fork(team, partsOf<unsigned>(span.count(), width), __DBL_MAX__,
+       [&](long tile) {
+         CpuTeam thread;
+         body(thread, span.tile(unsigned(tile), width));
+       });
 }
 
 /// One tile, which calls body(team).

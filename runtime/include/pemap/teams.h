@@ -47,7 +47,7 @@ struct GpuTeam {
     extern __shared__ __align__(16) char pemap_shared_memory[];
     return reinterpret_cast<T *>(pemap_shared_memory);
 #else
-    return static_cast<T *>(emulator::DynamicSharedMemory::bytes());
+    return static_cast<T *>(emulator::sharedMemory());
 #endif
   }
 
@@ -125,9 +125,14 @@ struct CpuTeam {
   char *temporaries = nullptr;
   /// The least work that is divided among threads.
   double forkCycles = __builtin_inf();
-  long forks = 0;
+  /// So many steps are divided even if they are smaller.
+  long eagerForks = 0;
+  /// The most that have been invited to a step.
+  int threads = 1;
 
-  bool wouldFork(double cycles) const { return cycles >= forkCycles; }
+  bool wouldFork(double cycles) const {
+    return eagerForks > 0 || cycles >= forkCycles;
+  }
 };
 
 inline void barrier(CpuTeam & /*team*/) {}
@@ -218,9 +223,9 @@ public:
   };
 
   struct Totals {
-    double cycles = 0, bytes = 0, barriers = 0;
+    double bytes = 0, barriers = 0;
     double mostBlocks = 0, mostThreads = 0;
-    double oneThreadSeconds = 0, threadsSeconds = 0;
+    double usersSeconds = 0, oneThreadSeconds = 0, threadsSeconds = 0;
     double gpuSeconds[gridSizes] = {};
   };
 
@@ -228,6 +233,8 @@ public:
 
   void add(const Step &step) noexcept;
   void addBarrier() noexcept;
+  /// The most shared memory that a block can have.
+  size_t sharedLimit() const noexcept;
 
   // A skeleton states its needs at every call, even with nothing to do, and
   // they must be enough for the calls that were not sampled.

@@ -1,0 +1,292 @@
+// Rehearses a schedule, and gives it its team and its memory.
+#include <pemap/schedule.h>
+
+#include "errno_guard.h"
+#include "nest_state.h"
+#include "per_thread.h"
+#include "region_run.h"
+#include "rehearsal.h"
+#include "skeleton.h"
+#include "workspace.h"
+
+#include <cmath>
+
+namespace pemap::runtime {
+namespace {
+
+/// A shorter statement would notice its rehearsal.
+constexpr double leastCycles = 4e5;
+/// The user's loop gives way only to a schedule that seems this much faster.
+constexpr double leastGain = 1.25;
+
+constexpr double temporariesPerFootprint = 4;
+constexpr double temporariesAlwaysAllowed = 64 << 20;
+constexpr long mostTemporariesKept = 256L << 20;
+
+/// Steps longer than so many launches hide them.
+constexpr double launchesPerShortStep = 3;
+/// A watchdog waits for some seconds, but its device may have a hundredth of
+/// the modelled speed.
+constexpr double longestWatchedSeconds = 0.02;
+/// Forced to use threads, a run does so even if all its steps are small.
+constexpr long forcedForks = 8;
+/// The emulator's grid, which is there to show faults.
+constexpr double emulatedBlocks = 3;
+
+long aligned(size_t bytes) {
+  return roundUp(static_cast<long>(bytes), teamAlignment);
+}
+
+class ScheduleSkeleton final : public Skeleton {
+public:
+  ScheduleSkeleton(NestState &state, const detail::AnySchedule &schedule,
+                   Flags flags)
+      : state(state), schedule(schedule),
+        onlySavesLaunches((flags & OnlySavesLaunches) != 0) {
+    isOptional = true;
+    hardware.machine.threads = teamSize();
+    for (const Footprint::ArrayUse &array : state.footprint.arrays())
+      hardware.footprintBytes +=
+          static_cast<double>(std::max(array.neededBytes, array.writtenBytes));
+    rehearse();
+  }
+
+  long parallelism() const {
+    return static_cast<long>(
+        std::clamp(std::max(totals.mostThreads, totals.mostBlocks), 1.0, 1e9));
+  }
+
+  /// Whether some target might take it.
+  bool isPromising() const {
+    if (needs.temporaryBytes >
+        temporariesPerFootprint * hardware.footprintBytes +
+            temporariesAlwaysAllowed)
+      return false;
+    if (onlySavesLaunches)
+      return kernelSeconds() <
+             launchesPerShortStep * hardware.machine.launch * totals.barriers;
+    return settings().target != Target::Auto ||
+           (schedule.launch && Gpu::mayBeFast()) ||
+           gains(std::min(totals.oneThreadSeconds, totals.threadsSeconds));
+  }
+
+  detail::Work work() const {
+    const auto launch = [](const void *self, const detail::AnyLaunch &planned) {
+      static_cast<const ScheduleSkeleton *>(self)->launch(planned);
+    };
+    return {schedule.launch ? +launch : nullptr,
+            this,
+            nullptr,
+            nullptr,
+            schedule.storeResults,
+            schedule.results,
+            schedule.resultBytes};
+  }
+
+  Overheads overheads() const override {
+    const double fresh = freshSeconds();
+    return {.timings = Timings{
+                std::min(totals.usersSeconds, totals.oneThreadSeconds + fresh),
+                totals.threadsSeconds + fresh, kernelSeconds()}};
+  }
+
+  bool suitsHost(const Judge &isWorthwhile) override {
+    if (onlySavesLaunches)
+      return false;
+    const double fresh = freshSeconds();
+    const bool isForced = settings().target != Target::Auto;
+    usesThreads = isForced || (gains(totals.threadsSeconds + fresh) &&
+                               isWorthwhile(overheads()));
+    return (usesThreads || gains(totals.oneThreadSeconds + fresh)) &&
+           state.temporaryPages.reserve(temporaryBytes());
+  }
+
+  std::optional<ThreadsOutcome> runOnThreads(const Judge &) override {
+    ScratchPages &pages = state.temporaryPages;
+    CpuTeam team;
+    team.temporaries = pointerTo(pages.begin());
+    if (usesThreads)
+      team.forkCycles = hardware.forkCycles();
+    if (settings().target != Target::Auto)
+      team.eagerForks = settings().scheduleBlocks != 0 ? LONG_MAX : forcedForks;
+    errno = 0;
+    schedule.runOnCpu(schedule, team);
+    const ThreadsOutcome outcome = {team.threads, errno};
+    pages.noteTouched(needs.temporaryBytes);
+    if (pages.size() > mostTemporariesKept)
+      pages.release();
+    return outcome;
+  }
+
+  bool suits(Device &device) override {
+    const TeamLimits limits = device.teamLimits();
+    if (limits.sharedBytes != hardware.machine.sharedBytes) {
+      hardware.machine.sharedBytes = limits.sharedBytes;
+      rehearse();
+    }
+    if (needs.sharedBytes > static_cast<size_t>(limits.sharedBytes) ||
+        (limits.hasWatchdog && kernelSeconds() > longestWatchedSeconds))
+      return false;
+
+    const void *kernel = nullptr;
+    schedule.launch(schedule.onGpu, {{}, nullptr, nullptr, false, &kernel});
+    team.sharedBytes = static_cast<int>(needs.sharedBytes);
+    const int resident =
+        limits.multiprocessors *
+        device.residentBlocks(kernel, teamThreads, team.sharedBytes);
+    if (resident == 0)
+      return false;
+    team.blocks = wantedBlocks(limits.multiprocessors, resident);
+    // Blocks that never wait need not run at once, but each takes scratch.
+    if (needs.cooperation || needs.tileScratchBytes != 0)
+      team.blocks = std::min(team.blocks, resident);
+    return limits.cooperates || !isCooperative();
+  }
+
+  bool prepareLaunches(Workspace &workspace) override {
+    const long scratchBytes =
+        aligned(needs.scratchBytes + needs.scratchBytesPerBlock * team.blocks);
+    team.tileScratchBytes = aligned(needs.tileScratchBytes);
+    const long ofTiles = static_cast<long>(team.tileScratchBytes) * team.blocks;
+    const long bytes = scratchBytes + ofTiles + temporaryBytes();
+    if (bytes == 0 && !isCooperative())
+      return true;
+    const Address memory = workspace.scratch(aligned(sizeof(unsigned)) + bytes);
+    if (memory == 0)
+      return false;
+    team.arrivals = reinterpret_cast<unsigned *>(pointerTo(memory));
+    team.scratch = pointerTo(memory + aligned(sizeof(unsigned)));
+    team.tileScratch = team.scratch + scratchBytes;
+    team.temporaries = team.tileScratch + ofTiles;
+    return true;
+  }
+
+  void beforeLaunch(Workspace &workspace,
+                    const detail::AnyLaunch &planned) override {
+    if (isCooperative())
+      workspace.fillWithZeros(
+          {addressOf(team.arrivals), addressOf(team.arrivals + 1)});
+    if (schedule.resultBytes != 0)
+      workspace.upload(
+          addressOf(planned.partials),
+          {static_cast<const char *>(schedule.results), schedule.resultBytes});
+  }
+
+private:
+  void rehearse() {
+    const HostSpan span("check", [] { return "rehearsal"; });
+    Rehearsal rehearsal(hardware);
+    schedule.rehearse(schedule, rehearsal);
+    needs = rehearsal.needs;
+    totals = rehearsal.totals;
+  }
+
+  void launch(const detail::AnyLaunch &planned) const {
+    schedule.launch(schedule.onGpu,
+                    {team, static_cast<cudaStream_t>(planned.stream),
+                     planned.partials, isCooperative(), nullptr});
+  }
+
+  bool isCooperative() const { return needs.cooperation && team.blocks > 1; }
+  bool gains(double seconds) const {
+    return seconds * leastGain < totals.usersSeconds;
+  }
+  double kernelSeconds() const { return std::ranges::min(totals.gpuSeconds); }
+  long temporaryBytes() const {
+    return static_cast<long>(needs.temporaryBytes);
+  }
+
+  /// For the first touch of the temporaries.
+  double freshSeconds() const {
+    return std::max(0.0, needs.temporaryBytes -
+                             state.temporaryPages.touchedBytes()) /
+           (hardware.machine.freshByteRate * state.repeats);
+  }
+
+  int wantedBlocks(int multiprocessors, int resident) const {
+    if (settings().scheduleBlocks != 0)
+      return static_cast<int>(settings().scheduleBlocks);
+    if (!Device::canBeFast())
+      return static_cast<int>(
+          std::clamp(std::ceil(totals.mostBlocks), 1.0, emulatedBlocks));
+    int best = 0;
+    for (int size = 1; size < Rehearsal::gridSizes; ++size) {
+      if (needs.cooperation && gridSize(size - 1, multiprocessors) >= resident)
+        break;
+      // Without barriers, a block too many costs nothing, and samples may have
+      // missed the largest step.
+      if (!needs.cooperation ||
+          totals.gpuSeconds[size] < totals.gpuSeconds[best])
+        best = size;
+      if (gridSize(size, multiprocessors) >= 2 * totals.mostBlocks)
+        break;
+    }
+    return static_cast<int>(gridSize(best, multiprocessors));
+  }
+
+  NestState &state;
+  const detail::AnySchedule &schedule;
+  bool onlySavesLaunches;
+  Hardware hardware;
+  Rehearsal::Needs needs;
+  Rehearsal::Totals totals;
+  GpuTeam team = {};
+  bool usesThreads = false;
+};
+
+size_t &futileSlotOf(NestState &state, size_t offer) {
+  return state.futileSchedules[offer % state.futileSchedules.size()];
+}
+
+} // namespace
+} // namespace pemap::runtime
+
+namespace pemap {
+
+using namespace runtime;
+
+bool Nest::schedules(double cycles, double repeats) noexcept {
+  const Target target = settings().target;
+  if (!region || target == Target::Serial || target == Target::Simd)
+    return false;
+  if ((site.flags & OnlySavesLaunches) != 0 && target != Target::Gpu &&
+      (target != Target::Auto || !Gpu::mayBeFast()))
+    return false;
+  const RegionRun &run = RegionRun::of(*region);
+  cycles = cycles >= 1 ? std::min(cycles, 1e18) : 1;
+  if (target == Target::Auto && !run.session && cycles < leastCycles)
+    return false;
+  state = &PerThread<NestState>::get();
+  const size_t offer = offerOf(site, static_cast<long>(cycles));
+  if (target == Target::Auto && futileSlotOf(*state, offer) == offer)
+    return false;
+  state->beginNest({.rank = 1,
+                    .counts = {1},
+                    .operationsPerIteration = cycles,
+                    .mayBeCut = false},
+                   repeats * run.repeats, run.lookups == &state->lookups);
+  return true;
+}
+
+bool Nest::executeSchedule(const detail::AnySchedule &schedule) noexcept {
+  if (!guardsHold)
+    return false;
+  std::optional<ScheduleSkeleton> skeleton;
+  {
+    const ErrnoGuard guard;
+    skeleton.emplace(*state, schedule, site.flags);
+  }
+  Space &space = state->space;
+  if (!skeleton->isPromising()) {
+    const size_t offer =
+        offerOf(site, static_cast<long>(space.operationsPerIteration));
+    if (settings().target == Target::Auto)
+      futileSlotOf(*state, offer) = offer;
+    return false;
+  }
+  // Its counts stay those of a single launch.
+  space.iterations = skeleton->parallelism();
+  return execute(skeleton->work(), &*skeleton);
+}
+
+} // namespace pemap
