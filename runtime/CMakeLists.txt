@@ -75,6 +75,7 @@ target_link_libraries(pemap-emulator PRIVATE PemapEmulator)
 
 if(CUDAToolkit_FOUND)
   pemap_add_runtime(pemap-cuda src/device_cuda.cpp)
+  target_sources(pemap-cuda PRIVATE src/launch_watch_cuda.cpp)
   target_link_libraries(pemap-cuda PUBLIC CUDA::cudart_static)
 endif()
 

@@ -209,6 +209,26 @@ void link(CommandLine &Line, const Survey &Sources) {
   Scratch.produce({usersCommand(Line, Runtime)}, Line.Output.value_or("a.out"));
 }
 
+/// Where CUDA sources are the whole program, they get to know their number:
+/// annotated variables then need no care for code that has no checks.
+void countCudaProgram(CommandLine &Line) {
+  const auto BringsOtherCode = [](const Argument &Given) {
+    const std::string &Word = Given.Spelling.front();
+    return Given.isInput()
+               ? Given.Kind != InputKind::Cuda
+               : Word == "-shared" || Word == "-r" || Given.Name == "-L" ||
+                     Given.Name == "-Wl," || Given.Name == "-Xlinker";
+  };
+  const auto Count =
+      std::ranges::count(Line.Arguments, InputKind::Cuda, &Argument::Kind);
+  if (Count > 0 && Line.LastStage == Stage::Link &&
+      std::ranges::none_of(Line.Arguments, BringsOtherCode))
+    Line.Arguments.push_back(
+        parseCommandLine({"-DPEMAP_PROGRAM_SOURCES=" + std::to_string(Count)},
+                         Line.IsCxx)
+            .Arguments.front());
+}
+
 void build(CommandLine &Line) {
   if (Line.DatabaseFolder)
     adoptDatabaseFlags(Line, *Line.DatabaseFolder);
@@ -224,6 +244,7 @@ void build(CommandLine &Line) {
   if (Line.LastStage == Stage::Preprocess || Line.has("-###"))
     execute(usersCommand(Line));
 
+  countCudaProgram(Line);
   Survey Sources = surveySources(Line);
   if (Line.LastStage == Stage::Translate && Line.Output)
     return translate(Line, *Line.Output);

@@ -228,6 +228,17 @@ std::optional<std::string> toolkitForParse(const CommandLine &Line) {
   return folderOf(folderOf(std::filesystem::canonical(Toolkit->Nvcc).string()));
 }
 
+/// Lets the runtime see the launches that it does not make itself.
+Words launchWatchFlags() {
+  Words Flags;
+  for (const std::string Name :
+       {"__cudaLaunchKernel", "cudaLaunchKernel", "cudaLaunchKernelExC",
+        "cudaLaunchCooperativeKernel"})
+    append(Flags, {"-Xlinker", "--wrap=" + Name, "-Xlinker",
+                   "--wrap=" + Name + "_ptsz"});
+  return Flags;
+}
+
 Words cudaParseFlags(const CommandLine &Line) {
   Words Flags = {"-x", "cuda", "--cuda-host-only", "-nocudalib",
 
@@ -354,8 +365,10 @@ Words deviceCommand(const CommandLine &Line, Device Target,
 
 Words runtimeLinkFlags(const CommandLine &Line, Device Target) {
   Words Flags = {"-Xlinker", runtimeArchive(Target)};
-  if (Target == Device::Cuda)
+  if (Target == Device::Cuda) {
     append(Flags, {"-Xlinker", requireToolkit().RuntimeArchive});
+    append(Flags, launchWatchFlags());
+  }
   Flags.emplace_back("-Wl,--push-state,--as-needed");
   // c++ adds its library itself, and knows of -static-libstdc++.
   if (!Line.IsCxx)
@@ -376,6 +389,7 @@ Words standaloneNvccFlags(const CommandLine &Line) {
   if (forbidsFusing(Line))
     Flags.emplace_back("-Xcompiler=-ffp-contract=off");
   append(Flags, {"-L" + installedPath("lib"), "-lpemap-cuda"});
+  append(Flags, launchWatchFlags());
   return Flags;
 }
 

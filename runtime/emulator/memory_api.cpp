@@ -217,6 +217,18 @@ cudaError_t cudaHostUnregister(void *pointer) {
   });
 }
 
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes,
+                                     const void *pointer) {
+  return apiCall([&](Machine &state) {
+    const Space space = spaceOf(state.memory, pointer, 1);
+    attributes->type = space == Space::Device ? cudaMemoryTypeDevice
+                                              : cudaMemoryTypeUnregistered;
+    if (space == Space::Pinned)
+      attributes->type = cudaMemoryTypeHost;
+    return cudaSuccess;
+  });
+}
+
 cudaError_t pemapDeclareSymbol(const volatile void *symbol, size_t bytes) {
   return apiCall([&](Machine &state) {
     state.memory.symbols.emplace(

@@ -58,6 +58,8 @@ public:
   /// Pins memory of the program's own. False if the system will not.
   virtual bool pin(Range host) = 0;
   virtual void unpin(Range host) = 0;
+  /// Whether the address is in device memory, or in pinned or managed memory.
+  virtual bool reaches(Address address) = 0;
 
   virtual Stream createStream() = 0;
   virtual Event createEvent() = 0;

@@ -1,5 +1,6 @@
 // Compiled twice: against CUDA, and against the emulator's stand-in for it.
 #include "device.h"
+#include "launch_watch.h"
 
 #include <cuda_runtime.h>
 #ifndef PEMAP_EMULATOR
@@ -87,6 +88,13 @@ public:
     check(cudaHostUnregister(pointerTo(host.begin)), "cudaHostUnregister");
   }
 
+  bool reaches(Address address) override {
+    cudaPointerAttributes attributes = {};
+    check(cudaPointerGetAttributes(&attributes, pointerTo(address)),
+          "cudaPointerGetAttributes");
+    return attributes.type != cudaMemoryTypeUnregistered;
+  }
+
   Stream createStream() override {
     cudaStream_t stream = nullptr;
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
@@ -169,6 +177,7 @@ public:
     // An error that the user's own CUDA code left would pass for this launch's.
     // One that breaks the context is reported again below.
     cudaGetLastError();
+    const OwnLaunch own;
     work.launch(work.onGpu, launch);
     check<LaunchRefused>(cudaGetLastError(), "cudaLaunchKernel");
   }

@@ -126,6 +126,16 @@ struct cudaDeviceProp {
   int canMapHostMemory, unifiedAddressing, cooperativeLaunch;
 };
 
+enum cudaMemoryType {
+  cudaMemoryTypeUnregistered,
+  cudaMemoryTypeHost,
+  cudaMemoryTypeDevice
+};
+
+struct cudaPointerAttributes {
+  cudaMemoryType type;
+};
+
 using cudaStream_t = struct CUstream_st *;
 using cudaEvent_t = struct CUevent_st *;
 
@@ -157,6 +167,8 @@ PEMAP_CUDA_CALL(cudaHostAlloc(void **pointer, size_t bytes, unsigned flags))
 PEMAP_CUDA_CALL(cudaFreeHost(void *pointer))
 PEMAP_CUDA_CALL(cudaHostRegister(void *pointer, size_t bytes, unsigned flags))
 PEMAP_CUDA_CALL(cudaHostUnregister(void *pointer))
+PEMAP_CUDA_CALL(cudaPointerGetAttributes(cudaPointerAttributes *attributes,
+                                         const void *pointer))
 PEMAP_CUDA_CALL(pemapDeclareSymbol(const volatile void *symbol, size_t bytes))
 PEMAP_CUDA_CALL(cudaHostGetDevicePointer(void **onDevice, void *onHost,
                                          unsigned flags))
@@ -259,6 +271,11 @@ static inline cudaError_t cudaEventCreate(cudaEvent_t *event,
   return cudaEventCreateWithFlags(event, flags);
 }
 
+/// The runtime's, in a program with annotated variables.
+extern "C" __attribute__((weak)) void
+pemap_observe_launch(const char *kernel, size_t count,
+                     const void *const *arguments, const size_t *sizes);
+
 namespace pemap::emulator {
 
 // In a namespace, so that a C file's own `gridDim` is another symbol. One
@@ -320,6 +337,10 @@ template <class Kernel> auto launcher(const char *name, Kernel kernel) {
   return [=](dim3 blocks, dim3 threads, size_t sharedBytes = 0,
              cudaStream_t stream = nullptr) {
     return [=](auto... arguments) {
+      const void *const values[] = {__builtin_addressof(arguments)..., nullptr};
+      const size_t sizes[] = {sizeof arguments..., 0};
+      if (pemap_observe_launch)
+        pemap_observe_launch(name, sizeof...(arguments), values, sizes);
 #ifdef PEMAP_NO_DEVICE
       if (false)
 #endif
