@@ -74,6 +74,8 @@ void forkTasks(CpuTeam &team, long tasks, void (*run)(void *, long),
   team.eagerForks = std::max(team.eagerForks - 1, 0L);
 }
 
+int availableThreads() noexcept { return teamSize(); }
+
 void *pushScratch(size_t bytes) noexcept {
   return PerThread<ScratchStack>::get().push(bytes);
 }

@@ -140,6 +140,8 @@ inline void barrier(CpuTeam & /*team*/) {}
 namespace detail {
 void forkTasks(CpuTeam &team, long tasks, void (*run)(void *, long),
                void *context) noexcept;
+/// How many a fork would use. Results must not depend on it.
+int availableThreads() noexcept;
 void *pushScratch(size_t bytes) noexcept;
 void popScratch() noexcept;
 } // namespace detail
