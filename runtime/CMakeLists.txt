@@ -38,6 +38,7 @@ add_library(PemapRuntime OBJECT
   src/settings.cpp
   src/sharing.cpp
   src/statistics.cpp
+  src/stencil.cpp
   src/team.cpp
   src/threads.cpp
   src/trace.cpp

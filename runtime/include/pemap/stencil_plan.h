@@ -1,0 +1,443 @@
+// Plans, while compiling, how a GPU takes several time steps of a stencil in
+// one pass over memory.
+//
+// A tile streams along the slowest axis. Each thread keeps a *patch* of cells
+// from the last few planes of every *version* of each field in registers: the
+// version that the pass loads, and one for each sweep that writes the field.
+// A sweep works some planes behind those that it reads, which is its *lag*.
+//
+//   position p     load A[p]
+//                  B1[p - 1] from A[p - 2 .. p]
+//                  A2[p - 2] from B1[p - 3 .. p - 1], and so on
+//
+// Tiles overlap, because every sweep spoils another cell at each side.
+#ifndef PEMAP_STENCIL_PLAN_H
+#define PEMAP_STENCIL_PLAN_H
+
+#include <pemap/stencil_sweeps.h>
+
+namespace pemap::stencils {
+
+/// A tile's axes. Rank 2 has no rows, and rank 1 no planes either.
+enum TileAxis { Planes, Rows, Columns };
+
+/// Which of the user's axes it is, or -1.
+PEMAP_INLINE constexpr int userAxis(int rank, int tileAxis) {
+  if (tileAxis == Columns)
+    return rank - 1;
+  return tileAxis < rank - 1 ? tileAxis : -1;
+}
+
+struct StencilTuning {
+  static constexpr int mostSteps = 8, mostSweeps = 24;
+  /// Of 255. The rest hold addresses, masks and the body's own values.
+  static constexpr int patchRegisters = 176;
+  static constexpr int sharedBytes = 48 << 10;
+  /// For one multiprocessor of an H100.
+  static constexpr double memoryBytesPerCycle = 12.5, lanesPerCycle = 64;
+  /// How many planes a tile streams in a grid that fills the device.
+  static constexpr double typicalPlanes = 64;
+  /// Copying in and out costs what this many plain steps do.
+  static constexpr int leastSteps = 4;
+  static constexpr int prefetchPlanes = 4;
+};
+
+/// The taps of one time step, in order.
+template <int TapCount, int SweepCount, int FieldCount> struct Pattern {
+  static constexpr int tapCount = TapCount, sweepCount = SweepCount,
+                       fieldCount = FieldCount;
+
+  int rank = 0;
+  Tap taps[TapCount] = {};
+  int firstTap[SweepCount + 1] = {};
+  bool isEdge[SweepCount] = {};
+
+  PEMAP_INLINE constexpr int offset(int tap, int tileAxis) const {
+    const int axis = userAxis(rank, tileAxis);
+    return axis < 0 ? 0 : taps[tap].offset[axis];
+  }
+
+  PEMAP_INLINE constexpr bool isWritten(int field) const {
+    bool written = false;
+    for (const Tap &tap : taps)
+      written = written || (tap.field == field && tap.writes());
+    return written;
+  }
+
+  /// Whether a step may see what the one before it wrote to the field.
+  PEMAP_INLINE constexpr bool isCarried(int field) const {
+    int firstReader = SweepCount, lastWriter = -1;
+    for (const Tap &tap : taps) {
+      if (tap.field == field && tap.touch != Touch::Sets)
+        firstReader = lesser(firstReader, tap.sweep);
+      if (tap.field == field && tap.writes())
+        lastWriter = tap.sweep;
+    }
+    return firstReader <= lastWriter;
+  }
+
+  /// A sweep in whose box the field need not be loaded, or -1.
+  PEMAP_INLINE constexpr int coverOf(int field) const {
+    if (!isCarried(field))
+      for (const Tap &tap : taps)
+        if (tap.field == field && tap.writes() && !isEdge[tap.sweep])
+          return tap.sweep;
+    return -1;
+  }
+
+  /// A pass reads one copy of a carried field and writes another.
+  PEMAP_INLINE constexpr int copiesBefore(int field) const {
+    int copies = 0;
+    for (int other = 0; other < field; ++other)
+      copies += isCarried(other) ? 2 : 1;
+    return copies;
+  }
+
+  /// The first tap of the same sweep, field and plane. They share neighbours.
+  PEMAP_INLINE constexpr int leaderOf(int tap) const {
+    int leader = firstTap[taps[tap].sweep];
+    while (taps[leader].field != taps[tap].field ||
+           offset(leader, Planes) != offset(tap, Planes))
+      ++leader;
+    return leader;
+  }
+
+  /// Of the taps that one leads.
+  PEMAP_INLINE constexpr Reach reachOf(int leader, int tileAxis) const {
+    Reach reach;
+    for (int tap = leader; tap < firstTap[taps[leader].sweep + 1]; ++tap)
+      if (leaderOf(tap) == leader)
+        reach.include(offset(tap, tileAxis));
+    return reach;
+  }
+
+  /// Their reach along one row in or around a patch of so many rows.
+  PEMAP_INLINE constexpr Reach reachInRow(int leader, int row, int rows) const {
+    Reach reach;
+    for (int tap = leader; tap < firstTap[taps[leader].sweep + 1]; ++tap) {
+      const int from = row - offset(tap, Rows);
+      if (leaderOf(tap) == leader && from >= 0 && from < rows)
+        reach.include(offset(tap, Columns));
+    }
+    return reach;
+  }
+
+  /// How many rows a warp passes to others for the sweep's taps before `end`.
+  PEMAP_INLINE constexpr int sharedRows(int sweep, int end) const {
+    int rows = 0;
+    for (int tap = firstTap[sweep]; tap < end; ++tap)
+      rows += reachOf(tap, Rows).total();
+    return rows;
+  }
+
+  PEMAP_INLINE constexpr int mostSharedRows() const {
+    int rows = 0;
+    for (int sweep = 0; sweep < SweepCount; ++sweep)
+      rows = greater(rows, sharedRows(sweep, firstTap[sweep + 1]));
+    return rows;
+  }
+
+  /// How many fields a step loads and stores, if each sweep is a pass.
+  PEMAP_INLINE constexpr int plainTransfers() const {
+    int transfers = 0;
+    for (int sweep = 0; sweep < SweepCount; ++sweep)
+      for (int field = 0; field < FieldCount && !isEdge[sweep]; ++field) {
+        bool loads = false, stores = false;
+        for (int tap = firstTap[sweep]; tap < firstTap[sweep + 1]; ++tap)
+          if (taps[tap].field == field) {
+            loads = loads || taps[tap].touch != Touch::Sets;
+            stores = stores || taps[tap].writes();
+          }
+        transfers += int(loads) + int(stores);
+      }
+    return transfers;
+  }
+
+  /// How many a pass of any number of steps does.
+  PEMAP_INLINE constexpr int passTransfers() const {
+    int transfers = 0;
+    for (int field = 0; field < FieldCount; ++field)
+      transfers += isCarried(field) ? 2 : int(coverOf(field) < 0);
+    return transfers;
+  }
+};
+
+template <int FieldCount, class... Sweeps>
+PEMAP_INLINE constexpr auto patternOf() {
+  Pattern<(Sweeps::taps + ...), sizeof...(Sweeps), FieldCount> pattern;
+  int sweep = 0, count = 0;
+  const auto add = [&](int rank, bool isEdge, int taps, auto tapAt) {
+    pattern.rank = rank;
+    pattern.isEdge[sweep] = isEdge;
+    for (int tap = 0; tap < taps; ++tap)
+      pattern.taps[count++] = tapAt(tap, sweep);
+    pattern.firstTap[++sweep] = count;
+  };
+  (add(Sweeps::rank, Sweeps::isEdge, Sweeps::taps, Sweeps::tap), ...);
+  return pattern;
+}
+
+/// The versions of one pass. Version f is what it loads of field f.
+template <class Pattern> struct Pipeline {
+  static constexpr int mostSteps = StencilTuning::mostSteps;
+
+  struct Version {
+    int lag = 0;
+    /// Its patches, the newest first.
+    int firstPatch = 0, patches = 1;
+    /// How many cells at each side of a tile are wrong.
+    Reach spoilt[3];
+  };
+
+  int steps = 0;
+  int versionCount = Pattern::fieldCount, patchCount = 0;
+  Version versions[Pattern::fieldCount + mostSteps * Pattern::tapCount];
+  int lag[mostSteps][Pattern::sweepCount] = {};
+  /// The version that a tap finds, and the one that it makes if it writes.
+  int source[mostSteps][Pattern::tapCount] = {};
+  int target[mostSteps][Pattern::tapCount] = {};
+  int latest[Pattern::fieldCount] = {};
+  Reach spoilt[3];
+  int longestLag = 0;
+
+  PEMAP_INLINE constexpr Pipeline(const Pattern &pattern, int steps)
+      : steps(steps) {
+    for (int field = 0; field < Pattern::fieldCount; ++field)
+      latest[field] = field;
+    for (int step = 0; step < steps; ++step)
+      for (int sweep = 0; sweep < Pattern::sweepCount; ++sweep)
+        addSweep(pattern, step, sweep);
+    delayLoads(pattern);
+    for (int step = 0; step < steps; ++step)
+      for (int tap = 0; tap < Pattern::tapCount; ++tap) {
+        int &patches = versions[source[step][tap]].patches;
+        patches = greater(patches, ageOf(pattern, step, tap) + 1);
+      }
+    for (int version = 0; version < versionCount; ++version) {
+      versions[version].firstPatch = patchCount;
+      patchCount += versions[version].patches;
+    }
+  }
+
+  /// How many positions ago the plane that a tap reads was made.
+  PEMAP_INLINE constexpr int ageOf(const Pattern &pattern, int step,
+                                   int tap) const {
+    return lag[step][pattern.taps[tap].sweep] - pattern.offset(tap, Planes) -
+           versions[source[step][tap]].lag;
+  }
+
+  PEMAP_INLINE constexpr int patchOf(const Pattern &pattern, int step,
+                                     int tap) const {
+    return versions[source[step][tap]].firstPatch + ageOf(pattern, step, tap);
+  }
+
+private:
+  PEMAP_INLINE constexpr void addSweep(const Pattern &pattern, int step,
+                                       int sweep) {
+    const int begin = pattern.firstTap[sweep],
+              end = pattern.firstTap[sweep + 1];
+    Version made;
+    for (int tap = begin; tap < end; ++tap) {
+      source[step][tap] = latest[pattern.taps[tap].field];
+      const Version &read = versions[source[step][tap]];
+      made.lag = greater(made.lag, read.lag + pattern.offset(tap, Planes));
+      for (int axis = 0; axis < 3; ++axis)
+        made.spoilt[axis].include(read.spoilt[axis], pattern.offset(tap, axis));
+    }
+    lag[step][sweep] = made.lag;
+    longestLag = greater(longestLag, made.lag);
+    for (int axis = 0; axis < 3; ++axis)
+      spoilt[axis].include(made.spoilt[axis], 0);
+    for (int tap = begin; tap < end; ++tap)
+      if (pattern.taps[tap].writes()) {
+        latest[pattern.taps[tap].field] = target[step][tap] = versionCount;
+        versions[versionCount++] = made;
+      }
+  }
+
+  /// A plane that is loaded no sooner than it is needed takes fewer registers.
+  PEMAP_INLINE constexpr void delayLoads(const Pattern &pattern) {
+    for (int field = 0; field < Pattern::fieldCount; ++field) {
+      int slack = longestLag;
+      for (int tap = 0; tap < Pattern::tapCount; ++tap)
+        if (source[0][tap] == field)
+          slack = lesser(slack, ageOf(pattern, 0, tap));
+      versions[field].lag = slack;
+    }
+  }
+};
+
+struct TileShape {
+  /// Zero if plain sweeps are better.
+  int steps = 0;
+  /// With no planes to stream, a pass runs its steps this many times over.
+  int rounds = 1;
+  /// Of a patch.
+  int rows = 1, columns = 1;
+  /// Along each of a tile's axes. Planes have no fixed width.
+  Reach spoilt[3];
+  int width[3] = {}, stride[3] = {};
+  int sharedElements = 0;
+  /// The share of the work that is not done twice.
+  double efficiency = 1;
+};
+
+/// Has no steps if it does not fit.
+template <class Pattern>
+PEMAP_INLINE constexpr TileShape
+shapeOf(const Pattern &pattern, const Pipeline<Pattern> &pipeline, int rows,
+        int columns, int elementBytes) {
+  TileShape shape;
+  shape.rows = rows;
+  shape.columns = columns;
+  shape.width[Rows] = pattern.rank == 3 ? rows * teamWarps : 1;
+  shape.width[Columns] = columns * warpLanes;
+  if (pattern.rank == 1)
+    shape.rounds = greater(1, shape.width[Columns] / 4 /
+                                  greater(1, pipeline.spoilt[Columns].total()));
+  for (int axis = 0; axis < 3; ++axis)
+    shape.spoilt[axis] = {pipeline.spoilt[axis].before * shape.rounds,
+                          pipeline.spoilt[axis].after * shape.rounds};
+  for (int axis = Rows; axis <= Columns; ++axis) {
+    const int patch = axis == Rows ? rows : columns;
+    shape.stride[axis] =
+        (shape.width[axis] - shape.spoilt[axis].total()) / patch * patch;
+    if (shape.stride[axis] <= 0)
+      return {};
+    shape.efficiency *= double(shape.stride[axis]) / shape.width[axis];
+  }
+  shape.efficiency *=
+      StencilTuning::typicalPlanes /
+      (StencilTuning::typicalPlanes + shape.spoilt[Planes].total());
+
+  for (int tap = 0; tap < Pattern::tapCount; ++tap)
+    if (pattern.offset(tap, Rows) > rows || -pattern.offset(tap, Rows) > rows)
+      return {};
+  const int sharedRows = pattern.mostSharedRows();
+  shape.sharedElements = 2 * sharedRows * columns * teamThreads;
+  // The newest patch of a version takes the place of the oldest of another.
+  const int patches = pipeline.patchCount - pipeline.versionCount +
+                      Pattern::fieldCount * (pipeline.steps > 1 ? 1 : 2);
+  const int registers =
+      (patches * rows + sharedRows) * columns * partsOf(elementBytes, 4) +
+      2 * pipeline.steps * Pattern::sweepCount;
+  if (registers > StencilTuning::patchRegisters || pipeline.longestLag >= 32 ||
+      shape.sharedElements * elementBytes > StencilTuning::sharedBytes)
+    return {};
+  shape.steps = pipeline.steps;
+  return shape;
+}
+
+/// A multiprocessor's cycles for a step of one point.
+PEMAP_INLINE constexpr double cyclesOf(double bytes, double operations) {
+  const double memory = bytes / StencilTuning::memoryBytesPerCycle;
+  const double arithmetic = operations / StencilTuning::lanesPerCycle;
+  return greater(memory, arithmetic) + lesser(memory, arithmetic) / 4;
+}
+
+/// The shape that is modelled to be fastest, for bodies of so many operations.
+template <class Pattern>
+PEMAP_INLINE constexpr TileShape bestShape(const Pattern &pattern,
+                                           int elementBytes, int operations) {
+  const int words = partsOf(elementBytes, 4);
+  int shuffles = 0, sharedRows = 0;
+  for (int tap = 0; tap < Pattern::tapCount; ++tap) {
+    shuffles += pattern.reachOf(tap, Columns).total();
+    sharedRows += pattern.reachOf(tap, Rows).total();
+  }
+
+  TileShape best;
+  double least = cyclesOf(pattern.plainTransfers() * elementBytes, operations);
+  const int mostSteps =
+      pattern.rank == 1
+          ? 1
+          : lesser(StencilTuning::mostSteps,
+                   greater(1, StencilTuning::mostSweeps / Pattern::sweepCount));
+  for (int steps = 1; steps <= mostSteps; ++steps) {
+    const Pipeline<Pattern> pipeline(pattern, steps);
+    for (int rows = pattern.rank == 3 ? 8 : 1; rows > 0; rows /= 2)
+      for (int columns = pattern.rank == 3 ? 2 : 8; columns > 0; columns /= 2) {
+        const TileShape shape =
+            shapeOf(pattern, pipeline, rows, columns, elementBytes);
+        if (shape.steps == 0)
+          continue;
+        // Selecting by the box, and moving values between threads.
+        const double overhead =
+            words * (Pattern::sweepCount + 2.0 * shuffles / columns +
+                     4.0 * sharedRows / rows) +
+            4.0 * Pattern::sweepCount / (rows * columns);
+        const double cycles = cyclesOf(double(pattern.passTransfers()) *
+                                           elementBytes / steps / shape.rounds,
+                                       operations + overhead) /
+                              shape.efficiency;
+        if (cycles < least) {
+          least = cycles;
+          best = shape;
+        }
+      }
+  }
+  return best;
+}
+
+/// All that is constant about a stencil.
+template <int Operations, class Fields, class... Sweeps> struct StencilPlan {
+  static constexpr auto pattern = patternOf<Fields::count, Sweeps...>();
+  static constexpr int rank = pattern.rank;
+  static constexpr int fieldCount = Fields::count;
+  static constexpr int sweepCount = sizeof...(Sweeps);
+  static constexpr int tapCount = (Sweeps::taps + ...);
+
+  using Element =
+      typename Pointee<decltype(static_cast<const Fields *>(nullptr)
+                                    ->template at<0>(Point<rank>()))>::Type;
+
+  static constexpr TileShape shape =
+      bestShape(pattern, sizeof(Element), Operations);
+  static constexpr Pipeline<Pattern<tapCount, sweepCount, fieldCount>>
+      pipeline = {pattern, shape.steps};
+  static constexpr int stepsPerPass = shape.steps * shape.rounds;
+  static constexpr int copies = pattern.copiesBefore(fieldCount);
+};
+
+template <int Operations, class Fields, class... Sweeps>
+struct Stencil : StencilPlan<Operations, Fields, Sweeps...> {
+  using Plan = StencilPlan<Operations, Fields, Sweeps...>;
+
+  Span times;
+  Fields fields;
+  List<Sweeps...> sweeps;
+
+  /// Calls visit(Constant<tap>(), cells) with the cells that each tap touches.
+  template <class Visit>
+  PEMAP_INLINE void forEachTap(const Visit &visit) const {
+    forEachBelow<Plan::tapCount>([&](auto tap) {
+      constexpr int index = decltype(tap)::value;
+      constexpr int sweep = Plan::pattern.taps[index].sweep;
+      constexpr int own = index - Plan::pattern.firstTap[sweep];
+      visit(tap, itemAt<sweep>(sweeps).template cellsOf<own>());
+    });
+  }
+
+  /// Around every cell that is touched, if no sweep is empty.
+  PEMAP_INLINE auto bounds() const {
+    Box<Plan::rank> all = itemAt<0>(sweeps).box;
+    forEachTap([&](auto, const Box<Plan::rank> &cells) {
+      PEMAP_UNROLL
+      for (int axis = 0; axis != Plan::rank; ++axis)
+        all.spans[axis] = hull(all.spans[axis], cells.spans[axis]);
+    });
+    return all;
+  }
+
+  PEMAP_INLINE bool hasEmptySweep() const {
+    bool empty = false;
+    forEachBelow<Plan::sweepCount>([&](auto sweep) {
+      empty = empty || itemAt<decltype(sweep)::value>(sweeps).box.isEmpty();
+    });
+    return empty;
+  }
+};
+
+} // namespace pemap::stencils
+
+#endif // PEMAP_STENCIL_PLAN_H
