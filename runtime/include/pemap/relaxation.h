@@ -347,14 +347,14 @@ relaxRows(const Field &field, const Sweep &sweep, int time, Point<2> start,
   if (hasAllRows && allStart < allEnd) {
     runCarefully(beat, allStart);
     // For each row, where the column is in which the first row starts.
-    constexpr Reach reach = skewOf<Sweep>().rows;
-    T *origins[reach.total() + rowsTogether];
+    constexpr int above = skewOf<Sweep>().rows.before;
+    T *origins[above + rowsTogether + skewOf<Sweep>().rows.after];
     for (int row = 0; row < rowsTogether; ++row) {
       const TapCells<T, Sweep> cells(fields(field), sweep,
                                      pointOf(row, allStart));
       forEachBelow<Sweep::taps>([&](auto index) {
         constexpr Tap tap = Sweep::tap(decltype(index)::value);
-        origins[reach.before + row + tap.offset[0]] =
+        origins[above + row + tap.offset[0]] =
             cells.at[decltype(index)::value] - tap.offset[1] +
             beatsPerRow * row;
       });
@@ -364,9 +364,9 @@ relaxRows(const Field &field, const Sweep &sweep, int time, Point<2> start,
         constexpr int row = decltype(rowConstant)::value;
         sweep.run(time, pointOf(row, beat), [&](auto index) -> T & {
           constexpr Tap tap = Sweep::tap(decltype(index)::value);
-          return origins[reach.before + row + tap.offset[0]]
-                        [long(beat - allStart) - beatsPerRow * row +
-                         tap.offset[1]];
+          return origins[above + row + tap.offset[0]][long(beat - allStart) -
+                                                      beatsPerRow * row +
+                                                      tap.offset[1]];
         });
       });
   }
@@ -374,10 +374,6 @@ relaxRows(const Field &field, const Sweep &sweep, int time, Point<2> start,
 }
 
 template <class Sweep> using CpuWaves = Waves<Sweep, 8, 32, 256>;
-
-template <class Field>
-using RelaxedElement = typename Pointee<decltype((
-    *static_cast<const Field *>(nullptr))(0, 0))>::Type;
 
 } // namespace stencils
 
@@ -388,7 +384,7 @@ template <class Field, class Sweep>
 PEMAP_DEVICE_INLINE void relax(GpuTeam &team, Span times, const Field &field,
                                const Sweep &sweep) {
   using Tile =
-      stencils::RelaxationTile<stencils::RelaxedElement<Field>, Field, Sweep>;
+      stencils::RelaxationTile<stencils::ElementOf<Field, 2>, Field, Sweep>;
   const typename Tile::Tiling waves(times, sweep.box);
   PEMAP_NO_UNROLL
   for (long index = 0, count = waves.count(); index < count; ++index) {
@@ -419,7 +415,7 @@ void relax(CpuTeam &team, Span times, const Field &field, const Sweep &sweep) {
         const int down = band - Tiling::rowsPerStep * step;
         const int left =
             Tiling::beatsPerRow * down + Tiling::beatsPerStep * step;
-        stencils::relaxRows<stencils::RelaxedElement<Field>>(
+        stencils::relaxRows<stencils::ElementOf<Field, 2>>(
             ownField, own, times.at(tile.time + step),
             {{own.box.spans[0].at(tile.row + down),
               own.box.spans[1].at(tile.column - left)}},
@@ -442,7 +438,7 @@ void relax(CpuTeam &team, Span times, const Field &field, const Sweep &sweep) {
 template <class Field, class Sweep>
 void relax(Rehearsal &team, Span times, const Field & /*field*/,
            const Sweep &sweep) {
-  using T = stencils::RelaxedElement<Field>;
+  using T = stencils::ElementOf<Field, 2>;
   using Tile = stencils::RelaxationTile<T, Field, Sweep>;
   using CpuTiling = stencils::CpuWaves<Sweep>;
   team.needsShared(Tile::sharedBytes);

@@ -387,9 +387,7 @@ template <int Operations, class Fields, class... Sweeps> struct StencilPlan {
   static constexpr int sweepCount = sizeof...(Sweeps);
   static constexpr int tapCount = (Sweeps::taps + ...);
 
-  using Element =
-      typename Pointee<decltype(static_cast<const Fields *>(nullptr)
-                                    ->template at<0>(Point<rank>()))>::Type;
+  using Element = typename Fields::template Element<rank>;
 
   static constexpr TileShape shape =
       bestShape(pattern, sizeof(Element), Operations);

@@ -53,10 +53,12 @@ template <int Index, class T> PEMAP_INLINE T &itemAt(Item<Index, T> &list) {
   return list.item;
 }
 
-template <class Pointer> struct Pointee;
-template <class T> struct Pointee<T *> {
-  using Type = T;
-};
+/// These two are only for decltype.
+template <class T> __host__ __device__ const T &any();
+template <class T> __host__ __device__ T pointee(T *pointer);
+
+template <class Cell, int Rank>
+using ElementOf = decltype(pointee(callAt(any<Cell>(), Point<Rank>())));
 
 PEMAP_INLINE Span hull(Span a, Span b) {
   return {lesser(a.first, b.first), greater(a.last, b.last)};
@@ -171,9 +173,11 @@ template <int Rank, bool IsEdge, class Body, class... Taps> struct Sweep {
   }
 };
 
-template <class... Cells> struct Fields {
-  static constexpr int count = sizeof...(Cells);
-  List<Cells...> cells;
+template <class First, class... Rest> struct Fields {
+  static constexpr int count = 1 + sizeof...(Rest);
+  template <int Rank> using Element = ElementOf<First, Rank>;
+
+  List<First, Rest...> cells;
 
   template <int Field, int Rank>
   PEMAP_INLINE auto *at(const Point<Rank> &point) const {
