@@ -156,6 +156,7 @@ public:
       return false;
     team.arrivals = reinterpret_cast<unsigned *>(pointerTo(memory));
     team.scratch = pointerTo(memory + aligned(sizeof(unsigned)));
+    team.scratchBytes = scratchBytes;
     team.tileScratch = team.scratch + scratchBytes;
     team.temporaries = team.tileScratch + ofTiles;
     return true;

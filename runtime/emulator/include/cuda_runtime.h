@@ -314,7 +314,7 @@ PEMAP_EMULATOR_CALL(call.destroy(call.arguments);
                                               LaunchShape shape,
                                               cudaStream_t stream))
 /// The running block's, or outside a kernel that of any ordinary launch.
-PEMAP_EMULATOR_CALL(alignas(256) static char none[1];
+PEMAP_EMULATOR_CALL(alignas(256) static char none[48 << 10];
                     return none, void *sharedMemory())
 /// Whether the caller is a kernel's thread.
 PEMAP_EMULATOR_CALL(return false, bool isInKernel())

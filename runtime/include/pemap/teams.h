@@ -26,6 +26,7 @@ constexpr size_t teamAlignment = 256;
 struct GpuTeam {
   char *temporaries;
   char *scratch;
+  size_t scratchBytes;
   /// Each block has a part of this for the tiles that it works on alone.
   char *tileScratch;
   size_t tileScratchBytes;
@@ -55,6 +56,7 @@ struct GpuTeam {
   PEMAP_DEVICE_INLINE GpuTeam ownBlock() const {
     GpuTeam own = *this;
     own.scratch = tileScratch + blockIdx.x * tileScratchBytes;
+    own.scratchBytes = tileScratchBytes;
     own.blocks = 1;
     own.isScratchInUse = true;
     return own;
@@ -100,13 +102,18 @@ PEMAP_DEVICE_INLINE void barrier(GpuTeam &team) {
   team.isScratchInUse = false;
 }
 
+/// Waits until every thread has finished with the scratch memory.
+PEMAP_DEVICE_INLINE void awaitScratch(GpuTeam &team) {
+  if (team.isScratchInUse)
+    barrier(team);
+}
+
 /// One step's hold on the team's scratch in device memory. Every thread of the
 /// team must take it, because it may have to wait for the previous holder.
 template <class T> class GpuScratch {
 public:
   PEMAP_DEVICE_INLINE explicit GpuScratch(GpuTeam &team) : team(team) {
-    if (team.isScratchInUse)
-      barrier(team);
+    awaitScratch(team);
   }
   GpuScratch(const GpuScratch &) = delete;
   GpuScratch &operator=(const GpuScratch &) = delete;
