@@ -34,7 +34,7 @@ struct StencilTuning {
   static constexpr int patchRegisters = 176;
   static constexpr int sharedBytes = 48 << 10;
   /// For one multiprocessor of an H100.
-  static constexpr double memoryBytesPerCycle = 12.5, lanesPerCycle = 64;
+  static constexpr double memoryBytesPerCycle = 12.5, lanesPerCycle = 112;
   /// How many planes a tile streams in a grid that fills the device.
   static constexpr double typicalPlanes = 64;
   /// Copying in and out costs what this many plain steps do.
@@ -51,6 +51,35 @@ template <int TapCount, int SweepCount, int FieldCount> struct Pattern {
   Tap taps[TapCount] = {};
   int firstTap[SweepCount + 1] = {};
   bool isEdge[SweepCount] = {};
+
+  /// The first tap of the same sweep, field and plane. They share neighbours.
+  int leader[TapCount] = {};
+  /// Of the taps that one leads.
+  Reach reach[TapCount][3] = {};
+  /// The rows that a warp passes to others: for the sweep's taps before one,
+  /// for a sweep, and for the sweep that has most.
+  int firstSharedRow[TapCount] = {}, sharedRows[SweepCount] = {},
+      mostSharedRows = 0;
+  int farthestRow = 0;
+
+  PEMAP_INLINE constexpr void findLeaders() {
+    for (int tap = 0; tap < TapCount; ++tap) {
+      int &first = leader[tap] = firstTap[taps[tap].sweep];
+      while (taps[first].field != taps[tap].field ||
+             offset(first, Planes) != offset(tap, Planes))
+        ++first;
+      for (int axis = Rows; axis <= Columns; ++axis)
+        reach[first][axis].include(offset(tap, axis));
+    }
+    for (int tap = 0; tap < TapCount; ++tap) {
+      const Reach across = reach[tap][Rows];
+      int &rows = sharedRows[taps[tap].sweep];
+      firstSharedRow[tap] = rows;
+      rows += across.total();
+      mostSharedRows = greater(mostSharedRows, rows);
+      farthestRow = greater(farthestRow, greater(across.before, across.after));
+    }
+  }
 
   PEMAP_INLINE constexpr int offset(int tap, int tileAxis) const {
     const int axis = userAxis(rank, tileAxis);
@@ -93,48 +122,15 @@ template <int TapCount, int SweepCount, int FieldCount> struct Pattern {
     return copies;
   }
 
-  /// The first tap of the same sweep, field and plane. They share neighbours.
-  PEMAP_INLINE constexpr int leaderOf(int tap) const {
-    int leader = firstTap[taps[tap].sweep];
-    while (taps[leader].field != taps[tap].field ||
-           offset(leader, Planes) != offset(tap, Planes))
-      ++leader;
-    return leader;
-  }
-
-  /// Of the taps that one leads.
-  PEMAP_INLINE constexpr Reach reachOf(int leader, int tileAxis) const {
-    Reach reach;
-    for (int tap = leader; tap < firstTap[taps[leader].sweep + 1]; ++tap)
-      if (leaderOf(tap) == leader)
-        reach.include(offset(tap, tileAxis));
-    return reach;
-  }
-
-  /// Their reach along one row in or around a patch of so many rows.
-  PEMAP_INLINE constexpr Reach reachInRow(int leader, int row, int rows) const {
-    Reach reach;
-    for (int tap = leader; tap < firstTap[taps[leader].sweep + 1]; ++tap) {
+  /// The reach of a leader's taps along one row in or around a patch.
+  PEMAP_INLINE constexpr Reach reachInRow(int first, int row, int rows) const {
+    Reach along;
+    for (int tap = first; tap < firstTap[taps[first].sweep + 1]; ++tap) {
       const int from = row - offset(tap, Rows);
-      if (leaderOf(tap) == leader && from >= 0 && from < rows)
-        reach.include(offset(tap, Columns));
+      if (leader[tap] == first && from >= 0 && from < rows)
+        along.include(offset(tap, Columns));
     }
-    return reach;
-  }
-
-  /// How many rows a warp passes to others for the sweep's taps before `end`.
-  PEMAP_INLINE constexpr int sharedRows(int sweep, int end) const {
-    int rows = 0;
-    for (int tap = firstTap[sweep]; tap < end; ++tap)
-      rows += reachOf(tap, Rows).total();
-    return rows;
-  }
-
-  PEMAP_INLINE constexpr int mostSharedRows() const {
-    int rows = 0;
-    for (int sweep = 0; sweep < SweepCount; ++sweep)
-      rows = greater(rows, sharedRows(sweep, firstTap[sweep + 1]));
-    return rows;
+    return along;
   }
 
   /// How many fields a step loads and stores, if each sweep is a pass.
@@ -174,6 +170,7 @@ PEMAP_INLINE constexpr auto patternOf() {
     pattern.firstTap[++sweep] = count;
   };
   (add(Sweeps::rank, Sweeps::isEdge, Sweeps::taps, Sweeps::tap), ...);
+  pattern.findLeaders();
   return pattern;
 }
 
@@ -280,13 +277,15 @@ struct TileShape {
   int sharedElements = 0;
   /// The share of the work that is not done twice.
   double efficiency = 1;
+  /// A multiprocessor's, for one step of a point.
+  double cycles = __builtin_inf();
 };
 
 /// Has no steps if it does not fit.
 template <class Pattern>
 PEMAP_INLINE constexpr TileShape
 shapeOf(const Pattern &pattern, const Pipeline<Pattern> &pipeline, int rows,
-        int columns, int elementBytes) {
+        int columns, int elementBytes, int operations) {
   TileShape shape;
   shape.rows = rows;
   shape.columns = columns;
@@ -310,18 +309,20 @@ shapeOf(const Pattern &pattern, const Pipeline<Pattern> &pipeline, int rows,
       StencilTuning::typicalPlanes /
       (StencilTuning::typicalPlanes + shape.spoilt[Planes].total());
 
-  for (int tap = 0; tap < Pattern::tapCount; ++tap)
-    if (pattern.offset(tap, Rows) > rows || -pattern.offset(tap, Rows) > rows)
-      return {};
-  const int sharedRows = pattern.mostSharedRows();
+  const int sharedRows = pattern.mostSharedRows;
   shape.sharedElements = 2 * sharedRows * columns * teamThreads;
   // The newest patch of a version takes the place of the oldest of another.
   const int patches = pipeline.patchCount - pipeline.versionCount +
                       Pattern::fieldCount * (pipeline.steps > 1 ? 1 : 2);
+  // Masks for each sweep, addresses for each field, and a long body's values.
+  const int others =
+      2 * pipeline.steps * Pattern::sweepCount + 6 * (Pattern::fieldCount - 2) +
+      greater(0, lesser(2 * operations / Pattern::sweepCount - 24, 64));
   const int registers =
       (patches * rows + sharedRows) * columns * partsOf(elementBytes, 4) +
-      2 * pipeline.steps * Pattern::sweepCount;
+      others;
   if (registers > StencilTuning::patchRegisters || pipeline.longestLag >= 32 ||
+      pattern.farthestRow > rows ||
       shape.sharedElements * elementBytes > StencilTuning::sharedBytes)
     return {};
   shape.steps = pipeline.steps;
@@ -335,53 +336,67 @@ PEMAP_INLINE constexpr double cyclesOf(double bytes, double operations) {
   return greater(memory, arithmetic) + lesser(memory, arithmetic) / 4;
 }
 
-/// The shape that is modelled to be fastest, for bodies of so many operations.
+/// The shape with so many steps that is modelled to be fastest.
 template <class Pattern>
-PEMAP_INLINE constexpr TileShape bestShape(const Pattern &pattern,
+PEMAP_INLINE constexpr TileShape bestShape(const Pattern &pattern, int steps,
                                            int elementBytes, int operations) {
   const int words = partsOf(elementBytes, 4);
-  int shuffles = 0, sharedRows = 0;
-  for (int tap = 0; tap < Pattern::tapCount; ++tap) {
-    shuffles += pattern.reachOf(tap, Columns).total();
-    sharedRows += pattern.reachOf(tap, Rows).total();
-  }
-
   TileShape best;
-  double least = cyclesOf(pattern.plainTransfers() * elementBytes, operations);
-  const int mostSteps =
-      pattern.rank == 1
-          ? 1
-          : lesser(StencilTuning::mostSteps,
-                   greater(1, StencilTuning::mostSweeps / Pattern::sweepCount));
-  for (int steps = 1; steps <= mostSteps; ++steps) {
-    const Pipeline<Pattern> pipeline(pattern, steps);
-    for (int rows = pattern.rank == 3 ? 8 : 1; rows > 0; rows /= 2)
-      for (int columns = pattern.rank == 3 ? 2 : 8; columns > 0; columns /= 2) {
-        const TileShape shape =
-            shapeOf(pattern, pipeline, rows, columns, elementBytes);
-        if (shape.steps == 0)
-          continue;
-        // Selecting by the box, and moving values between threads.
-        const double overhead =
-            words * (Pattern::sweepCount + 2.0 * shuffles / columns +
-                     4.0 * sharedRows / rows) +
-            4.0 * Pattern::sweepCount / (rows * columns);
-        const double cycles = cyclesOf(double(pattern.passTransfers()) *
-                                           elementBytes / steps / shape.rounds,
-                                       operations + overhead) /
-                              shape.efficiency;
-        if (cycles < least) {
-          least = cycles;
-          best = shape;
-        }
-      }
+  if (steps == 0)
+    best.cycles =
+        cyclesOf(pattern.plainTransfers() * elementBytes, operations * words);
+  if (steps == 0 ||
+      (steps > 1 && (pattern.rank == 1 ||
+                     steps * Pattern::sweepCount > StencilTuning::mostSweeps)))
+    return best;
+
+  int shuffles = 0, sharedRows = 0;
+  for (const auto &reach : pattern.reach) {
+    shuffles += reach[Columns].total();
+    sharedRows += reach[Rows].total();
   }
+  const double bytes = pattern.passTransfers() * elementBytes;
+  const Pipeline<Pattern> pipeline(pattern, steps);
+  for (int rows = pattern.rank == 3 ? 8 : 1; rows > 0; rows /= 2)
+    for (int columns = pattern.rank == 3 ? 2 : 8; columns > 0; columns /= 2) {
+      TileShape shape =
+          shapeOf(pattern, pipeline, rows, columns, elementBytes, operations);
+      // Selecting by the box, and moving values between threads.
+      const double overhead =
+          words * (Pattern::sweepCount + 2.0 * shuffles / columns +
+                   4.0 * sharedRows / rows) +
+          8.0 * Pattern::sweepCount / (rows * columns);
+      shape.cycles = cyclesOf(bytes / steps / shape.rounds,
+                              operations * words + overhead) /
+                     shape.efficiency;
+      if (shape.steps > 0 && shape.cycles < best.cycles)
+        best = shape;
+    }
   return best;
 }
 
+/// The best with up to so many steps. Each is a constant of its own, because
+/// nvcc limits the work of evaluating one.
+template <class Patterned, int Steps, int Bytes, int Operations>
+struct BestShape {
+  static constexpr TileShape own =
+      bestShape(Patterned::pattern, Steps, Bytes, Operations);
+  static constexpr TileShape fewer =
+      BestShape<Patterned, Steps - 1, Bytes, Operations>::shape;
+  static constexpr TileShape shape = own.cycles < fewer.cycles ? own : fewer;
+};
+template <class Patterned, int Bytes, int Operations>
+struct BestShape<Patterned, -1, Bytes, Operations> {
+  static constexpr TileShape shape = {};
+};
+
+template <int FieldCount, class... Sweeps> struct Patterned {
+  static constexpr auto pattern = patternOf<FieldCount, Sweeps...>();
+};
+
 /// All that is constant about a stencil.
 template <int Operations, class Fields, class... Sweeps> struct StencilPlan {
-  static constexpr auto pattern = patternOf<Fields::count, Sweeps...>();
+  static constexpr auto pattern = Patterned<Fields::count, Sweeps...>::pattern;
   static constexpr int rank = pattern.rank;
   static constexpr int fieldCount = Fields::count;
   static constexpr int sweepCount = sizeof...(Sweeps);
@@ -390,7 +405,8 @@ template <int Operations, class Fields, class... Sweeps> struct StencilPlan {
   using Element = typename Fields::template Element<rank>;
 
   static constexpr TileShape shape =
-      bestShape(pattern, sizeof(Element), Operations);
+      BestShape<Patterned<Fields::count, Sweeps...>, StencilTuning::mostSteps,
+                sizeof(Element), Operations>::shape;
   static constexpr Pipeline<Pattern<tapCount, sweepCount, fieldCount>>
       pipeline = {pattern, shape.steps};
   static constexpr int stepsPerPass = shape.steps * shape.rounds;

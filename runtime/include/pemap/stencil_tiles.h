@@ -293,12 +293,11 @@ private:
 
   /// A patch with the cells around it that some taps read.
   template <int Leader> struct Neighbourhood {
-    static constexpr Reach rowReach = Plan::pattern.reachOf(Leader, Rows);
-    static constexpr Reach columnReach = Plan::pattern.reachOf(Leader, Columns);
+    static constexpr Reach rowReach = Plan::pattern.reach[Leader][Rows];
+    static constexpr Reach columnReach = Plan::pattern.reach[Leader][Columns];
     static constexpr int above = rowReach.before, below = rowReach.after;
     static constexpr int left = columnReach.before, right = columnReach.after;
-    static constexpr int sharedRow =
-        Plan::pattern.sharedRows(Plan::pattern.taps[Leader].sweep, Leader);
+    static constexpr int sharedRow = Plan::pattern.firstSharedRow[Leader];
 
     T values[above + rows + below][left + columns + right];
 
@@ -364,12 +363,11 @@ private:
     forEachOf(taps, [&](auto tapConstant) {
       constexpr int tap = First + decltype(tapConstant)::value;
       constexpr int patch = Plan::pipeline.patchOf(Plan::pattern, Step, tap);
-      constexpr bool leads = Plan::pattern.leaderOf(tap) == tap;
+      constexpr bool leads = Plan::pattern.leader[tap] == tap;
       if constexpr (leads)
         itemAt<tap - First>(around).publish(patches[patch], shared);
     });
-    constexpr int sharedRows =
-        Plan::pattern.sharedRows(Sweep, First + sizeof...(Taps));
+    constexpr int sharedRows = Plan::pattern.sharedRows[Sweep];
     if constexpr (sharedRows > 0) {
       // With two sides, nobody overwrites what another warp has yet to read.
       constexpr int sideSize = Plan::shape.sharedElements / 2;
@@ -378,7 +376,7 @@ private:
     }
     forEachOf(taps, [&](auto tapConstant) {
       constexpr int tap = First + decltype(tapConstant)::value;
-      constexpr bool leads = Plan::pattern.leaderOf(tap) == tap;
+      constexpr bool leads = Plan::pattern.leader[tap] == tap;
       if constexpr (leads)
         itemAt<tap - First>(around).complete(shared);
     });
@@ -395,7 +393,7 @@ private:
       const int row = cell / columns, column = cell % columns;
       const auto read = [&](auto tapConstant) {
         constexpr int tap = First + decltype(tapConstant)::value;
-        constexpr int leader = Plan::pattern.leaderOf(tap) - First;
+        constexpr int leader = Plan::pattern.leader[tap] - First;
         constexpr int down = Plan::pattern.offset(tap, Rows);
         constexpr int right = Plan::pattern.offset(tap, Columns);
         return itemAt<leader>(around).at(row + down, column + right);
