@@ -130,6 +130,30 @@ inline Span sliceOf(Span span, long slice, long slices) {
           span.at(unsigned(firstPartOf(slice + 1, slices, span.count()) - 1))};
 }
 
+/// Returns a row's total, and adds the row to the columns' partial results.
+template <class T, class Operator, class Term, class ColumnT>
+PEMAP_ALWAYS_INLINE T reduceRow(int i, Span span, const Term &term,
+                                ColumnT *ofColumn) {
+  constexpr int width = cpuLanes<T> / 2;
+  T lanes[width];
+  fillWithIdentity<Operator>(lanes, width);
+  int j = span.first;
+  for (; j <= span.last - (width - 1); j += width, ofColumn += width) {
+    // Stores to a local cannot change what the terms read.
+    ColumnT own[width];
+    for (int lane = 0; lane < width; ++lane)
+      own[lane] = ofColumn[lane];
+    for (int lane = 0; lane < width; ++lane)
+      term(i, j + lane, lanes[lane], own[lane]);
+    for (int lane = 0; lane < width; ++lane)
+      ofColumn[lane] = own[lane];
+  }
+  T total = combineLanes<Operator, width>(lanes);
+  for (; j <= span.last; ++j)
+    term(i, j, total, *ofColumn++);
+  return total;
+}
+
 inline long bandsOnCpu(const Box<2> &box) {
   return lesser(box.spans[0].count() / 64 + 1, 32U);
 }
@@ -243,10 +267,7 @@ void reduceBothWays(CpuTeam &team, const Box<2> &box, Cost cost,
            ColumnT *const ofColumn = ofColumns.data() + band * width;
            fillWithIdentity<ColumnOperator>(ofColumn, width);
            for (int i = rows.first; i <= rows.last; ++i)
-             finishRow(i, reduceSpan<RowT, RowOperator>(span, [&](int j,
-                                                                  RowT &ofRow) {
-                         own(i, j, ofRow, ofColumn[long(j) - span.first]);
-                       }));
+             finishRow(i, reduceRow<RowT, RowOperator>(i, span, own, ofColumn));
          });
        });
   combineRows<ColumnOperator>(

@@ -105,23 +105,42 @@ PEMAP_DEVICE_INLINE T combineInBlock(const GpuTeam &team, T value,
   return value;
 }
 
+/// Calls visit(k) for every step-th k. A test before each term would make its
+/// loads wait for the previous one, so the terms go in batches without any.
+template <int Batch = termsInFlight, class Visit>
+PEMAP_DEVICE_INLINE void visitInBatches(int k, int last, int step,
+                                        const Visit &visit) {
+  PEMAP_NO_UNROLL
+  while (k + (Batch - 1) * step <= last) {
+    PEMAP_UNROLL
+    for (int turn = 0; turn < Batch; ++turn)
+      visit(k + turn * step);
+    k += Batch * step;
+    if (Batch < termsInFlight)
+      break;
+  }
+  if constexpr (Batch > 1)
+    visitInBatches<Batch / 2>(k, last, step, visit);
+}
+
 /// Which outputs and terms a block takes. Outputs go in groups, one to a block
-/// at a time, and terms in batches, which are dealt to the slices in turn.
+/// at a time. Slices are further lanes of the same outputs in other blocks.
 struct Portion {
   unsigned group, groupStride;
   unsigned slice = 0, slices = 1;
 };
 
-/// Calls finish(point, total) for the portion's outputs.
-template <class T, class Operator, class Along, int Rank, class Terms,
+/// Calls finish(point, total) for the portion's outputs. Those of a warp are
+/// kept at the same k if IsAligned, even where their spans begin apart.
+template <class T, class Operator, bool IsAligned, int Rank, class Terms,
           class Term, class Finish>
 PEMAP_DEVICE_INLINE void
 reducePortion(const GpuTeam &team, const Box<Rank> &outputs, OutputLanes lanes,
-              Portion portion, int origin, const Terms &terms, const Term &term,
+              Portion portion, const Terms &terms, const Term &term,
               const Finish &finish) {
   const int outputShift = lanes.outputShift();
-  const unsigned lane = lanes.lane();
-  const unsigned batch = termsInFlight << lanes.shift;
+  const auto lane = int((portion.slice << lanes.shift) + lanes.lane());
+  const auto step = int(portion.slices << lanes.shift);
   Walk<Rank> walk(outputs, (portion.group << outputShift) + lanes.output(),
                   portion.groupStride << outputShift);
   PEMAP_NO_UNROLL
@@ -129,23 +148,21 @@ reducePortion(const GpuTeam &team, const Box<Rank> &outputs, OutputLanes lanes,
        left -= portion.groupStride << outputShift, walk.advance()) {
     const Point<Rank> point = walk.point();
     const Span span = walk.isInside() ? callAt(terms, point) : Span{0, -1};
-    // Outputs that share a line of memory must be at the same k, even if their
-    // spans begin a little apart.
-    const unsigned early =
-        isAlongTerms<Along> ? 0 : (unsigned(span.first) - origin) & (batch - 1);
-    const unsigned count = span.count();
     T partial = Operator::template identity<T>();
-    PEMAP_NO_UNROLL
-    for (unsigned at = portion.slice * batch + lane; at < count + early;
-         at += portion.slices * batch) {
-      PEMAP_UNROLL
-      for (unsigned turn = 0; turn < termsInFlight; ++turn)
-        if (const unsigned offset = at - early + (turn << lanes.shift);
-            offset < count)
-          callAt(term, point, span.at(offset), partial);
+    const auto visit = [&](int k) { callAt(term, point, k, partial); };
+    int start = span.first;
+    if constexpr (IsAligned) {
+      const int latest =
+          greater(__shfl_sync(wholeWarp, start, 0),
+                  __shfl_sync(wholeWarp, start, warpThreads - 1));
+      start = greater(start, lesser(latest, span.last + 1));
+      PEMAP_NO_UNROLL
+      for (int k = start + lane - step; k >= span.first; k -= step)
+        visit(k);
     }
+    visitInBatches(start + lane, span.last, step, visit);
     partial = combineInBlock<Operator>(team, partial, lanes.laneBits());
-    if (lane == 0 && walk.isInside())
+    if (lanes.lane() == 0 && walk.isInside())
       finish(point, partial);
   }
 }
@@ -161,10 +178,10 @@ PEMAP_DEVICE_INLINE void reduceRows(const GpuTeam &team, const T *partials,
                                     unsigned rows, unsigned columns,
                                     const Finish &finish) {
   using Along = Contiguous::AlongOutputs;
-  reducePortion<T, Operator, Along>(
+  reducePortion<T, Operator, false>(
       team, box({0, int(columns - 1)}),
       chooseLanes<Along>(columns, rows, team.blocks),
-      {unsigned(team.block()), unsigned(team.blocks)}, 0,
+      {unsigned(team.block()), unsigned(team.blocks)},
       [=](int) { return Span{0, int(rows - 1)}; },
       [=](int column, int row, T &total) {
         total = Operator::apply(total, partials[long(row) * columns + column]);
@@ -229,8 +246,8 @@ reduce(GpuTeam &team, const Box<Rank> &outputs, Span allTerms, Along /*along*/,
       awaitScratch(team);
     }
     if (portion.slice < portion.slices)
-      reducePortion<T, Operator, Along>(
-          team, outputs, lanes, portion, allTerms.first, terms, term,
+      reducePortion<T, Operator, !isAlongTerms<Along>>(
+          team, outputs, lanes, portion, terms, term,
           [&](const Point<Rank> &point, T total) {
             if (isSliced)
               partials[portion.slice * count +
@@ -292,6 +309,8 @@ reduceBothWays(GpuTeam &team, const Box<2> &box, Cost cost, const Term &term,
        tile += team.blocks) {
     const unsigned strip = tile % strips.count, band = tile / strips.count;
     const unsigned first = strip * Strips::width + lane;
+    const unsigned turns =
+        (strips.columns + warpThreads - 1 - first) / warpThreads;
     ColumnT ofColumn[termsInFlight];
     PEMAP_UNROLL
     for (ColumnT &partial : ofColumn)
@@ -300,11 +319,18 @@ reduceBothWays(GpuTeam &team, const Box<2> &box, Cost cost, const Term &term,
     for (unsigned row = band * Strips::warps + warp; row < strips.rows;
          row += strips.bands * Strips::warps) {
       RowT ofRow = RowOperator::template identity<RowT>();
-      PEMAP_UNROLL
-      for (unsigned turn = 0; turn < termsInFlight; ++turn)
-        if (const unsigned column = first + turn * warpThreads;
-            column < strips.columns)
-          term(rows.at(row), columns.at(column), ofRow, ofColumn[turn]);
+      const auto visitUpTo = [&](unsigned end) {
+        PEMAP_UNROLL
+        for (unsigned turn = 0; turn < termsInFlight; ++turn)
+          if (turn < end)
+            term(rows.at(row), columns.at(first) + int(turn * warpThreads),
+                 ofRow, ofColumn[turn]);
+      };
+      // With a constant there are no tests, and all the loads start at once.
+      if (turns >= termsInFlight)
+        visitUpTo(termsInFlight);
+      else
+        visitUpTo(turns);
       ofRow = combineInWarp<RowOperator>(ofRow, warpThreads - 1);
       if (lane == 0)
         ofRows[size_t{strip} * strips.rows + row] = ofRow;

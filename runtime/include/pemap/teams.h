@@ -14,7 +14,10 @@
 #define PEMAP_SCHEDULE
 #endif
 
-#define PEMAP_TEAM_BOUNDS __launch_bounds__(pemap::teamThreads)
+// Told nothing of the blocks, ptxas saves registers by waiting for each load.
+#define PEMAP_TEAM_BOUNDS_FOR(blocks)                                          \
+  __launch_bounds__(pemap::teamThreads, blocks)
+#define PEMAP_TEAM_BOUNDS PEMAP_TEAM_BOUNDS_FOR(1)
 
 namespace pemap {
 
