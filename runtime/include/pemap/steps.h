@@ -143,7 +143,7 @@ void mapOnCpu(CpuTeam &team, const Box<Rank> &box, Cost cost,
               int &column = point.at[Rank - 1];
               const int stop = last + 1;
               if constexpr (IsIndependent) {
-                PEMAP_INDEPENDENT_ITERATIONS
+                PEMAP_INDEPENDENT_POINTS
                 for (; column < stop; ++column)
                   callAt(own, point);
               } else {

@@ -130,28 +130,29 @@ inline Span sliceOf(Span span, long slice, long slices) {
           span.at(unsigned(firstPartOf(slice + 1, slices, span.count()) - 1))};
 }
 
-/// Returns a row's total, and adds the row to the columns' partial results.
-template <class T, class Operator, class Term, class ColumnT>
-PEMAP_ALWAYS_INLINE T reduceRow(int i, Span span, const Term &term,
-                                ColumnT *ofColumn) {
-  constexpr int width = cpuLanes<T> / 2;
-  T lanes[width];
-  fillWithIdentity<Operator>(lanes, width);
-  int j = span.first;
-  for (; j <= span.last - (width - 1); j += width, ofColumn += width) {
-    // Stores to a local cannot change what the terms read.
-    ColumnT own[width];
-    for (int lane = 0; lane < width; ++lane)
-      own[lane] = ofColumn[lane];
-    for (int lane = 0; lane < width; ++lane)
-      term(i, j + lane, lanes[lane], own[lane]);
-    for (int lane = 0; lane < width; ++lane)
-      ofColumn[lane] = own[lane];
+/// Finishes some rows from i on, and adds them to the columns' partial results.
+template <int Rows, class T, class Operator, class Term, class Finish,
+          class ColumnT>
+PEMAP_ALWAYS_INLINE void
+reduceRowsAndColumns(int i, Span span, const Term &term, const Finish &finish,
+                     ColumnT *ofColumn) {
+  constexpr int width = 2 * cpuLanes<T>;
+  T lanes[Rows][width];
+  for (T *row : lanes)
+    fillWithIdentity<Operator>(row, width);
+  for (int j = span.first; j <= span.last; j += width) {
+    const int count = int(lesser(Span{j, span.last}.count(), unsigned(width)));
+    PEMAP_INDEPENDENT_POINTS
+    for (int lane = 0; lane < count; ++lane) {
+      ColumnT partial = ofColumn[lane];
+      for (int row = 0; row < Rows; ++row)
+        term(i + row, j + lane, lanes[row][lane], partial);
+      ofColumn[lane] = partial;
+    }
+    ofColumn += count;
   }
-  T total = combineLanes<Operator, width>(lanes);
-  for (; j <= span.last; ++j)
-    term(i, j, total, *ofColumn++);
-  return total;
+  for (int row = 0; row < Rows; ++row)
+    finish(i + row, combineLanes<Operator, width>(lanes[row]));
 }
 
 inline long bandsOnCpu(const Box<2> &box) {
@@ -266,8 +267,13 @@ void reduceBothWays(CpuTeam &team, const Box<2> &box, Cost cost,
            const Span rows = sliceOf(box.spans[0], band, bands), span = columns;
            ColumnT *const ofColumn = ofColumns.data() + band * width;
            fillWithIdentity<ColumnOperator>(ofColumn, width);
-           for (int i = rows.first; i <= rows.last; ++i)
-             finishRow(i, reduceRow<RowT, RowOperator>(i, span, own, ofColumn));
+           int i = rows.first;
+           for (; i + 3 <= rows.last; i += 4)
+             reduceRowsAndColumns<4, RowT, RowOperator>(i, span, own, finishRow,
+                                                        ofColumn);
+           for (; i <= rows.last; ++i)
+             reduceRowsAndColumns<1, RowT, RowOperator>(i, span, own, finishRow,
+                                                        ofColumn);
          });
        });
   combineRows<ColumnOperator>(

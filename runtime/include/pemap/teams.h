@@ -17,7 +17,7 @@
 // Told nothing of the blocks, ptxas saves registers by waiting for each load.
 #define PEMAP_TEAM_BOUNDS_FOR(blocks)                                          \
   __launch_bounds__(pemap::teamThreads, blocks)
-#define PEMAP_TEAM_BOUNDS PEMAP_TEAM_BOUNDS_FOR(1)
+#define PEMAP_TEAM_BOUNDS PEMAP_TEAM_BOUNDS_FOR(2)
 
 namespace pemap {
 

@@ -3,6 +3,17 @@
 #ifndef PEMAP_VECTORIZED_H
 #define PEMAP_VECTORIZED_H
 
+#include <pemap/rows.h>
+
+// For a loop that carries nothing at all, not even a sum.
+#if defined(__clang__) && !defined(__CUDA_ARCH__)
+#define PEMAP_INDEPENDENT_POINTS _Pragma("clang loop vectorize(assume_safety)")
+// It is a hint, and some bodies cannot take it.
+#pragma clang diagnostic ignored "-Wpass-failed"
+#else
+#define PEMAP_INDEPENDENT_POINTS PEMAP_INDEPENDENT_ITERATIONS
+#endif
+
 namespace pemap {
 
 template <int Bytes> struct Vectors {
