@@ -14,10 +14,11 @@
 #define PEMAP_SCHEDULE
 #endif
 
-// Told nothing of the blocks, ptxas saves registers by waiting for each load.
+#define PEMAP_TEAM_BOUNDS __launch_bounds__(pemap::teamThreads)
+// Told nothing of a multiprocessor's blocks, ptxas saves registers by waiting
+// for each load. With 2 it uses up to 128, which suits all but stencils.
 #define PEMAP_TEAM_BOUNDS_FOR(blocks)                                          \
   __launch_bounds__(pemap::teamThreads, blocks)
-#define PEMAP_TEAM_BOUNDS PEMAP_TEAM_BOUNDS_FOR(2)
 
 namespace pemap {
 

@@ -68,6 +68,72 @@ TEST(Kernel, RefusesBadShapes) {
   EXPECT_EQ(download(data, 1), Ints{1});
 }
 
+template <class Body>
+cudaError_t runTogether(unsigned blocks, size_t sharedBytes, Body body) {
+  void *arguments[] = {&body};
+  const cudaError_t error = cudaLaunchCooperativeKernel(
+      callEachThread<Body>, blocks, 64, arguments, sharedBytes);
+  EXPECT_EQ(cudaGetLastError(), error);
+  EXPECT_CUDA(cudaDeviceSynchronize());
+  return error;
+}
+
+TEST(Cooperation, BlocksMeetInChangingOrders) {
+  constexpr int blocks = 5, rounds = 12;
+  int *log = upload(Ints(blocks * rounds + 1));
+  EXPECT_CUDA(runTogether(blocks, sizeof(int), [=] {
+    int &own = *static_cast<int *>(pemap::emulator::sharedMemory());
+    own = static_cast<int>(blockIdx.x);
+    for (int round = 0; round < rounds; ++round) {
+      pemap::emulator::meetGrid();
+      if (self() == 7)
+        log[1 + atomicAdd(log, 1)] = own;
+    }
+  }));
+  std::set<Ints> orders;
+  for (long round = 0; round < rounds; ++round) {
+    const Ints order = download(log + 1 + round * blocks, blocks);
+    EXPECT_TRUE(std::ranges::is_permutation(order, counting(blocks)));
+    orders.insert(order);
+  }
+  EXPECT_GT(orders.size(), 3U);
+}
+
+TEST(Cooperation, NeedsRoomForEveryBlock) {
+  const auto nothing = [] {};
+  const auto kernel = callEachThread<std::decay_t<decltype(nothing)>>;
+  constexpr int large = 200 << 10;
+  EXPECT_EQ(runTogether(9, 0, nothing), cudaErrorCooperativeLaunchTooLarge);
+  EXPECT_EQ(runTogether(1, large, nothing), cudaErrorInvalidValue);
+  EXPECT_CUDA(cudaFuncSetAttribute(
+      kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, large));
+  int resident = 0;
+  EXPECT_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel,
+                                                            64, large));
+  EXPECT_EQ(resident, 1);
+  EXPECT_CUDA(runTogether(4, large, nothing));
+  EXPECT_EQ(runTogether(5, large, nothing), cudaErrorCooperativeLaunchTooLarge);
+  EXPECT_CUDA(cudaFuncSetAttribute(
+      kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 0));
+}
+
+TEST(CooperationDeathTest, ReportsMisuse) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_DEATH(runKernel(2, 1, [] { pemap::emulator::meetGrid(); }),
+               "the launch was not cooperative");
+  EXPECT_DEATH(runTogether(2, 0,
+                           [] {
+                             if (blockIdx.x == 0)
+                               pemap::emulator::meetGrid();
+                           }),
+               "a block has ended while others wait");
+  EXPECT_DEATH(
+      runTogether(
+          1, 16,
+          [] { static_cast<int *>(pemap::emulator::sharedMemory())[4] = 0; }),
+      "writes past its 16 bytes of dynamic shared memory");
+}
+
 TEST(Kernel, LeavesErrnoAndTheFloatingPointStateAlone) {
   int *result = pinnedInts(1);
   std::feclearexcept(FE_ALL_EXCEPT);
