@@ -48,6 +48,7 @@ namespace builtin {
 
 #define PEMAP_REAL template <class T> __host__ __device__ int
 #define PEMAP_REALS template <class A, class B> __host__ __device__ int
+// NOLINTNEXTLINE(misc-redundant-expression): true of a NaN.
 PEMAP_REAL isnan(T x) { return x != x; }
 PEMAP_REAL isinf_sign(T x) { return (x == T(INFINITY)) - (x == -T(INFINITY)); }
 PEMAP_REAL isinf(T x) { return isinf_sign(x) != 0; }
