@@ -37,6 +37,7 @@ add_library(PemapRuntime OBJECT
   src/session.cpp
   src/settings.cpp
   src/sharing.cpp
+  src/stand_ins.cpp
   src/statistics.cpp
   src/stencil.cpp
   src/team.cpp

@@ -46,7 +46,7 @@ public:
                       product(Own->second->Repeats),
                       Own->second->IsFollowed ? 1 : 0);
       End = "pemap_part(pemap_current)";
-    } else if (Framed.contains(R.Function)) {
+    } else if (Framed.contains(R.Function->getBody()->getBeginLoc())) {
       Start = "pemap_join(&pemap_this_frame, &" + Site + ", 1, 0)";
       if (Code.Nests.empty() && Code.Callees.empty())
         End = "pemap_part(pemap_current)";
@@ -69,7 +69,7 @@ public:
 
   /// Comes before the function's regions.
   void frame(const FunctionDecl &Function, const HostCode &Code) {
-    Framed.insert(&Function);
+    Framed.insert(Function.getBody()->getBeginLoc());
     statements(Code, SyncBetweenRegions);
     open(Function, "PEMAP_FRAME;", Code);
   }
@@ -79,6 +79,11 @@ public:
 private:
   static std::string watch(const std::string &Lvalue) {
     return "PEMAP_WATCH_VARIABLE(pemap_current, " + Lvalue + ")";
+  }
+
+  static std::string call(const Notice &N) {
+    return N.Subject + "(pemap_current" + (N.Arguments.empty() ? "" : ", ") +
+           N.Arguments + ");";
   }
 
   /// Comes last, so that its text is the first after the brace.
@@ -108,11 +113,11 @@ private:
     case Notice::SyncBeforeExpression:
       return wrap(N.Text, formatv("({0}, ", Sync), ")");
     case Notice::Read:
-      return wrap(N.Text, "PEMAP_READ(pemap_current, ", ")");
+      return wrap(N.Text, "PEMAP_READ" + N.Subject + "(pemap_current, ", ")");
     case Notice::Write:
-      return wrap(N.Text, "PEMAP_WRITE(pemap_current, ", ")");
+      return wrap(N.Text, "PEMAP_WRITE" + N.Subject + "(pemap_current, ", ")");
     case Notice::Watch:
-      return wrap(N.Text, "PEMAP_WATCH(pemap_current, ", ")");
+      return wrap(N.Text, "PEMAP_WATCH" + N.Subject + "(pemap_current, ", ")");
     case Notice::WatchAfter:
       return wrap(N.Text, "", " " + watch(N.Subject) + ";");
     case Notice::WatchAfterControl:
@@ -128,8 +133,21 @@ private:
       return Edits.replace(N.Text.Range, "PEMAP_" + N.Subject);
     case Notice::SyncAfter:
       return wrap(N.Text, "", " " + Sync.str() + ";");
-    case Notice::FetchBeforeStatement:
-      return wrap(N.Text, "{ pemap_fetch(pemap_current); ", " }");
+    case Notice::Apply:
+      return wrap(N.Text, N.Subject + "(pemap_current, ", ")");
+    case Notice::CallBefore:
+      return wrap(N.Text, call(N) + " ", "");
+    case Notice::CallBeforeStatement:
+      return wrap(N.Text, "{ " + call(N) + " ", " }");
+    case Notice::CallAfter:
+      return wrap(N.Text, "", " " + call(N));
+    case Notice::Wait:
+      return wrap(N.Text, "(pemap_wait(pemap_current), ", ")");
+    case Notice::Replace:
+      return Edits.replace(N.Text.Range, N.Subject);
+    case Notice::AlwaysInline:
+      return wrap(N.Text, "__attribute__((__always_inline__)) " + N.Subject,
+                  "");
     case Notice::PassToFrame:
       return wrap(N.Text,
                   "(pemap_pass_on(&pemap_this_frame, " + product(N.Repeats) +
@@ -210,7 +228,7 @@ private:
     }
 
     std::string Offer = Planned.InCallee ? "pemap_current && " : "";
-    if (Planned.FootprintOnly)
+    if (Planned.IsUnmarked)
       Offer = "PEMAP_RESIDENT(pemap_current) && ";
     else if (Planned.InHostLoop)
       Offer += formatv("PEMAP_OFFER(pemap_current, {0}) && ", Own.SkipSlot);
@@ -325,8 +343,7 @@ private:
   SourceEdits &Edits;
   unsigned Sites = 0;
   bool HasInstances = false;
-  llvm::SmallPtrSet<const FunctionDecl *, 8> Framed;
-  llvm::DenseSet<SourceLocation> Opened, Tagged, Removed;
+  llvm::DenseSet<SourceLocation> Framed, Opened, Tagged, Removed;
   std::map<SourceLocation, const Notice *> Joins;
   std::map<std::pair<const VarDecl *, bool>, std::string> Finders;
 };

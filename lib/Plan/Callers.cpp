@@ -1,32 +1,16 @@
 #include "Callers.h"
 
 #include "Effects.h"
+#include "FileFacts.h"
+#include "pemap/Frontend/Lowering.h"
 #include "pemap/Frontend/TaggedModule.h"
 #include "pemap/Plan/Plan.h"
 
-#include "clang/AST/DeclCXX.h"
+#include "clang/Sema/Sema.h"
 
 using namespace clang;
 
 namespace pemap {
-
-/// The user's definitions whose text serves one function.
-static void collectFunctions(const DeclContext &Scope,
-                             std::vector<const FunctionDecl *> &Into) {
-  for (const Decl *D : Scope.decls()) {
-    if (D->getASTContext().getSourceManager().isInSystemHeader(
-            D->getLocation()))
-      continue;
-    const auto *Function = dyn_cast<FunctionDecl>(D);
-    if (isa<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(D))
-      collectFunctions(*cast<DeclContext>(D), Into);
-    else if (Function && Function->doesThisDeclarationHaveABody() &&
-             isa_and_present<CompoundStmt>(Function->getBody()) &&
-             isAnalysable(*Function) && !Function->isTemplated() &&
-             !Function->isTemplateInstantiation() && !Function->isConstexpr())
-      Into.push_back(Function);
-  }
-}
 
 Callers::Callers(ASTContext &Context, ArrayRef<const Region *> Regions) {
   for (const Region *R : Regions)
@@ -34,11 +18,10 @@ Callers::Callers(ASTContext &Context, ArrayRef<const Region *> Regions) {
       ByFirstStatement[R->Statements.front()] = R;
   if (ByFirstStatement.empty())
     return;
-  std::vector<const FunctionDecl *> All;
-  collectFunctions(*Context.getTranslationUnitDecl(), All);
   for (bool Grew = true; std::exchange(Grew, false);)
-    for (const FunctionDecl *Function : All)
-      if (!Functions.contains(Function) && leadsToRegion(*Function->getBody()))
+    for (const FunctionDecl *Function : definitionsIn(Context))
+      if (!Functions.contains(Function) &&
+          leadsToRegion(*Function->getBody()) && isAnalysable(*Function))
         Grew = Functions.insert(Function);
 }
 
@@ -60,6 +43,14 @@ SmallVector<const FunctionDecl *> Callers::calledBy(const Stmt &S) const {
 
 bool Callers::leadsToRegion(const Stmt &S) const {
   return contains(&S, [&](const Stmt *Inner) { return isStep(Inner); });
+}
+
+bool Callers::isRecursive(const FunctionDecl &Function) const {
+  llvm::SetVector<const FunctionDecl *> Reached;
+  Reached.insert_range(calledBy(*Function.getBody()));
+  for (size_t Next = 0; Next < Reached.size(); ++Next)
+    Reached.insert_range(calledBy(*Reached[Next]->getBody()));
+  return Reached.contains(&Function);
 }
 
 bool Callers::repeats(ArrayRef<const Stmt *> Statements) const {
@@ -89,10 +80,20 @@ bool Callers::alwaysLeadsToRegion(const Stmt &S) const {
   return llvm::any_of(S.children(), Always);
 }
 
-std::vector<Region> withSurroundings(ASTContext &Context,
+std::vector<Region> withSurroundings(Sema &Semantics,
                                      ArrayRef<Region> Regions) {
-  const Callers Graph(Context,
+  const Callers Graph(Semantics.Context,
                       llvm::to_vector(llvm::make_pointer_range(Regions)));
+  // Host code around hand-written kernels is edited from its calls as written.
+  if (!Semantics.getLangOpts().CUDA) {
+    std::vector<Region> Bodies;
+    for (const FunctionDecl *Function : Graph.functions()) {
+      const auto *Body = cast<CompoundStmt>(Function->getBody());
+      Bodies.push_back(
+          {Function, {}, {}, {Body->body_begin(), Body->body_end()}, Body});
+    }
+    lowerLoops(Semantics, Bodies);
+  }
   llvm::SetVector<const FunctionDecl *> Called;
   std::vector<Region> All = Regions;
   for (const FunctionDecl *Function : Graph.functions()) {
@@ -102,10 +103,8 @@ std::vector<Region> withSurroundings(ASTContext &Context,
     const auto IsOutside = [&](const Stmt *S) {
       return !Graph.leadsToRegion(*S);
     };
-    ArrayRef<const Stmt *> Span = ArrayRef(Statements).drop_while(IsOutside);
-    while (IsOutside(Span.back()))
-      Span = Span.drop_back();
-    All.push_back({Function, {}, {}, Span});
+    All.push_back(
+        {Function, {}, {}, ArrayRef(Statements).drop_while(IsOutside)});
     Called.insert_range(Graph.calledBy(*Function->getBody()));
   }
   for (size_t Next = 0; Next < Called.size(); ++Next) {

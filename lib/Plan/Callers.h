@@ -29,7 +29,9 @@ public:
   /// Whether \p S has a region or one of those calls.
   bool leadsToRegion(const clang::Stmt &S) const;
 
-  /// Whether it has several, or one in a loop.
+  bool isRecursive(const clang::FunctionDecl &Function) const;
+
+  /// Whether the statements have several, or one in a loop.
   bool repeats(llvm::ArrayRef<const clang::Stmt *> Statements) const;
 
   /// Whether no branch of \p S goes without one.

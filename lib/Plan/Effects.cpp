@@ -1,14 +1,18 @@
 #include "Effects.h"
 
+#include "FileFacts.h"
+#include "Owners.h"
 #include "StandardCalls.h"
 #include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Library.h"
 #include "pemap/Frontend/OtherFiles.h"
 #include "pemap/Frontend/Survey.h"
 
+#include "clang/AST/ASTLambda.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/ExprCXX.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
 
 using namespace clang;
 
@@ -17,13 +21,20 @@ namespace {
 
 /// Helpers nested deeper than this count as touching anything.
 constexpr unsigned MaxCallDepth = 4;
+/// An object up to this size is announced whole when a helper uses a member.
+constexpr int64_t MaxSmallBytes = 512;
 
 /// These touch only what their arguments point to, and call no user code.
 constexpr StringRef SelfContained =
-    "malloc aligned_alloc sprintf snprintf strlen strcmp atoi atol atof fopen "
-    "fclose";
+    "malloc aligned_alloc sprintf snprintf fclose";
+constexpr StringRef TextReaders =
+    "strlen strcmp atoi atol atof fopen puts fputs perror";
 constexpr StringRef ReadingStandIns = "memcmp fwrite";
 constexpr StringRef WritingStandIns = "memcpy memmove memset fread calloc free";
+/// These may touch more, but have done with it when they return.
+constexpr StringRef Forgetful =
+    "realloc posix_memalign scanf fscanf sscanf fgets fgetc fseek ftell feof "
+    "ferror strtol strtoul strtod strcpy strncpy strcat strncmp strchr qsort";
 
 bool isListed(const FunctionDecl &Function, StringRef Names) {
   const SourceManager &Sources = Function.getASTContext().getSourceManager();
@@ -33,6 +44,92 @@ bool isListed(const FunctionDecl &Function, StringRef Names) {
   return Function.getIdentifier() && Function.isExternC() &&
          llvm::is_contained(llvm::split(Names, ' '), Function.getName()) &&
          llvm::any_of(Function.redecls(), IsSystem);
+}
+
+/// Whether each char pointer that \p Call has from \p Position on is a string
+/// that it only reads.
+bool readsTextAt(const CallExpr &Call, unsigned Position) {
+  const FunctionDecl &Callee = *Call.getDirectCallee();
+  if (isListed(Callee, TextReaders))
+    return true;
+  if (!isListed(Callee, "printf fprintf sprintf snprintf") ||
+      Position < Callee.getNumParams())
+    return false;
+  const auto *Format = dyn_cast<StringLiteral>(
+      Call.getArg(Callee.getNumParams() - 1)->IgnoreParenImpCasts());
+  static const llvm::Regex OtherUse("%[^a-gi-km-su-y%]*[pn]|\\.[0-9*$]*s");
+  return Format && Format->isOrdinary() && !OtherUse.match(Format->getString());
+}
+
+bool readsClock(const CallSite &Site) {
+  return Site.Callee &&
+         (isListed(*Site.Callee, "clock timespec_get clock_gettime "
+                                 "gettimeofday omp_get_wtime") ||
+          (Site.Callee->getIdentifier() && Site.Callee->getName() == "now" &&
+           isFromLibrary(*Site.Callee)));
+}
+
+/// The parameter of \p Callee whose object \p Use lies in, or null for *this.
+std::optional<const ParmVarDecl *> holderOf(const Effects::Access &Use,
+                                            const FunctionDecl &Callee) {
+  const Expr *E = Use.At;
+  bool IsPointer = Use.Form != Effects::Access::Lvalue;
+  const auto IsThis = [&]() -> std::optional<const ParmVarDecl *> {
+    if (isLambdaCallOperator(&Callee))
+      return std::nullopt;
+    return nullptr;
+  };
+  if (Use.Form == Effects::Access::This)
+    return IsThis();
+  while (!IsPointer) {
+    E = E->IgnoreParenImpCasts();
+    const auto *Member = dyn_cast<MemberExpr>(E);
+    const auto *Unary = dyn_cast<UnaryOperator>(E);
+    if (Member && isa<FieldDecl>(Member->getMemberDecl()) &&
+        !Member->getMemberDecl()->getType()->isReferenceType()) {
+      IsPointer = Member->isArrow();
+      E = Member->getBase();
+    } else if (Unary && Unary->getOpcode() == UO_Deref) {
+      IsPointer = true;
+      E = Unary->getSubExpr();
+    } else if (assignedBy(E)) {
+      E = assignedBy(E);
+    } else {
+      break;
+    }
+  }
+  E = E->IgnoreParenImpCasts();
+  if (isa<CXXThisExpr>(E))
+    return IsThis();
+  const auto *Name = dyn_cast<DeclRefExpr>(E);
+  const auto *Parameter =
+      Name ? dyn_cast<ParmVarDecl>(Name->getDecl()) : nullptr;
+  if (!Parameter || Parameter->getDeclContext() != &Callee ||
+      Use.Form == Effects::Access::Text)
+    return std::nullopt;
+  const QualType Type = Parameter->getType();
+  const bool IsFixed =
+      IsPointer
+          ? Type->isPointerType() &&
+                !Type->getPointeeType()->isIncompleteType() &&
+                !takesAddress(Callee.getBody(), *Parameter) &&
+                !contains(Callee.getBody(),
+                          [&](const Stmt *S) {
+                            return assignedBy(S) &&
+                                   namedVariable(assignedBy(S)) == Parameter;
+                          })
+          : Type->isReferenceType();
+  return IsFixed ? std::optional(Parameter) : std::nullopt;
+}
+
+/// Whether a callee may come by the address of a temporary in \p Argument,
+/// other than as that of the parameter itself.
+bool hidesTemporary(const Expr &Argument) {
+  const Expr *Own = Argument.IgnoreParenImpCasts();
+  if (const auto *Default = dyn_cast<CXXDefaultArgExpr>(Own))
+    Own = Default->getExpr()->IgnoreParenImpCasts();
+  return !isNumber(Argument.getType()) &&
+         contains(Own, llvm::IsaPred<MaterializeTemporaryExpr>);
 }
 
 class EffectFinder {
@@ -45,6 +142,13 @@ public:
     return std::move(Found);
   }
 
+  Effects findInValues(ArrayRef<const Expr *> Values) {
+    for (const Expr *Value : Values)
+      addOperand(*Value, OperandUse::Read);
+    Found.Opaque = Found.Opaque || Found.Allocates;
+    return std::move(Found);
+  }
+
 private:
   void collect(const Stmt &Root) {
     walk(&Root, [&](const Stmt *S) { return visit(*S); });
@@ -54,10 +158,17 @@ private:
     if (const auto *Name = dyn_cast<DeclRefExpr>(&S);
         Name && Name->getDecl()->isLocalExternDecl())
       return true;
-    if (isa<CXXThisExpr, ExprWithCleanups, SubstNonTypeTemplateParmExpr>(S))
+    if (const auto *Temporary = dyn_cast<MaterializeTemporaryExpr>(&S))
+      return Temporary->getStorageDuration() != SD_FullExpression;
+    if (const auto *Name = dyn_cast<DeclRefExpr>(&S);
+        Name && isa<BindingDecl>(Name->getDecl()))
+      return false;
+    if (isa<CXXThisExpr, ExprWithCleanups, SubstNonTypeTemplateParmExpr, IfStmt,
+            CXXScalarValueInitExpr, CXXConstCastExpr, CXXReinterpretCastExpr,
+            GNUNullExpr, SizeOfPackExpr, TypeTraitExpr>(S))
       return false;
     if (isa<DeclStmt>(S) && llvm::any_of(declaredIn(&S), [](const VarDecl *V) {
-          return isDestroyed(*V);
+          return hasOwnCleanup(*V);
         }))
       return true;
     if (isa<StmtExpr>(S) && contains(&S, [](const Stmt *Inner) {
@@ -75,19 +186,37 @@ private:
   }
 
   bool visit(const Stmt &S) {
-    if (const auto Numbers = streamedNumbers(S)) {
+    if (const auto Numbers = loggedNumbers(S);
+        Numbers && !hasThrowingStreams(Owner.getASTContext())) {
       for (const Expr *Number : *Numbers)
         collect(*Number);
       return false;
     }
+    if (const auto *Declaration = dyn_cast<DeclStmt>(&S);
+        Declaration && llvm::any_of(declaredIn(&S), [](const VarDecl *V) {
+          return isOwner(*V);
+        })) {
+      addOwners(*Declaration);
+      return false;
+    }
+    if (isa<LambdaExpr, CXXDefaultArgExpr, CXXDefaultInitExpr>(S)) {
+      addUnwritten(S);
+      return false;
+    }
+    if (addBlock(S))
+      return false;
     if (const std::optional<CallSite> Site = asCall(&S)) {
+      if (readsClock(*Site))
+        Found.Clocks.push_back(cast<Expr>(&S));
       if (const auto Operands = operandsOfSimpleCall(cast<Expr>(S), *Site)) {
         for (const auto &[Operand, Use] : *Operands)
           addOperand(*Operand, Use);
         return false;
       }
+      if (addSimpleCall(cast<Expr>(S), *Site))
+        return false;
       if (const auto *Call = dyn_cast<CallExpr>(&S))
-        addCall(*Call);
+        addCall(*Call, *Site);
       else
         Found.Opaque = true;
       if (Site->Object)
@@ -102,6 +231,95 @@ private:
     return true;
   }
 
+  /// The captures of a lambda and defaults have no text to put notices in.
+  void addUnwritten(const Stmt &S) {
+    EffectFinder Inner(Owner, Depth, SkipsReads);
+    walk(&S,
+         [&](const Stmt *Part) { return Part == &S || Inner.visit(*Part); });
+    Found.Opaque = Found.Opaque || !Inner.Found.usesOnlyNames() ||
+                   (!isa<LambdaExpr>(S) && !Inner.Found.Named.empty());
+    llvm::append_range(Found.Named, Inner.Found.Named);
+  }
+
+  void addOwners(const DeclStmt &S) {
+    Found.Allocates = true;
+    for (const Decl *D : S.decls()) {
+      const auto *Variable = dyn_cast<VarDecl>(D);
+      if (!Variable || !isOwner(*Variable) || !Variable->getInit()) {
+        Found.Opaque = true;
+        continue;
+      }
+      const Expr *Value = withoutCleanups(Variable->getInit());
+      if (const Expr *Original = originalOf(*Variable))
+        addOperand(*Original, OperandUse::Read);
+      // The runtime hears of an owner only after the whole declaration.
+      else if (isa<CallExpr>(Value) && !S.isSingleDecl())
+        Found.Opaque = true;
+      else
+        addInitializer(*Value);
+    }
+  }
+
+  /// The value of a new object, or of a part of one.
+  void addInitializer(const Expr &Whole) {
+    const Expr *Value = withoutCleanups(&Whole);
+    if (const auto *Default = dyn_cast<CXXDefaultInitExpr>(Value);
+        Default && Depth > 0)
+      return addInitializer(*Default->getExpr());
+    if (const auto *List = dyn_cast<InitListExpr>(Value);
+        List && ownerLayout(List->getType())) {
+      for (const Expr *Part : List->inits())
+        addInitializer(*Part);
+      return;
+    }
+    const auto *Made = dyn_cast<CXXConstructExpr>(Value);
+    const QualType Element = elementOfVector(Value->getType());
+    if (!Made || Element.isNull())
+      return collect(*Value);
+    Found.Allocates = true;
+    Found.Opaque =
+        Found.Opaque ||
+        !(isNumber(Element) || Element.isTrivialType(Owner.getASTContext()));
+    for (const Expr *Argument : Made->arguments()) {
+      if (isa<CXXDefaultArgExpr>(Argument))
+        continue;
+      Found.Opaque =
+          Found.Opaque ||
+          !(isNumber(Argument->getType()) ||
+            (Element->isRecordType() &&
+             ASTContext::hasSameUnqualifiedType(Argument->getType(), Element)));
+      addOperand(*Argument, OperandUse::Read);
+    }
+  }
+
+  /// Covers new[] and delete[] of numbers.
+  bool addBlock(const Stmt &S) {
+    if (const auto *New = dyn_cast<CXXNewExpr>(&S)) {
+      const Expr *Value = New->getInitializer();
+      if (!New->isArray() || New->getNumPlacementArgs() > 0 ||
+          !New->getAllocatedType()->isArithmeticType() ||
+          New->getOperatorNew()->isDefined())
+        return false;
+      Found.Allocates = true;
+      if (Value) {
+        Found.Blocks.push_back(New);
+        collect(*Value);
+      }
+      if (const Expr *Count = New->getArraySize().value_or(nullptr))
+        collect(*Count);
+      return true;
+    }
+    const auto *Delete = dyn_cast<CXXDeleteExpr>(&S);
+    if (!Delete || !Delete->isArrayForm() ||
+        !Delete->getDestroyedType()->isArithmeticType() ||
+        !Delete->getArgument()->IgnoreImpCasts()->getType()->isPointerType() ||
+        Delete->getOperatorDelete()->isDefined())
+      return false;
+    Found.Blocks.push_back(Delete->getArgument());
+    collect(*Delete->getArgument());
+    return true;
+  }
+
   void addAccess(const Expr &Accessed, bool Writes) {
     if (SkipsReads && !Writes)
       return;
@@ -110,7 +328,7 @@ private:
          namedVariable(&Accessed)->getStorageClass() == SC_Register))
       Found.Named.push_back(&Accessed);
     else
-      Found.Indirect.emplace_back(&Accessed, Writes);
+      Found.Indirect.push_back({&Accessed, Writes});
   }
 
   void addOperand(const Expr &Operand, OperandUse Use) {
@@ -154,47 +372,166 @@ private:
             ASTContext::hasSameType(E->getType()->getPointeeType(), File));
   }
 
-  /// Whether \p Callee is a plain computation on variables, which Owner can
-  /// name where they are not the callee's own.
-  bool isHarmlessCallee(const FunctionDecl &Callee) {
+  /// Whether Owner can name the variable, where it is not a callee's own.
+  bool canName(const VarDecl &Variable) const {
+    if (Variable.isStaticLocal())
+      return !takesAddress(
+          cast<FunctionDecl>(Variable.getDeclContext())->getBody(), Variable);
+    return Variable.hasLocalStorage() || isVisibleIn(Variable, Owner);
+  }
+
+  /// What the body and the member initialisers of \p Callee do, if it is short.
+  std::optional<Effects> effectsIn(const FunctionDecl &Callee) const {
     if (Depth == MaxCallDepth ||
         (!SkipsReads && contains(Callee.getBody(), [](const Stmt *S) {
           return asLoop(S).has_value();
         })))
-      return false;
-    const Effects Inner =
-        EffectFinder(Callee, Depth + 1, SkipsReads).find(*Callee.getBody());
-    if (!Inner.usesOnlyNames())
-      return false;
-    return llvm::all_of(Inner.Named, [&](const Expr *Name) {
-      const VarDecl &Variable = *namedVariable(Name);
-      if (Variable.hasLocalStorage())
-        return true;
-      if (Variable.isStaticLocal())
-        return !takesAddress(
-            cast<FunctionDecl>(Variable.getDeclContext())->getBody(), Variable);
-      const bool Visible = isVisibleIn(Variable, Owner);
-      if (Visible)
-        Found.Named.push_back(Name);
-      return Visible;
-    });
+      return std::nullopt;
+    EffectFinder Inner(Callee, Depth + 1, SkipsReads);
+    if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(&Callee))
+      for (const CXXCtorInitializer *Own : Constructor->inits())
+        Inner.addInitializer(*Own->getInit());
+    return Inner.find(*Callee.getBody());
   }
 
-  void addCall(const CallExpr &Call) {
-    const FunctionDecl *Callee = Call.getDirectCallee();
-    if (const FunctionDecl *Definition = userCallee(Call)) {
-      if (!isHarmlessCallee(*Definition))
-        Found.Calls.push_back(&Call);
+  /// Covers a call of the user's function or constructor, if that is a plain
+  /// computation on variables and on the objects that it is given.
+  bool addSimpleCall(const Expr &Call, const CallSite &Site) {
+    const bool Constructs = isa<CXXConstructExpr>(Call);
+    const FunctionDecl *Callee = Constructs ? Site.Callee->getDefinition()
+                                            : userCallee(cast<CallExpr>(Call));
+    if (!Callee || !Callee->getBody() || isFromLibrary(*Callee) ||
+        (Constructs && holdsArray(Call.getType())))
+      return false;
+    std::optional<Effects> Inner = effectsIn(*Callee);
+    if (!Inner)
+      return false;
+    // Those of the members are those of the new object.
+    const bool Allocates = Constructs && ownerLayout(Call.getType()) &&
+                           declaredIn(Callee->getBody()).empty() &&
+                           std::exchange(Inner->Allocates, false);
+    if (!Inner->isOnlyAccesses() || (Constructs && !Inner->CallsOut.empty()) ||
+        !llvm::all_of(Inner->Named, [&](const Expr *Name) {
+          return canName(*namedVariable(Name));
+        }))
+      return false;
+
+    llvm::SmallDenseMap<const Expr *, OperandUse> Uses;
+    for (const Effects::Access &Use : Inner->Indirect) {
+      const std::optional<const ParmVarDecl *> Holder = holderOf(Use, *Callee);
+      if (Holder && !*Holder && Constructs)
+        continue;
+      if (!Holder || (*Holder && (*Holder)->getFunctionScopeIndex() >=
+                                     Site.Arguments.size()))
+        return false;
+      const Expr *Operand =
+          *Holder ? Site.Arguments[(*Holder)->getFunctionScopeIndex()]
+                  : Site.Object;
+      if (!Operand || !isSmallObject(*Operand))
+        return false;
+      OperandUse &Known = Uses[Operand];
+      Known =
+          std::max(Known, Use.Writes ? OperandUse::Write : OperandUse::Read);
+    }
+
+    Found.Allocates = Found.Allocates || Allocates;
+    if (!Inner->Clocks.empty() && !Constructs)
+      Found.Clocks.push_back(&Call);
+    if (!Inner->CallsOut.empty())
+      Found.CallsOut.push_back(&Call);
+    for (const Expr *Name : Inner->Named)
+      if (!namedVariable(Name)->isLocalVarDeclOrParm())
+        Found.Named.push_back(Name);
+    if (Site.Object)
+      addGiven(*Site.Object, Uses.lookup(Site.Object), Call);
+    for (const Expr *Argument : Site.Arguments)
+      addGiven(*Argument, Uses.lookup(Argument), Call);
+    return true;
+  }
+
+  /// Whether \p Operand is, or points to, an object that is cheap to announce.
+  bool isSmallObject(const Expr &Operand) const {
+    if (isa<CXXDefaultArgExpr>(Operand))
+      return false;
+    const Expr *Written = Operand.IgnoreImpCasts();
+    const QualType Type = Operand.isGLValue()
+                              ? Written->getType()
+                              : Written->getType()->getPointeeType();
+    return !Type.isNull() && !Type->isIncompleteType() &&
+           Type->isConstantSizeType() &&
+           Owner.getASTContext().getTypeSizeInChars(Type).getQuantity() <=
+               MaxSmallBytes &&
+           (Operand.isGLValue() || Type->isRecordType() ||
+            ASTContext::hasSameUnqualifiedType(
+                Type, Operand.getType()->getPointeeType()));
+  }
+
+  void addGiven(const Expr &Operand, OperandUse Use, const Expr &Call) {
+    if (Use == OperandUse::Address)
+      return collect(Operand);
+    if (Operand.isGLValue())
+      return addOperand(Operand, Use);
+    const Expr *Written = Operand.IgnoreImpCasts();
+    const bool Writes = Use == OperandUse::Write;
+    const auto *Address = dyn_cast<UnaryOperator>(Written->IgnoreParens());
+    if (const auto *Arrow = dyn_cast<CXXOperatorCallExpr>(Written);
+        Arrow && Arrow->getOperator() == OO_Arrow) {
+      Written = Arrow->getArg(0)->IgnoreImpCasts();
+      Found.Opaque =
+          Found.Opaque || !operandsOfSimpleCall(*Arrow, *asCall(Arrow));
+    }
+    if (Address && Address->getOpcode() == UO_AddrOf)
+      addAccess(*Address->getSubExpr(), Writes);
+    else if (isa<CXXThisExpr>(Written) && (Writes || !SkipsReads))
+      Found.Indirect.push_back({&Call, Writes, Effects::Access::This});
+    else if (Writes || !SkipsReads)
+      Found.Indirect.push_back({Written, Writes, Effects::Access::Pointer});
+    collect(Operand);
+  }
+
+  void addLibraryArguments(const CallExpr &Call) {
+    for (const auto [Position, Argument] : llvm::enumerate(Call.arguments())) {
+      if (isHarmlessArgument(*Argument))
+        continue;
+      const QualType Pointee = Argument->getType()->getPointeeType();
+      if (Pointee.isNull() || !readsTextAt(Call, Position) ||
+          !ASTContext::hasSameUnqualifiedType(Pointee,
+                                              Owner.getASTContext().CharTy) ||
+          !Argument->IgnoreImpCasts()
+               ->getType()
+               ->getPointeeOrArrayElementType()
+               ->isCharType())
+        Found.Opaque = true;
+      else if (!SkipsReads)
+        Found.Indirect.push_back({Argument, false, Effects::Access::Text});
+    }
+  }
+
+  void addCall(const CallExpr &Call, const CallSite &Site) {
+    const FunctionDecl *Callee = Site.Callee;
+    ASTContext &Context = Owner.getASTContext();
+    if (userCallee(Call)) {
+      Found.Calls.push_back(&Call);
+      Found.Opaque =
+          Found.Opaque ||
+          contains(Site.Object, llvm::IsaPred<MaterializeTemporaryExpr>) ||
+          llvm::any_of(Site.Arguments, [](const Expr *Argument) {
+            return hidesTemporary(*Argument);
+          });
     } else if (Callee && isListed(*Callee, ReadingStandIns)) {
       if (!SkipsReads)
         Found.Library.push_back(&Call);
     } else if (Callee && isListed(*Callee, WritingStandIns)) {
       Found.Library.push_back(&Call);
     } else if (Callee &&
-               (libraryFunction(*Callee) || isListed(*Callee, SelfContained))) {
-      for (const Expr *Argument : Call.arguments())
-        Found.Opaque = !isHarmlessArgument(*Argument) || Found.Opaque;
-    } else if (!foldsToConstant(Call, Owner.getASTContext())) {
+               (libraryFunction(*Callee) || isListed(*Callee, SelfContained) ||
+                isListed(*Callee, TextReaders))) {
+      addLibraryArguments(Call);
+    } else if (foldsToConstant(Call, Context)) {
+      return;
+    } else if (exchangesOnlyNumbers(Call) && isSealed(Context)) {
+      Found.CallsOut.push_back(&Call);
+    } else {
       Found.Opaque = true;
     }
   }
@@ -211,6 +548,11 @@ Effects effectsOf(const Stmt &S, const FunctionDecl &Owner) {
   return EffectFinder(Owner, 0, false).find(S);
 }
 
+Effects effectsOfValues(ArrayRef<const Expr *> Values,
+                        const FunctionDecl &Owner) {
+  return EffectFinder(Owner, 0, false).findInValues(Values);
+}
+
 Effects writesOf(const Stmt &S, const FunctionDecl &Owner) {
   return EffectFinder(Owner, 0, true).find(S);
 }
@@ -223,9 +565,12 @@ bool holdsArray(QualType Type) {
           }));
 }
 
-bool isDestroyed(const VarDecl &Variable) {
-  return Variable.hasAttr<CleanupAttr>() ||
-         Variable.getType().isDestructedType();
+bool keepsNoAddress(const FunctionDecl &Function) {
+  return libraryFunction(Function) ||
+         llvm::any_of(
+             ArrayRef{SelfContained, TextReaders, ReadingStandIns,
+                      WritingStandIns, Forgetful},
+             [&](StringRef Names) { return isListed(Function, Names); });
 }
 
 bool isVisibleIn(const VarDecl &Variable, const FunctionDecl &Function) {

@@ -11,7 +11,13 @@
 #include "Frames.h"
 
 #include "Callers.h"
+#include "FileFacts.h"
 #include "Instances.h"
+#include "pemap/Frontend/Annotations.h"
+#include "pemap/Frontend/Instances.h"
+#include "pemap/Frontend/Lowering.h"
+#include "pemap/Frontend/OtherFiles.h"
+#include "pemap/Frontend/Survey.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -36,36 +42,99 @@ struct Program {
   std::map<const Region *, const HostCode *> Alone;
 };
 
+/// The functions that are made from the text of \p Function, itself included.
+SmallVector<const FunctionDecl *> withInstances(const FunctionDecl &Function) {
+  if (!sharesText(Function))
+    return {&Function};
+  return llvm::to_vector(instancesOf(Function));
+}
+
+bool canHaveFrame(const Program &Whole, const FunctionDecl &Function) {
+  return llvm::all_of(withInstances(Function), [&](const FunctionDecl *Own) {
+    const Stmt &Body = *Own->getBody();
+    // A region that calls it has made it a plan of another kind.
+    return Whole.Graph.functions().contains(Own) &&
+           !Whole.Callees.contains(Own) &&
+           Whole.Context.Edits.canWrap(Body.getBeginLoc()) &&
+           !contains(&Body, [&](const Stmt *S) {
+             return Whole.Context.UsesOpenMp &&
+                    Whole.Finder.isUnderOpenMp(*S) &&
+                    Whole.Graph.leadsToRegion(*S);
+           });
+  });
+}
+
+/// The edits that make this file's calls of \p Function run this file's text.
+/// Any other file's copy of an inline function may be the one that is linked.
+std::optional<std::vector<Notice>> keepOwnCopy(const Program &Whole,
+                                               const FunctionDecl &Function) {
+  const auto All = withInstances(Function);
+  if (llvm::none_of(All, [](const FunctionDecl *Own) {
+        return (Own->isInlined() || Own->isTemplateInstantiation()) &&
+               Own->isExternallyVisible();
+      }))
+    return std::vector<Notice>();
+  auto Declarations = inlinableDeclarations(Function, Whole.Context.Pragmas);
+  std::vector<Notice> Edits;
+  const bool CanInline =
+      Declarations &&
+      llvm::none_of(All,
+                    [&](const FunctionDecl *Own) {
+                      return Whole.Graph.isRecursive(*Own);
+                    }) &&
+      llvm::all_of(*Declarations, [&](const FunctionDecl *Own) {
+        const SourceLocation Start = Own->getTypeSpecStartLoc();
+        Edits.push_back({Notice::AlwaysInline,
+                         {Start, {}},
+                         Own->isInlined() ? "" : "inline "});
+        return Start.isValid() && !Own->getFriendObjectKind() &&
+               !Own->isLocalExternDecl() && Whole.Context.Edits.canWrap(Start);
+      });
+  if (CanInline)
+    return Edits;
+  // What a source file defines is taken to be defined nowhere else.
+  if (llvm::none_of(
+          All, [](const FunctionDecl *Own) { return hasOtherCopies(*Own); }))
+    return std::vector<Notice>();
+  return std::nullopt;
+}
+
+bool isSealedMain(const FunctionDecl &Function) {
+  return Function.isMain() && isSealed(Function.getASTContext());
+}
+
+/// Whether \p S computes no real number, so that any processor gives its bits.
+bool isExact(const Stmt *S) {
+  return !contains(S, [](const Stmt *Inner) {
+    const auto *Binary = dyn_cast<BinaryOperator>(Inner);
+    const auto *Cast = dyn_cast<CastExpr>(Inner);
+    const std::optional<CallSite> Site = asCall(Inner);
+    return (Binary && Binary->getOpcode() != BO_Assign &&
+            (Binary->getLHS()->getType()->hasFloatingRepresentation() ||
+             Binary->getRHS()->getType()->hasFloatingRepresentation())) ||
+           (Cast && Cast->getCastKind() == CK_FloatingToIntegral) ||
+           (Site && Site->Kind == CallSite::Ordinary &&
+            !(Site->Callee && Site->Callee->hasBody()));
+  });
+}
+
 class FramePlanner : public HostPlanner {
 public:
   FramePlanner(const Program &Whole, const FunctionDecl &Owner)
       : HostPlanner(Whole.Context, Whole.Finder, Whole.Callees, Owner),
         Whole(Whole), Graph(Whole.Graph) {}
 
-  bool canHaveFrame() const {
-    const Stmt &Body = *Owner.getBody();
-    // A region that calls it has made it a plan of another kind.
-    return !Callees.contains(&Owner) && !sharesText(Owner) &&
-           Context.Edits.canWrap(Body.getBeginLoc()) &&
-           !contains(&Body, [&](const Stmt *S) {
-             return Context.UsesOpenMp && Finder.isUnderOpenMp(*S) &&
-                    Graph.leadsToRegion(*S);
-           });
-  }
-
-  /// Never fails, so that a recursive call can count on it.
-  Frame planCallee() {
-    if (attempt([&] { return body(); }))
-      return take();
-    Code = {};
-    addNotice(Notice::SyncAfter, Owner.getBody()->getBeginLoc());
-    return take();
+  std::optional<Frame> planCallee() {
+    return body() ? std::optional(take()) : std::nullopt;
   }
 
   /// Empty if no two regions can share their data.
   Frame planRoot() {
     search(*Owner.getBody());
     Code.Watched.clear();
+    if (!Code.Notices.empty() && isSealedMain(Owner))
+      addNotice(Notice::CallAfter, Owner.getBody()->getBeginLoc(),
+                "pemap_seal");
     return take();
   }
 
@@ -81,9 +150,9 @@ private:
     return {std::move(Code), std::move(Joined)};
   }
 
-  bool canTakeRun() const {
-    return canHaveFrame() && !hasOtherCopies(Owner) &&
-           !hasHiddenLifetime(*Owner.getBody());
+  bool canTakeRun(const FunctionDecl &Callee) const {
+    return canHaveFrame(Whole, Callee) && keepOwnCopy(Whole, Callee) &&
+           !hasHiddenLifetime(*Callee.getBody());
   }
 
   void search(const Stmt &S) {
@@ -91,7 +160,9 @@ private:
     if (Block && Graph.repeats(statementsOf(Block)) &&
         attempt([&] { return span(*Block); }))
       return;
-    for (const Stmt *Inner : subStatements(&S))
+    // The block of a range-based for has no text of its own.
+    for (const Stmt *Inner :
+         subStatements(isLowered(S) ? asLoop(&S)->Body : &S))
       if (Graph.leadsToRegion(*Inner) && !isMarked(*Inner))
         search(*Inner);
   }
@@ -125,6 +196,15 @@ private:
     Code.Watched.clear();
 
     const size_t FirstNotice = Code.Notices.size();
+    const std::vector<Notice> Drops = dropsAtEndOf(Block);
+    TailSaves = !Drops.empty() ||
+                llvm::any_of(Rest, [&](const Stmt *S) { return frees(*S); });
+    const auto AddDrops = [&](StatementText Text) {
+      for (Notice Drop : Drops) {
+        Drop.Text = Text;
+        Code.Notices.push_back(std::move(Drop));
+      }
+    };
     bool IsOver = false;
     while (!Rest.empty() && !IsOver) {
       const Stmt &First = *Rest.front();
@@ -133,14 +213,19 @@ private:
           HasLabels || llvm::any_of(Rest.drop_front(Length),
                                     [&](const Stmt *S) { return hasWork(*S); });
       IsInTail = !NestFollows && !hasWork(First);
+      if (const auto Text = Finder.textOf(First);
+          Text && isa<ReturnStmt>(First) && &First == All.back())
+        AddDrops(*Text);
       if (!block(Rest.take_front(Length)))
         return false;
       IsOver = IsInTail && startsWithSync(First);
       Rest = Rest.drop_front(Length);
     }
-    if (!IsOver &&
-        !addNotice(Notice::SyncBeforeDeclaration, Block.getRBracLoc()))
-      return false;
+    if (!IsOver) {
+      AddDrops({Block.getRBracLoc(), {}});
+      if (!addNotice(Notice::SyncBeforeDeclaration, Block.getRBracLoc()))
+        return false;
+    }
     const Notice::Kind Watch = !Previous || isa<Expr, DeclStmt>(Previous)
                                    ? Notice::WatchAfter
                                    : Notice::WatchAfterControl;
@@ -149,6 +234,50 @@ private:
         return false;
     return sharesData(FirstNotice);
   }
+
+  bool frees(const Stmt &S) const {
+    const Effects Touches = effectsOf(S, Owner);
+    return !Touches.Blocks.empty() ||
+           llvm::any_of(Touches.Library, [](const CallExpr *Call) {
+             return Call->getDirectCallee()->getName() == "free";
+           });
+  }
+
+  /// What need not come back where \p Block ends, or returns at its end.
+  std::vector<Notice> dropsAtEndOf(const CompoundStmt &Block) const {
+    const auto *Return = dyn_cast<ReturnStmt>(Block.body_back());
+    const Effects Result = Return ? effectsOf(*Return, Owner) : Effects();
+    if (Return && !returnedOwner(*Return) && !Result.usesOnlyNames())
+      return {};
+    const bool UsesMemory = llvm::any_of(Result.Named, [&](const Expr *Name) {
+      return needsWatch(*namedVariable(Name));
+    });
+    std::vector<Notice> Drops;
+    for (const Stmt *S : Block.body()) {
+      for (const VarDecl *Variable :
+           declaredIn(isa<DeclStmt>(S) ? S : nullptr)) {
+        if (hasOwnCleanup(*Variable))
+          return {};
+        const std::string Name = Variable->getNameAsString();
+        if (Return && Variable == returnedOwner(*Return))
+          continue;
+        if (isOwner(*Variable))
+          Drops.push_back(
+              {Notice::CallBefore,
+               {},
+               "PEMAP_DROP",
+               Name + ", " + ownerLayout(Variable->getType())->text()});
+        else if (Variable->hasLocalStorage() && !Name.empty() &&
+                 Variable->getType()->isArrayType() && needsWatch(*Variable))
+          Drops.push_back({Notice::CallBefore, {}, "PEMAP_NEW_ARRAY", Name});
+      }
+    }
+    if (&Block == Owner.getBody() && isSealedMain(Owner) && !UsesMemory)
+      return {{Notice::CallBefore, {}, "pemap_abandon"}};
+    return Drops;
+  }
+
+  bool affordsNotices(const Stmt &S) override { return IsInTail && frees(S); }
 
   size_t lengthAt(const Stmt &S) const {
     const Region *Marked = Graph.regionAt(S);
@@ -228,43 +357,90 @@ private:
           InLoops.erase(Step);
     // A loop that seldom reaches a region may be hot itself.
     return Graph.alwaysLeadsToRegion(*Loop.Loop) ||
+           affordsNotices(*Loop.Loop) ||
            llvm::none_of(Own, [](const Notice &N) {
              return N.What == Notice::Read || N.What == Notice::Write ||
-                    N.What == Notice::StandIn;
+                    N.What == Notice::StandIn || N.What == Notice::Apply;
            });
   }
 
   bool passTo(ArrayRef<const CallExpr *> Calls) override {
     return llvm::all_of(Calls, [&](const CallExpr *Call) {
       const FunctionDecl *Callee = userCallee(*Call);
-      return Graph.functions().contains(Callee) &&
-             FramePlanner(Whole, *Callee).canTakeRun() &&
+      return canTakeRun(*Callee) &&
              addStep(Notice::PassToFrame, Call->getSourceRange());
     });
   }
 
   bool asWhole(const Stmt &S, const Effects &Touches) override {
-    if (IsInTail ||
+    if (!IsInTail && attempt([&] { return followData(S, Touches); }))
+      return true;
+    if ((IsInTail && (!TailSaves || frees(S))) ||
         (!asLoop(&S) && (Touches.Calls.empty() || !subStatements(&S).empty() ||
                          isa<ReturnStmt>(S))))
+      return false;
+    return bounded(S);
+  }
+
+  bool bounded(const Stmt &S) override {
+    if (IsInTail && !TailSaves)
       return false;
     if (const Nest *Facts = Finder.asSerial(S, Owner))
       if (attempt([&] { return addFootprint(*Facts); }))
         return true;
-    const Effects Changes = writesOf(S, Owner);
-    return Changes.usesOnlyNames() && watchNamed(Changes) &&
-           noticeBefore(Notice::FetchBeforeStatement, S);
+    return fetchBefore(S);
+  }
+
+  /// Lets a loop that copies or fills, or the copy of one element to another,
+  /// run where its data is.
+  bool followData(const Stmt &S, const Effects &Touches) {
+    const auto HasElement = [&](bool Written) {
+      return llvm::any_of(Touches.Indirect, [&](const Effects::Access &Use) {
+        return Use.Writes == Written && Use.Form == Effects::Access::Lvalue &&
+               isa<ArraySubscriptExpr, CallExpr>(Use.At->IgnoreParens());
+      });
+    };
+    if (asLoop(&S) ? writesOf(S, Owner).usesOnlyNames()
+                   : !isa<Expr>(S) || !HasElement(true) || !HasElement(false))
+      return false;
+    const Survey &Needs = Context.Analysis.Surveys.of(S);
+    if (Needs.Obstacle || Needs.HostOnly || !isExact(&S) ||
+        llvm::any_of(
+            Needs.Callees,
+            [](const FunctionDecl *F) { return !isExact(F->getBody()); }) ||
+        llvm::any_of(Needs.Captured, [](const VarDecl *V) {
+          return annotationOf(*V) || isOutOfReach(*V);
+        }))
+      return false;
+    const Verdict Found = asLoop(&S)
+                              ? analyzeLoop(Context.Analysis, S, Owner)
+                              : analyzeSerial(Context.Analysis, S, Owner);
+    const Nest *Facts = std::get_if<Nest>(&Found);
+    if (!Facts || Facts->HostOnly || Facts->Skew || Facts->isScan() ||
+        !Facts->Scatters.empty() || Facts->InnerRefusal ||
+        llvm::any_of(Facts->Scalars, [](const Scalar &Own) {
+          return Own.Result != Scalar::Dead && Own.Result != Scalar::Final;
+        }))
+      return false;
+    return addUnmarked(*Facts);
+  }
+
+  bool addUnmarked(const Nest &Facts) {
+    if (!addNest(Facts))
+      return false;
+    PlannedNest &Added = Code.Nests.back();
+    Added.IsUnmarked = true;
+    Added.InHostLoop = Added.LastInRegion = false;
+    return true;
   }
 
   bool addFootprint(Nest Facts) {
     // The launcher then leaves the statement's own scalars in their registers.
     Facts.Scalars.clear();
     Facts.HostOnly = Refusal{Reason::Unsupported, {}};
-    if (!addNest(Facts))
+    if (!addUnmarked(Facts))
       return false;
-    PlannedNest &Added = Code.Nests.back();
-    Added.FootprintOnly = true;
-    Added.InHostLoop = Added.LastInRegion = false;
+    Code.Nests.back().FootprintOnly = true;
     return true;
   }
 
@@ -275,7 +451,55 @@ private:
   llvm::DenseMap<SourceLocation, unsigned> InLoops;
   /// No region follows, so nothing is gained by keeping data.
   bool IsInTail = false;
+  /// Unless some of it dies there, and need not come back at all.
+  bool TailSaves = false;
 };
+
+using Frames = SmallVector<std::pair<const FunctionDecl *, Frame>, 1>;
+
+/// One frame for each instantiation of \p Function, if one text serves all.
+std::optional<Frames> planInstances(
+    const Program &Whole, const FunctionDecl &Function,
+    llvm::function_ref<std::optional<Frame>(FramePlanner &)> PlanOne) {
+  Frames All;
+  for (const FunctionDecl *Own : withInstances(Function)) {
+    FramePlanner Planner(Whole, *Own);
+    std::optional<Frame> New = PlanOne(Planner);
+    if (!New)
+      return std::nullopt;
+    All.emplace_back(Own, std::move(*New));
+  }
+  // By the region's start, or by none for the code between regions.
+  std::map<SourceLocation,
+           SmallVector<std::pair<const FunctionDecl *, const HostCode *>>>
+      Parts;
+  for (const auto &[Own, New] : All) {
+    Parts[{}].emplace_back(Own, &New.Code);
+    for (const auto &[R, Code] : New.Joined)
+      Parts[R->Start.Range.getBegin()].emplace_back(Own, &Code);
+  }
+  if (!llvm::all_of(llvm::make_second_range(Parts),
+                    [](const auto &Plans) { return agree(Plans); }))
+    return std::nullopt;
+  return All;
+}
+
+/// Never fails, so that a recursive call can count on it.
+Frames planHanded(const Program &Whole, const FunctionDecl &Function) {
+  Frames All = planInstances(Whole, Function, [](FramePlanner &Planner) {
+                 return Planner.planCallee();
+               }).value_or(Frames());
+  if (All.empty())
+    for (const FunctionDecl *Own : withInstances(Function))
+      All.emplace_back(Own, Frame())
+          .second.Code.Notices.push_back(
+              {Notice::SyncAfter, {Own->getBody()->getBeginLoc(), {}}});
+  for (Frame &Own : llvm::make_second_range(All))
+    llvm::append_range(
+        Own.Code.Notices,
+        keepOwnCopy(Whole, Function).value_or(std::vector<Notice>()));
+  return All;
+}
 
 /// Any directive but a plain parallel loop's may let threads see each other's
 /// writes, in code that looks harmless.
@@ -303,30 +527,36 @@ void planFrames(const PlanningContext &Context, NestFinder &Finder,
                       llvm::to_vector(llvm::make_first_range(Alone)));
   const Program Whole{Context, Finder, Callees, Graph, Alone};
 
-  llvm::MapVector<const FunctionDecl *, Frame> Frames;
+  llvm::MapVector<const FunctionDecl *, Frame> Chosen;
+  // Each text is known by its first instantiation.
   llvm::SetVector<const FunctionDecl *> Handed;
-  const auto Add = [&](const FunctionDecl &Function, Frame New) {
-    walk(Function.getBody(), [&](const Stmt *S) {
-      const auto *Call = dyn_cast<CallExpr>(S);
-      if (Call && llvm::any_of(New.Code.Notices, [&](const Notice &N) {
-            return N.What == Notice::PassToFrame &&
-                   N.Text.Range == Call->getSourceRange();
-          }))
-        Handed.insert(userCallee(*Call));
-      return true;
-    });
-    Frames[&Function] = std::move(New);
+  const auto Add = [&](Frames All) {
+    for (auto &[Function, New] : All) {
+      walk(Function->getBody(), [&](const Stmt *S) {
+        const auto *Call = dyn_cast<CallExpr>(S);
+        if (Call && Graph.functions().contains(userCallee(*Call)) &&
+            llvm::any_of(New.Code.Notices, [&](const Notice &N) {
+              return N.What == Notice::PassToFrame &&
+                     N.Text.Range == Call->getSourceRange();
+            }))
+          Handed.insert(withInstances(*userCallee(*Call)).front());
+        return true;
+      });
+      Chosen[Function] = std::move(New);
+    }
   };
   for (const FunctionDecl *Function : Graph.functions())
-    if (FramePlanner Root(Whole, *Function); Root.canHaveFrame())
-      if (Frame New = Root.planRoot(); !New.Code.Notices.empty())
-        Add(*Function, std::move(New));
-  for (size_t Done = 0; Done < Handed.size();) {
-    const FunctionDecl &Next = *Handed[Done++];
-    Add(Next, FramePlanner(Whole, Next).planCallee());
-  }
+    if (withInstances(*Function).front() == Function &&
+        canHaveFrame(Whole, *Function))
+      if (std::optional<Frames> All = planInstances(
+              Whole, *Function,
+              [](FramePlanner &Planner) { return Planner.planRoot(); });
+          All && !All->front().second.Code.Notices.empty())
+        Add(std::move(*All));
+  for (size_t Done = 0; Done < Handed.size();)
+    Add(planHanded(Whole, *Handed[Done++]));
 
-  for (auto &[Function, Own] : Frames) {
+  for (auto &[Function, Own] : Chosen) {
     Planned.Frames.emplace_back(Function, std::move(Own.Code));
     for (auto &[R, Code] : Planned.Regions)
       if (const auto Replaced = Own.Joined.find(&R);

@@ -1,33 +1,19 @@
 #include "HostPlanner.h"
 
+#include "FileFacts.h"
 #include "Instances.h"
+#include "StandardCalls.h"
 #include "pemap/Frontend/Lowering.h"
 #include "pemap/Frontend/Survey.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
-#include "clang/Basic/Builtins.h"
+#include "clang/Lex/Lexer.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 
 namespace pemap {
-namespace {
-
-/// "grid.size" for that lvalue. A bit-field gives its structure, and a member
-/// of a base class, whose name may be hidden, the whole variable.
-std::string pathOf(const Expr &Named) {
-  const auto *Member = dyn_cast<MemberExpr>(Named.IgnoreParens());
-  if (!Member || contains(Member, llvm::IsaPred<CastExpr>))
-    return hostName(*namedVariable(&Named));
-  const std::string Outer = pathOf(*Member->getBase());
-  const bool HasAddress =
-      !Member->refersToBitField() && Member->getMemberDecl()->getIdentifier();
-  return HasAddress ? Outer + "." + Member->getMemberDecl()->getNameAsString()
-                    : Outer;
-}
-
-} // namespace
 
 bool HostPlanner::attempt(llvm::function_ref<bool()> Attempt) {
   const auto Sizes =
@@ -43,90 +29,11 @@ bool HostPlanner::attempt(llvm::function_ref<bool()> Attempt) {
   return false;
 }
 
-/// Whether the host code of \p S makes storage, or runs code at the end of a
-/// scope, that no notice could cover. Inner blocks answer for themselves.
-bool HostPlanner::hasHiddenLifetime(const Stmt &S) const {
-  const auto Allocates = [](const Stmt *Inner) {
-    const auto *Call = dyn_cast<CallExpr>(Inner);
-    const unsigned Builtin = Call ? Call->getBuiltinCallee() : 0;
-    return Builtin == Builtin::BIalloca ||
-           Builtin == Builtin::BI__builtin_alloca;
-  };
-  llvm::SmallPtrSet<const Stmt *, 4> Copied;
-  bool Found = false;
-  walk(&S, [&](const Stmt *Inner) {
-    if (const Verdict *Loop = Finder.verdictOn(*Inner);
-        (Loop && std::holds_alternative<Nest>(*Loop)) ||
-        (Inner != &S && isa<CompoundStmt>(Inner)))
-      return false;
-    Copied.insert(accessedBy(Inner));
-    Found = Found ||
-            (isa<CompoundLiteralExpr>(Inner) && !Copied.contains(Inner)) ||
-            (isa<DeclStmt>(Inner) &&
-             llvm::any_of(declaredIn(Inner),
-                          [](const VarDecl *V) { return isDestroyed(*V); }));
-    return !Found;
-  });
-  return Found || contains(&S, Allocates);
-}
-
-bool HostPlanner::needsWatch(const VarDecl &Variable) const {
-  const SourceManager &Sources = Owner.getASTContext().getSourceManager();
-  if (Sources.isInSystemHeader(Variable.getLocation()) ||
-      Variable.getStorageClass() == SC_Register ||
-      (Variable.getType().isConstQualified() && !Variable.hasLocalStorage()))
-    return false;
-  return !Variable.hasLocalStorage() || Variable.getType()->isReferenceType() ||
-         takesAddress(Owner.getBody(), Variable);
-}
-
 bool HostPlanner::addNotice(Notice::Kind What, SourceRange Range,
-                            std::string Subject) {
-  Code.Notices.push_back({What, {Range, {}}, std::move(Subject)});
+                            std::string Subject, std::string Arguments) {
+  Code.Notices.push_back(
+      {What, {Range, {}}, std::move(Subject), std::move(Arguments)});
   return Context.Edits.canWrap(Range);
-}
-
-bool HostPlanner::isSkippedByJump(const DeclStmt &S) const {
-  bool IsSkipped = true;
-  walk(Owner.getBody(), [&](const Stmt *Block) {
-    const auto All = statementsOf(Block);
-    if (const auto *Own = llvm::find(All, &S);
-        Own != All.end() && isa<CompoundStmt>(Block))
-      IsSkipped = entryByJump(ArrayRef(Own, All.end()), Owner) != nullptr;
-    return !isa<Expr>(Block);
-  });
-  return IsSkipped;
-}
-
-bool HostPlanner::watchAfter(const DeclStmt &S, const std::string &Path) {
-  return llvm::any_of(Code.Notices,
-                      [&](const Notice &N) {
-                        return N.What == Notice::WatchAfter &&
-                               N.Text.Range == S.getSourceRange() &&
-                               N.Subject == Path;
-                      }) ||
-         (!isSkippedByJump(S) &&
-          addNotice(Notice::WatchAfter, S.getSourceRange(), Path));
-}
-
-bool HostPlanner::watchNamed(const Effects &Touches) {
-  return llvm::all_of(Touches.Named, [&](const Expr *Name) {
-    const VarDecl &Variable = *namedVariable(Name);
-    if (!needsWatch(Variable))
-      return true;
-    const std::string Path = pathOf(*Name);
-    if (const auto Own = Declarations.find(&Variable);
-        Own != Declarations.end())
-      return watchAfter(*Own->second, Path);
-    // No nest runs while it is in scope, but one may be given its address.
-    if (llvm::is_contained(Declared, &Variable))
-      return Variable.hasLocalStorage()
-                 ? !Variable.getType()->isReferenceType()
-                 : !takesAddress(Owner.getBody(), Variable);
-    if (!llvm::is_contained(Code.Watched, Path))
-      Code.Watched.push_back(Path);
-    return true;
-  });
 }
 
 bool HostPlanner::leaves(const Stmt &S) const {
@@ -135,11 +42,13 @@ bool HostPlanner::leaves(const Stmt &S) const {
   });
 }
 
-bool HostPlanner::noticeBefore(Notice::Kind What, const Stmt &S) {
+bool HostPlanner::noticeBefore(Notice::Kind What, const Stmt &S,
+                               std::string Subject, std::string Arguments) {
   const std::optional<StatementText> Text = Finder.textOf(S);
   if (!Text || entryByJump(&S, Owner))
     return false;
-  Code.Notices.push_back({What, *Text});
+  Code.Notices.push_back(
+      {What, *Text, std::move(Subject), std::move(Arguments)});
   return true;
 }
 
@@ -147,6 +56,14 @@ bool HostPlanner::syncBefore(const Stmt &S) {
   return noticeBefore(isa<DeclStmt>(S) ? Notice::SyncBeforeDeclaration
                                        : Notice::SyncBeforeStatement,
                       S);
+}
+
+bool HostPlanner::fetchBefore(const Stmt &S) {
+  const Effects Changes = writesOf(S, Owner);
+  return Changes.usesOnlyNames() && watchNamed(Changes) &&
+         noticeBefore(isa<DeclStmt>(S) ? Notice::CallBefore
+                                       : Notice::CallBeforeStatement,
+                      S, "pemap_fetch");
 }
 
 bool HostPlanner::addNest(const Nest &Facts) {
@@ -169,13 +86,15 @@ bool HostPlanner::asWhole(const Stmt &S, const Effects &Touches) {
   const bool IsBulky = asLoop(&S) || !Touches.Calls.empty();
   const bool Repeats = InCallee || DataStays || LoopDepth > 0;
   const bool Writes =
-      llvm::any_of(Touches.Indirect, [](const auto &A) { return A.second; });
+      llvm::any_of(Touches.Indirect, [](const auto &A) { return A.Writes; });
   if (!(Repeats || NestFollows) || !(IsBulky || (Repeats && Writes)) ||
       Touches.Opaque)
     return false;
   const Nest *Facts = Finder.asSerial(S, Owner);
   return Facts && (IsBulky || !Facts->HostOnly) && addNest(*Facts);
 }
+
+bool HostPlanner::bounded(const Stmt &S) { return fetchBefore(S); }
 
 bool HostPlanner::passTo(ArrayRef<const CallExpr *> Calls) {
   // One call at most, because the region reaches the callee through one slot.
@@ -188,73 +107,124 @@ bool HostPlanner::passTo(ArrayRef<const CallExpr *> Calls) {
   return addNotice(Notice::PassToCallee, Calls.front()->getSourceRange());
 }
 
-bool HostPlanner::expression(const Stmt &S) {
-  const Effects Touches = effectsOf(S, Owner);
-  if (Touches.Opaque || (!Touches.Calls.empty() &&
-                         (!Touches.Library.empty() || !passTo(Touches.Calls))))
+bool HostPlanner::announce(const Effects::Access &Use,
+                           ArrayRef<const CallExpr *> Calls) {
+  const Expr &At = *Use.At;
+  // Beside a call, the access may come before the callee's nests or after.
+  const bool IsOrdered = llvm::all_of(Calls, [&](const Stmt *Call) {
+    return contains(Call, [&](const Stmt *E) { return E == &At; });
+  });
+  if (Use.Form == Effects::Access::Text)
+    return Calls.empty() &&
+           addNotice(Notice::Apply, At.getSourceRange(), "pemap_reads_text");
+  // The macros name it in places where it is not evaluated.
+  if (At.getType()->isVariablyModifiedType() ||
+      contains(&At, llvm::IsaPred<LambdaExpr>) ||
+      (Use.Form == Effects::Access::Lvalue &&
+       (At.getObjectKind() != OK_Ordinary || !At.isLValue())))
     return false;
+  return addNotice(!IsOrdered   ? Notice::Watch
+                   : Use.Writes ? Notice::Write
+                                : Notice::Read,
+                   At.getSourceRange(),
+                   Use.Form == Effects::Access::Pointer ? "_THROUGH"
+                   : Use.Form == Effects::Access::This  ? "_THIS"
+                                                        : "");
+}
+
+bool HostPlanner::announce(const Effects &Touches) {
+  const bool OnlyCalls = Touches.Library.empty() && Touches.CallsOut.empty() &&
+                         Touches.Blocks.empty();
+  if (Touches.Opaque ||
+      (!Touches.Calls.empty() && (!OnlyCalls || !passTo(Touches.Calls))))
+    return false;
+  for (const auto &[Macro, All] : {std::pair("PEMAP_BLOCK", &Touches.Blocks),
+                                   {"PEMAP_CALL_OUT", &Touches.CallsOut}})
+    for (const Expr *Own : *All)
+      if (!addNotice(Notice::Apply, Own->getSourceRange(), Macro))
+        return false;
   for (const CallExpr *Call : Touches.Library)
     if (!addNotice(Notice::StandIn, Call->getCallee()->getSourceRange(),
                    Call->getDirectCallee()->getName().upper()) ||
         !isa<DeclRefExpr>(Call->getCallee()->IgnoreImpCasts()))
       return false;
-  for (const auto &[Accessed, Writes] : Touches.Indirect) {
-    // Beside a call, the access may come before the callee's nests or after.
-    const bool IsOrdered = llvm::all_of(Touches.Calls, [&](const Stmt *Call) {
-      return contains(Call, [&](const Stmt *E) { return E == Accessed; });
-    });
-    if (Accessed->getObjectKind() != OK_Ordinary || !Accessed->isLValue() ||
-        Accessed->getType()->isVariablyModifiedType() ||
-        !addNotice(!IsOrdered ? Notice::Watch
-                   : Writes   ? Notice::Write
-                              : Notice::Read,
-                   Accessed->getSourceRange()))
-      return false;
-  }
-  return watchNamed(Touches);
+  return llvm::all_of(
+             Touches.Indirect,
+             [&](const auto &Use) { return announce(Use, Touches.Calls); }) &&
+         watchNamed(Touches);
+}
+
+bool HostPlanner::expression(const Stmt &S) {
+  const Effects Touches = effectsOf(S, Owner);
+  return !Touches.Allocates && announce(Touches);
+}
+
+bool HostPlanner::assignment(const OwnerAssignment &Assignment) {
+  const Effects To = effectsOf(*Assignment.To, Owner);
+  return addNotice(Notice::Apply, Assignment.Call->getSourceRange(),
+                   (Assignment.Moves ? "pemap_move<" : "pemap_copy<") +
+                       Assignment.Layout.text() + ">") &&
+         addNotice(Notice::Replace, Assignment.Call->getOperatorLoc(), ",") &&
+         To.isOnlyAccesses() && announce(To) &&
+         (To.Indirect.empty() ||
+          effectsOf(*Assignment.From, Owner).Calls.empty()) &&
+         expression(*Assignment.From);
+}
+
+/// `v.push_back(x)` becomes `pemap_push_back(run, v, x)`.
+bool HostPlanner::vectorChange(const CXXMemberCallExpr &Call) {
+  const auto &Method = *cast<MemberExpr>(Call.getCallee());
+  const std::optional<Token> Opening = Lexer::findNextToken(
+      Method.getMemberLoc(), Owner.getASTContext().getSourceManager(),
+      Owner.getLangOpts());
+  return Opening && Opening->is(tok::l_paren) &&
+         addNotice(Notice::Apply,
+                   {Call.getBeginLoc(),
+                    Call.getArg(Call.getNumArgs() - 1)->getEndLoc()},
+                   "pemap_" + Call.getMethodDecl()->getNameAsString()) &&
+         addNotice(Notice::Replace,
+                   {Method.getOperatorLoc(), Opening->getLocation()}, ",") &&
+         addNotice(Notice::Replace, Call.getRParenLoc()) &&
+         announce(effectsOfValues({Call.getArgs(), Call.getNumArgs()}, Owner));
+}
+
+/// Announces what \p S reads ahead of it, for text such as that of an assertion
+/// which cannot be edited.
+bool HostPlanner::readsAhead(const Stmt &S) {
+  const Effects Touches = effectsOf(S, Owner);
+  const auto Announce = [&](const Effects::Access &Use) {
+    const Expr *At = Use.At->IgnoreParenImpCasts();
+    bool IsPointer = Use.Form == Effects::Access::Pointer;
+    if (const auto *Member = dyn_cast<MemberExpr>(At);
+        Member && Member->isArrow() && !IsPointer && !namedObject(At) &&
+        !Member->getMemberDecl()->getType()->isReferenceType()) {
+      At = Member->getBase()->IgnoreParenImpCasts();
+      IsPointer = true;
+    }
+    const VarDecl *Object = IsPointer ? namedVariable(At) : namedObject(At);
+    if (Use.Form == Effects::Access::This && !Use.Writes)
+      return noticeBefore(Notice::CallBeforeStatement, S, "PEMAP_WILL_READ",
+                          "*this");
+    return Object && !Use.Writes && Use.Form != Effects::Access::Text &&
+           (!IsPointer || (isa<DeclRefExpr>(At) && !needsWatch(*Object))) &&
+           !holdsArray(IsPointer && At->getType()->isPointerType()
+                           ? At->getType()->getPointeeType()
+                           : Object->getType()) &&
+           noticeBefore(Notice::CallBeforeStatement, S, "PEMAP_WILL_READ",
+                        (IsPointer ? "*" : "") + hostName(*Object));
+  };
+  return Touches.isOnlyAccesses() && Touches.CallsOut.empty() &&
+         !contains(&S,
+                   [](const Stmt *Inner) {
+                     return assignedBy(Inner) || isa<DeclStmt>(Inner);
+                   }) &&
+         llvm::all_of(Touches.Indirect, Announce) && watchNamed(Touches);
 }
 
 bool HostPlanner::expressionOrSync(const Expr *E) {
   if (!E || attempt([&] { return expression(*E); }))
     return true;
   return addNotice(Notice::SyncBeforeExpression, E->getSourceRange());
-}
-
-void HostPlanner::noteDeclarations(const Stmt &S) {
-  if (const auto *Declaration = dyn_cast<DeclStmt>(&S))
-    for (const Decl *D : Declaration->decls())
-      if (const auto *Variable = dyn_cast<VarDecl>(D))
-        Declarations[Variable] = Declaration;
-}
-
-/// The device must not take what it knows of these bytes for the new variable's
-/// value, nor write to them when the variable is gone.
-bool HostPlanner::announceStorage(const VarDecl &Variable, const DeclStmt &S) {
-  if (!Variable.hasLocalStorage() || Variable.getType()->isReferenceType() ||
-      !needsWatch(Variable))
-    return true;
-  if (!holdsArray(Variable.getType()))
-    return watchAfter(S, Variable.getNameAsString());
-  return !isSkippedByJump(S) &&
-         addNotice(llvm::is_contained(TopLevel, &S) ? Notice::NewArrayAfter
-                                                    : Notice::ScopedArrayAfter,
-                   S.getSourceRange(), Variable.getNameAsString());
-}
-
-bool HostPlanner::declaration(const DeclStmt &S) {
-  const auto Own = declaredIn(&S);
-  // Its variables are announced after it, too late for a use inside it.
-  const bool UsesOwn = contains(&S, [&](const Stmt *Inner) {
-    const VarDecl *Variable =
-        isa<DeclRefExpr>(Inner) ? namedVariable(cast<Expr>(Inner)) : nullptr;
-    return llvm::is_contained(Own, Variable) && needsWatch(*Variable);
-  });
-  if ((UsesOwn || !attempt([&] { return expression(S); })) && !syncBefore(S))
-    return false;
-  noteDeclarations(S);
-  return llvm::all_of(S.decls(), [&](const Decl *D) {
-    return !isa<VarDecl>(D) || announceStorage(*cast<VarDecl>(D), S);
-  });
 }
 
 std::optional<std::string>
@@ -304,19 +274,58 @@ bool HostPlanner::block(ArrayRef<const Stmt *> Statements) {
                       [&](const Stmt *Inner) { return statement(*Inner); });
 }
 
-bool HostPlanner::loop(const LoopSyntax &Loop) {
-  if (const auto *Init = dyn_cast_if_present<DeclStmt>(Loop.Init)) {
-    if (llvm::any_of(declaredIn(Init),
-                     [&](const VarDecl *V) { return needsWatch(*V); }) ||
-        !(attempt([&] { return expression(*Init); }) ||
+/// What a loop or a branch starts with, in its parentheses.
+bool HostPlanner::header(const Stmt *Init) {
+  if (!isa_and_present<DeclStmt>(Init))
+    return !Init || (isa<Expr>(Init) && expressionOrSync(cast<Expr>(Init)));
+  return llvm::none_of(declaredIn(Init),
+                       [&](const VarDecl *V) {
+                         return needsWatch(*V) &&
+                                !V->getType()->isReferenceType();
+                       }) &&
+         (attempt([&] { return expression(*Init); }) ||
           llvm::all_of(declaredIn(Init), [&](const VarDecl *V) {
             return V->getType()->isScalarType() &&
+                   !isa_and_present<InitListExpr>(V->getInit()) &&
                    expressionOrSync(V->getInit());
-          })))
-      return false;
-  } else if (!expressionOrSync(cast_if_present<Expr>(Loop.Init))) {
+          }));
+}
+
+/// Of a range-based for, only the range and the body have text.
+bool HostPlanner::rangeHeader(const LoopSyntax &Loop) {
+  const auto Hidden = declaredIn(Loop.Init);
+  const auto *First = dyn_cast<DeclStmt>(statementsOf(Loop.Body).front());
+  if (!First || Hidden.size() != 3 || hasHiddenLifetime(*Loop.Body))
     return false;
+  const VarDecl &Element = *declaredIn(First).front();
+  const Effects Takes = effectsOf(*First, Owner);
+  const bool Copies = !Element.getType()->isReferenceType();
+  if (!Takes.isOnlyAccesses() || !Takes.CallsOut.empty() ||
+      (Copies && needsWatch(Element)))
+    return false;
+
+  const Expr *Range = Hidden.front()->getInit()->IgnoreImplicit();
+  if (const auto *List = dyn_cast<CXXStdInitializerListExpr>(Range))
+    return Copies && Element.getType()->isScalarType() &&
+           expression(*List->getSubExpr()->IgnoreImplicit());
+  if (!Range->isLValue() || !isContiguous(Range->getType()) ||
+      (Copies && !addNotice(Notice::Apply, Range->getSourceRange(),
+                            "pemap_watch_elements")))
+    return false;
+  Effects Touches = effectsOf(*Range, Owner);
+  if (!holdsArray(Range->getType()))
+    Touches.Indirect.insert(Touches.Indirect.begin(), {Range, false});
+  return Touches.isOnlyAccesses() && announce(Touches);
+}
+
+bool HostPlanner::loop(const LoopSyntax &Loop) {
+  if (isLowered(*Loop.Loop)) {
+    const llvm::SaveAndRestore Depth(LoopDepth, LoopDepth + 1);
+    return rangeHeader(Loop) &&
+           block(ArrayRef<const Stmt *>(statementsOf(Loop.Body)).drop_front());
   }
+  if (!header(Loop.Init))
+    return false;
   const size_t FirstNest = Code.Nests.size(), FirstNotice = Code.Notices.size();
   const llvm::SaveAndRestore Depth(LoopDepth, LoopDepth + 1);
   if (!expressionOrSync(Loop.Condition) || !expressionOrSync(Loop.Increment) ||
@@ -334,13 +343,16 @@ bool HostPlanner::loop(const LoopSyntax &Loop) {
 }
 
 bool HostPlanner::control(const Stmt &S) {
-  if (hasHiddenLifetime(S) || isLowered(S))
+  if (!isLowered(S) && hasHiddenLifetime(S))
     return false;
   const llvm::SaveAndRestore Follows(NestFollows, true);
   if (const std::optional<LoopSyntax> Loop = asLoop(&S))
     return loop(*Loop);
   const auto *If = dyn_cast<IfStmt>(&S);
   const auto *Switch = dyn_cast<SwitchStmt>(&S);
+  if (If &&
+      !(header(If->getInit()) && header(If->getConditionVariableDeclStmt())))
+    return false;
   return expressionOrSync(If       ? If->getCond()
                           : Switch ? Switch->getCond()
                                    : nullptr) &&
@@ -348,10 +360,19 @@ bool HostPlanner::control(const Stmt &S) {
 }
 
 bool HostPlanner::precisely(const Stmt &S) {
-  if (!isPrintable(S) && !isa<Expr>(S))
+  // Whatever throws brings the host up to date, so handlers need no notices.
+  if (!isPrintable(S) && !isa<Expr, IfStmt, CXXTryStmt>(S))
     return false;
   if (Finder.isUnderOpenMp(S) || llvm::is_contained(Exits, &S))
     return false;
+  if (const std::optional<OwnerAssignment> Assignment = asOwnerAssignment(S))
+    return assignment(*Assignment);
+  if (const CXXMemberCallExpr *Change = asVectorChange(S))
+    return vectorChange(*Change);
+  if (const VarDecl *Returned = returnedOwner(S))
+    return Declarations.contains(Returned) &&
+           noticeBefore(Notice::CallBeforeStatement, S, "PEMAP_RETURNS",
+                        Returned->getNameAsString());
   if (!hasWork(S)) {
     const Effects Touches = effectsOf(S, Owner);
     if (!leaves(S) && attempt([&] {
@@ -360,11 +381,15 @@ bool HostPlanner::precisely(const Stmt &S) {
         }))
       return true;
     // A notice for each element would slow a loop more than one copy does.
-    if (asLoop(&S) && !entryByJump(&S, Owner))
+    if (asLoop(&S) && !entryByJump(&S, Owner) && !affordsNotices(S))
       return false;
   }
   const bool IsControl = isa<CompoundStmt>(S) || !subStatements(&S).empty();
-  return IsControl ? control(S) : !leaves(S) && expression(S);
+  if (IsControl)
+    return control(S);
+  return !leaves(S) && (attempt([&] { return expression(S); }) ||
+                        attempt([&] { return readsAhead(S); }) ||
+                        (isa<Expr>(S) && !hasWork(S) && bounded(S)));
 }
 
 bool HostPlanner::statement(const Stmt &S) {
@@ -421,9 +446,18 @@ bool HostPlanner::body() {
   const Stmt &Body = *Owner.getBody();
   Declared = declaredIn(&Body);
   for (const ParmVarDecl *Parameter : Owner.parameters())
-    if (!Parameter->getType()->isReferenceType() && needsWatch(*Parameter))
+    // A temporary comes and goes without notice.
+    if (Parameter->getIdentifier() &&
+        (Parameter->getType()->isReferenceType() ? receivesTemporary(*Parameter)
+                                                 : needsWatch(*Parameter)))
       Code.Watched.push_back(Parameter->getNameAsString());
-  if (!Context.Edits.canWrap(Body.getBeginLoc()))
+  const FunctionDecl *Pattern = Owner.getTemplateInstantiationPattern();
+  const bool HasPack =
+      Pattern && llvm::any_of(Pattern->parameters(), [](const ParmVarDecl *P) {
+        return P->isParameterPack();
+      });
+  if (!Context.Edits.canWrap(Body.getBeginLoc()) ||
+      (HasPack && !Code.Watched.empty()))
     return false;
   if (!InCallee || !Owner.getLangOpts().CPlusPlus || !hasHiddenLifetime(Body))
     return control(Body);

@@ -3,6 +3,7 @@
 
 #include "Effects.h"
 #include "NestFinder.h"
+#include "Owners.h"
 
 namespace pemap {
 
@@ -35,6 +36,10 @@ protected:
   virtual bool passTo(llvm::ArrayRef<const clang::CallExpr *> Calls);
   /// Covers \p S, which has no work, with one announcement.
   virtual bool asWhole(const clang::Stmt &S, const Effects &Touches);
+  /// The same for one that has to stay on the host.
+  virtual bool bounded(const clang::Stmt &S);
+  /// Whether the loop \p S, which has no work, may announce each access.
+  virtual bool affordsNotices(const clang::Stmt & /*S*/) { return false; }
   /// Adds the nests in \p S, whose other code cannot be followed.
   virtual void addAlone(const clang::Stmt &S);
 
@@ -43,10 +48,14 @@ protected:
   bool statement(const clang::Stmt &S);
   bool addNest(const Nest &Facts);
   bool addNotice(Notice::Kind What, clang::SourceRange Range,
-                 std::string Subject = {});
-  bool noticeBefore(Notice::Kind What, const clang::Stmt &S);
+                 std::string Subject = {}, std::string Arguments = {});
+  bool noticeBefore(Notice::Kind What, const clang::Stmt &S,
+                    std::string Subject = {}, std::string Arguments = {});
   bool syncBefore(const clang::Stmt &S);
   bool watchNamed(const Effects &Touches);
+  /// Brings everything to the host, if \p S writes only variables by name.
+  bool fetchBefore(const clang::Stmt &S);
+  bool needsWatch(const clang::VarDecl &Variable) const;
   void noteDeclarations(const clang::Stmt &S);
   bool syncsAlways(const clang::Stmt &S, size_t FirstNotice) const;
   bool hasHiddenLifetime(const clang::Stmt &S) const;
@@ -77,11 +86,19 @@ private:
   bool declaration(const clang::DeclStmt &S);
   bool announceStorage(const clang::VarDecl &Variable,
                        const clang::DeclStmt &S);
+  bool announceOwner(const clang::VarDecl &Variable, const clang::DeclStmt &S);
   bool expression(const clang::Stmt &S);
+  bool announce(const Effects &Touches);
+  bool announce(const Effects::Access &Use,
+                llvm::ArrayRef<const clang::CallExpr *> Calls);
+  bool assignment(const OwnerAssignment &Assignment);
+  bool vectorChange(const clang::CXXMemberCallExpr &Call);
+  bool readsAhead(const clang::Stmt &S);
+  bool header(const clang::Stmt *Init);
+  bool rangeHeader(const LoopSyntax &Loop);
   bool expressionOrSync(const clang::Expr *E);
   bool watchAfter(const clang::DeclStmt &S, const std::string &Path);
   bool isSkippedByJump(const clang::DeclStmt &S) const;
-  bool needsWatch(const clang::VarDecl &Variable) const;
   bool leaves(const clang::Stmt &S) const;
   std::optional<std::string> remainingTrips(const LoopSyntax &Loop) const;
 
@@ -89,6 +106,10 @@ private:
   /// Those between which and the end of their scope a nest may run.
   std::map<const clang::VarDecl *, const clang::DeclStmt *> Declarations;
 };
+
+/// "grid.size" for that lvalue. A bit-field gives its structure, and a member
+/// of a base class, whose name may be hidden, the whole variable.
+std::string pathOf(const clang::Expr &Named);
 
 } // namespace pemap
 

@@ -1,6 +1,7 @@
 #include "Instances.h"
 
 #include "pemap/Frontend/Instances.h"
+#include "pemap/Frontend/Syntax.h"
 
 using namespace clang;
 
@@ -9,32 +10,69 @@ namespace {
 
 bool isSame(const Notice &A, const Notice &B) {
   return A.What == B.What && A.Text.Range == B.Text.Range &&
-         A.Subject == B.Subject;
+         A.Subject == B.Subject && A.Arguments == B.Arguments;
 }
 
-/// Whether \p A has every notice of \p B, apart from those that fit anywhere.
-bool covers(const HostCode &A, const HostCode &B) {
-  return llvm::all_of(B.Notices, [&](const Notice &N) {
-    return N.isSync() || llvm::any_of(A.Notices, [&](const Notice &Own) {
-             return isSame(Own, N);
+/// Whether \p N, which another instantiation needs, compiles in \p Function and
+/// changes nothing there.
+bool isHarmlessIn(const Notice &N, const FunctionDecl &Function) {
+  switch (N.What) {
+  case Notice::WatchAfter:
+  case Notice::WatchAfterControl:
+    return !StringRef(N.Subject).contains('.');
+  case Notice::CallBefore:
+  case Notice::CallBeforeStatement:
+    return N.Arguments.empty();
+  case Notice::Wait:
+    return true;
+  case Notice::Read:
+  case Notice::Write:
+    return N.Subject.empty() &&
+           !contains(Function.getBody(), [&](const Stmt *S) {
+             const auto *E = dyn_cast<Expr>(S);
+             return E && E->getSourceRange() == N.Text.Range &&
+                    E == E->IgnoreUnlessSpelledInSource() &&
+                    (!E->isLValue() || E->getObjectKind() != OK_Ordinary);
            });
-  });
+  default:
+    return N.isSync();
+  }
 }
 
-HostCode merged(ArrayRef<HostCode *> Instances) {
+using InstancePlan = std::pair<const FunctionDecl *, const HostCode *>;
+
+bool admits(const InstancePlan &Own, const HostCode &Other) {
+  const auto Admits = [&](const Notice &N) {
+    return llvm::any_of(
+               Own.second->Notices,
+               [&](const Notice &Known) { return isSame(Known, N); }) ||
+           isHarmlessIn(N, *Own.first);
+  };
+  return llvm::all_of(Other.Notices, Admits) &&
+         llvm::all_of(Other.Watched, [&](const std::string &Lvalue) {
+           return !StringRef(Lvalue).contains('.') ||
+                  llvm::is_contained(Own.second->Watched, Lvalue);
+         });
+}
+
+HostCode merged(ArrayRef<InstancePlan> Instances) {
   HostCode All;
-  for (HostCode *Own : Instances) {
+  for (const HostCode *Own : llvm::make_second_range(Instances)) {
     llvm::append_range(All.Nests, Own->Nests);
     llvm::append_range(All.Callees, Own->Callees);
-    for (const Notice &N : Own->Notices)
-      if (llvm::none_of(All.Notices,
-                        [&](const Notice &Known) { return isSame(Known, N); }))
+    for (const Notice &N : Own->Notices) {
+      const auto Known = llvm::find_if(
+          All.Notices, [&](const Notice &Old) { return isSame(Old, N); });
+      if (Known == All.Notices.end())
         All.Notices.push_back(N);
+      else if (Known->Repeats != N.Repeats)
+        Known->Repeats.clear();
+    }
     for (const std::string &Lvalue : Own->Watched)
       if (!llvm::is_contained(All.Watched, Lvalue))
         All.Watched.push_back(Lvalue);
   }
-  if (llvm::all_of(Instances, [&](HostCode *Own) { return covers(*Own, All); }))
+  if (agree(Instances))
     return All;
   // What one needs may not compile in another, so nothing stays on the device.
   std::erase_if(All.Nests,
@@ -44,15 +82,20 @@ HostCode merged(ArrayRef<HostCode *> Instances) {
   return {std::move(All.Nests), {}, {}, {}};
 }
 
+const FunctionDecl *functionOf(const Region &R) { return R.Function; }
+const FunctionDecl *functionOf(const FunctionDecl *Function) {
+  return Function;
+}
+
 template <typename Entries, typename Function>
 void mergeBy(Entries &All, Function PlaceOf) {
   Entries Merged;
   for (auto &[Owner, Code] : All) {
-    SmallVector<HostCode *> Instances;
+    SmallVector<InstancePlan> Instances;
     for (auto &[Other, Own] : All)
       if (PlaceOf(Other) == PlaceOf(Owner))
-        Instances.push_back(&Own);
-    if (Instances.front() == &Code)
+        Instances.emplace_back(functionOf(Other), &Own);
+    if (Instances.front().second == &Code)
       Merged.emplace_back(Owner, Instances.size() == 1 ? std::move(Code)
                                                        : merged(Instances));
   }
@@ -69,12 +112,21 @@ bool fitsAnyInstance(const HostCode &Code) {
   return llvm::all_of(Code.Notices, [](const Notice &N) { return N.isSync(); });
 }
 
+bool agree(ArrayRef<InstancePlan> Plans) {
+  return llvm::all_of(Plans, [&](const InstancePlan &Own) {
+    return llvm::all_of(Plans, [&](const InstancePlan &Other) {
+      return &Other == &Own || admits(Own, *Other.second);
+    });
+  });
+}
+
 void mergeInstances(Plan &Planned) {
   mergeBy(Planned.Regions,
           [](const Region &R) { return R.Start.Range.getBegin(); });
-  mergeBy(Planned.Callees, [](const FunctionDecl *Callee) {
-    return Callee->getBody()->getBeginLoc();
-  });
+  for (auto *Functions : {&Planned.Callees, &Planned.Frames})
+    mergeBy(*Functions, [](const FunctionDecl *Function) {
+      return Function->getBody()->getBeginLoc();
+    });
 }
 
 } // namespace pemap

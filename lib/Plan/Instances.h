@@ -11,8 +11,14 @@ bool sharesText(const clang::FunctionDecl &Function);
 /// Whether the edits for \p Code are right in any instantiation.
 bool fitsAnyInstance(const HostCode &Code);
 
-/// Leaves one entry in \p Planned for each region or callee in the text, with
-/// the nests of all its instantiations.
+/// Whether the edits for each of \p Plans are right in the others' functions
+/// too, which are made from the same text.
+bool agree(
+    llvm::ArrayRef<std::pair<const clang::FunctionDecl *, const HostCode *>>
+        Plans);
+
+/// Leaves one entry in \p Planned for each region, callee or frame in the text,
+/// with the nests of all its instantiations.
 void mergeInstances(Plan &Planned);
 
 } // namespace pemap

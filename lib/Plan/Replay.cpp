@@ -282,8 +282,10 @@ private:
   bool isLightCall(const CallExpr &Call) const {
     const FunctionDecl *Callee = userCallee(Call);
     return !mayWrite(Call) &&
-           (!Callee || (effectsOf(Call, Owner).Calls.empty() &&
-                        Context.Analysis.Surveys.of(*Callee).Captured.empty()));
+           (!Callee ||
+            (effectsOf(Call, Owner).Calls.empty() &&
+             effectsOf(*Callee->getBody(), *Callee).usesOnlyNames() &&
+             Context.Analysis.Surveys.of(*Callee).Captured.empty()));
   }
 
   bool isRepeatable(const Stmt &Part) {

@@ -20,6 +20,19 @@ std::optional<Operands> operandsOfSimpleCall(const clang::Expr &Call,
 std::optional<llvm::SmallVector<const clang::Expr *>>
 streamedNumbers(const clang::Stmt &S);
 
+/// The same for a named std::ofstream too, and with std::setw and the like.
+std::optional<llvm::SmallVector<const clang::Expr *>>
+loggedNumbers(const clang::Stmt &S);
+
+/// Null unless \p Type is a std::vector with the standard allocator.
+clang::QualType elementOfVector(clang::QualType Type);
+
+/// Whether \p Type is an array, a std::array, a std::span or a std::vector.
+bool isContiguous(clang::QualType Type);
+
+/// A built-in number or a std::complex.
+bool isNumber(clang::QualType Type);
+
 /// The container that \p S subscripts or asks for its size, or null.
 const clang::Expr *containerOf(const clang::Stmt &S);
 

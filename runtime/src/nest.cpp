@@ -206,6 +206,10 @@ private:
     if (!isAllowed || !work.launch || state.space.iterations == 0 ||
         !Gpu::mayBeUsable() || std::fegetround() != FE_TONEAREST)
       return false;
+    // Unmarked code only follows its data.
+    if (run.isBetweenRegions &&
+        !(run.session && run.session->holdsAnyOf(footprint)))
+      return false;
     if (target() == Target::Gpu && state.space.rank > 0)
       return true;
     return state.placer.choosesGpu(machine, size, traffic(), run.history);
@@ -226,7 +230,7 @@ private:
   }
 
   bool choosesThreads() {
-    if (!work.runRange || state.space.iterations == 0 ||
+    if (!work.runRange || state.space.iterations == 0 || run.isBetweenRegions ||
         (skeleton && skeleton->boundTo == Target::Gpu))
       return false;
     return target() != Target::Auto ||

@@ -9,12 +9,7 @@
 #include "team.h"
 
 #include <chrono>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
-#include <dlfcn.h>
 #include <exception>
-#include <malloc.h>
 #include <pthread.h>
 #include <utility>
 
@@ -28,35 +23,13 @@ struct Handover {
   int calls = 0;
 };
 thread_local Handover handover;
+/// The run of main, if other files cannot reach its data.
+thread_local pemap_region *sealedRun = nullptr;
 
 long nanosecondsNow() {
   return std::chrono::nanoseconds(
              std::chrono::steady_clock::now().time_since_epoch())
       .count();
-}
-
-Range rangeOf(const volatile void *at, size_t bytes) {
-  const Address begin = std::clamp(addressOf(at), 0L, addressLimit);
-  return {begin,
-          begin + static_cast<long>(std::min<size_t>(bytes, addressLimit))};
-}
-
-/// Outside a nest there is nothing to run again, so a failure is final.
-template <class Action> void withSession(RegionRun &run, Action action) {
-  if (!run.session)
-    return;
-  const ErrnoGuard guard;
-  // Waits and copies between regions are the latest region's cost.
-  RegionStatistics *owner =
-      run.isBetweenRegions ? statisticsOf(*run.site) : nullptr;
-  const long start = owner ? nanosecondsNow() : 0;
-  try {
-    action(*run.session);
-  } catch (const DeviceError &error) {
-    stop(run.describe(error.what()));
-  }
-  if (owner)
-    owner->nanoseconds += nanosecondsNow() - start;
 }
 
 RegionRun &startRun(pemap_region &region) {
@@ -85,43 +58,19 @@ void bookTime(RegionRun &run) {
   }
 }
 
-bool isResident(const pemap_region *region) {
-  return region && PEMAP_RESIDENT(region);
-}
-
-void hostOverwrites(pemap_region *region, const volatile void *at,
-                    size_t bytes) {
-  if (!region)
-    return;
-  RegionRun::of(*region).noteWrite(rangeOf(at, bytes));
-  withSession(RegionRun::of(*region), [&](Session &session) {
-    session.hostOverwrites(rangeOf(at, bytes));
-  });
-}
-
-/// A program may replace free and leave out malloc_usable_size.
-bool allocatorTellsSizes() {
-  static const bool tells = [] {
-    const ErrnoGuard guard;
-    Dl_info ofFree = {}, ofSize = {};
-    return dladdr(reinterpret_cast<void *>(&std::free), &ofFree) != 0 &&
-           dladdr(reinterpret_cast<void *>(&malloc_usable_size), &ofSize) !=
-               0 &&
-           ofFree.dli_fbase == ofSize.dli_fbase;
-  }();
-  return tells;
-}
-
 void *hostAccesses(pemap_region *region, const volatile void *at, size_t bytes,
                    bool writes) {
   if (region && writes)
     RegionRun::of(*region).noteWrite(rangeOf(at, bytes));
-  if (region)
-    withSession(RegionRun::of(*region), [&](Session &session) {
+  if (region && RegionRun::of(*region).session)
+    RegionRun::of(*region).withSession([&](Session &session) {
       session.hostAccesses(rangeOf(at, bytes), writes);
     });
   return const_cast<void *>(at);
 }
+
+/// Code that cannot see the data may still give a copy of it to a child.
+void prepareFork() { pemap_sync(sealedRun); }
 
 void enterForkedChild() {
   disownStatistics();
@@ -131,7 +80,7 @@ void enterForkedChild() {
 
 __attribute__((constructor)) void startProcess() {
   const ErrnoGuard guard;
-  if (pthread_atfork(nullptr, nullptr, enterForkedChild) != 0)
+  if (pthread_atfork(prepareFork, nullptr, enterForkedChild) != 0)
     stop("cannot register a fork handler");
   if (settings().target != Target::Gpu)
     return;
@@ -148,9 +97,23 @@ __attribute__((destructor(101))) void endProcess() { writeStatistics(); }
 
 } // namespace
 
+void RegionRun::callWithSession(const std::function<void(Session &)> &action) {
+  const ErrnoGuard guard;
+  // Waits and copies between regions are the latest region's cost.
+  RegionStatistics *owner = isBetweenRegions ? statisticsOf(*site) : nullptr;
+  const long start = owner ? nanosecondsNow() : 0;
+  try {
+    action(*session);
+  } catch (const DeviceError &error) {
+    stop(describe(error.what()));
+  }
+  if (owner)
+    owner->nanoseconds += nanosecondsNow() - start;
+}
+
 void RegionRun::leaveDevice() {
   lookups = nullptr;
-  withSession(*this, [&](Session &ending) {
+  withSession([&](Session &ending) {
     const HostSpan named = span();
     ending.release();
   });
@@ -159,7 +122,7 @@ void RegionRun::leaveDevice() {
 }
 
 void RegionRun::countAs(Target used) {
-  if (used <= counted)
+  if (used <= counted || isBetweenRegions)
     return;
   if (RegionStatistics *statistics = statisticsOf(*site)) {
     --statistics->runsOn(counted);
@@ -171,6 +134,18 @@ void RegionRun::countAs(Target used) {
 void RegionRun::noteWrite(Range range) {
   if (lookups && !lookups->outlasts(range))
     lookups = nullptr;
+}
+
+void RegionRun::overwrite(Range range) {
+  noteWrite(range);
+  withSession([&](Session &current) { current.hostOverwrites(range); });
+}
+
+void RegionRun::release(Range range) {
+  knowsReadablePages = false;
+  unwatch(range);
+  noteWrite(range);
+  withSession([&](Session &current) { current.hostFrees(range); });
 }
 
 void RegionRun::watch(Range range) {
@@ -203,7 +178,7 @@ void RegionRun::unwatch(Range range) {
 void RegionRun::yieldWatched() {
   for (const Range range : std::span(watched).first(watchCount))
     noteWrite(range);
-  withSession(*this, [&](Session &current) {
+  withSession([&](Session &current) {
     for (const Range range : std::span(watched).first(watchCount))
       current.hostWritesExactly(range);
   });
@@ -262,69 +237,15 @@ void pemap_pass(pemap_region *region) { handover = {region, 1, 1}; }
 pemap_region *pemap_take() { return std::exchange(handover, {}).region; }
 
 void pemap_forget(pemap_region *region, const volatile void *at, size_t bytes) {
-  if (region)
-    RegionRun::of(*region).unwatch(rangeOf(at, bytes));
-  hostOverwrites(region, at, bytes);
+  if (!region)
+    return;
+  RegionRun::of(*region).unwatch(rangeOf(at, bytes));
+  RegionRun::of(*region).overwrite(rangeOf(at, bytes));
 }
 
 void pemap_storage_ends(pemap_storage *storage) {
   pemap_forget(storage->pemap_run, storage->pemap_address,
                storage->pemap_bytes);
-}
-
-void *pemap_memcpy(pemap_region *region, void *to, const void *from,
-                   size_t bytes) {
-  pemap_host_reads(region, from, bytes);
-  hostOverwrites(region, to, bytes);
-  return std::memmove(to, from, bytes);
-}
-
-void *pemap_memset(pemap_region *region, void *to, int value, size_t bytes) {
-  hostOverwrites(region, to, bytes);
-  return std::memset(to, value, bytes);
-}
-
-int pemap_memcmp(pemap_region *region, const void *first, const void *second,
-                 size_t bytes) {
-  pemap_host_reads(region, first, bytes);
-  pemap_host_reads(region, second, bytes);
-  return std::memcmp(first, second, bytes);
-}
-
-size_t pemap_fread(pemap_region *region, void *to, size_t size, size_t count,
-                   void *file) {
-  pemap_host_writes(region, to, size * count);
-  return std::fread(to, size, count, static_cast<FILE *>(file));
-}
-
-size_t pemap_fwrite(pemap_region *region, const void *from, size_t size,
-                    size_t count, void *file) {
-  pemap_host_reads(region, from, size * count);
-  return std::fwrite(from, size, count, static_cast<FILE *>(file));
-}
-
-void *pemap_calloc(pemap_region *region, size_t count, size_t size) {
-  void *block = std::calloc(count, size);
-  // A footprint that was too wide may have taken these bytes to the device.
-  if (block)
-    hostOverwrites(region, block, count * size);
-  return block;
-}
-
-void pemap_free(pemap_region *region, void *block) {
-  if (region)
-    RegionRun::of(*region).knowsReadablePages = false;
-  if (block && isResident(region)) {
-    if (allocatorTellsSizes()) {
-      const Range freed = rangeOf(block, malloc_usable_size(block));
-      RegionRun::of(*region).noteWrite(freed);
-      withSession(RegionRun::of(*region),
-                  [&](Session &session) { session.hostFrees(freed); });
-    } else {
-      pemap_sync(region);
-    }
-  }
-  std::free(block);
 }
 
 int pemap_tries_anyway(pemap_region *region) {
@@ -333,7 +254,7 @@ int pemap_tries_anyway(pemap_region *region) {
   // The loop is about to run without notice, unless there is a session.
   if (region)
     RegionRun::of(*region).lookups = nullptr;
-  return isResident(region) ? 1 : 0;
+  return region && PEMAP_RESIDENT(region) ? 1 : 0;
 }
 
 long pemap_draws_wanted(pemap_region *region, double count, int isMarginal) {
@@ -349,7 +270,7 @@ void *pemap_draw_buffer(pemap_region *region, long count) {
   const ErrnoGuard guard;
   void *buffer =
       count > 0 ? pemap_calloc(region, count, sizeof(long)) : nullptr;
-  if (!buffer && isResident(region))
+  if (!buffer && region && PEMAP_RESIDENT(region))
     pemap_sync(region);
   return buffer;
 }
@@ -367,6 +288,8 @@ pemap_region *pemap_open(pemap_frame *frame) {
 }
 
 void pemap_close(pemap_frame *frame) {
+  if (sealedRun == &frame->pemap_own)
+    sealedRun = nullptr;
   if (frame->pemap_run == &frame->pemap_own)
     pemap_yield(frame->pemap_run);
   else if (frame->pemap_passes_left > 0 &&
@@ -403,3 +326,22 @@ void pemap_yield(pemap_region *region) {
 void pemap_fetch(pemap_region *region) {
   pemap_host_reads(region, nullptr, addressLimit);
 }
+
+void pemap_wait(pemap_region *region) {
+  if (region)
+    RegionRun::of(*region).withSession(
+        [](Session &session) { session.wait(); });
+}
+
+void pemap_seal(pemap_region *region) { sealedRun = region; }
+
+void pemap_call_out(pemap_region *region) {
+  if (region != sealedRun)
+    pemap_sync(region);
+}
+
+void pemap_abandon(pemap_region *region) {
+  RegionRun::of(*region).overwrite({0, addressLimit});
+}
+
+int pemap_exceptions() { return std::uncaught_exceptions(); }

@@ -11,6 +11,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <new>
 #include <string>
 
@@ -18,6 +19,12 @@ namespace pemap::runtime {
 
 class Lookups;
 class Session;
+
+inline Range rangeOf(const volatile void *at, size_t bytes) {
+  const Address begin = std::clamp(addressOf(at), 0L, addressLimit);
+  return {begin,
+          begin + static_cast<long>(std::min<size_t>(bytes, addressLimit))};
+}
 
 /// One run of a region, or of several that share their data. It lives inside
 /// the user's pemap_region, and is dropped without notice at any time after
@@ -27,6 +34,14 @@ struct RegionRun {
     return *std::launder(reinterpret_cast<RegionRun *>(region.pemap_private));
   }
 
+  /// Does nothing without a session. Outside a nest there is nothing to run
+  /// again, so a failure is final.
+  template <class Action> void withSession(const Action &action) {
+    if (session)
+      callWithSession(std::cref(action));
+  }
+  void callWithSession(const std::function<void(Session &)> &action);
+
   /// Brings the host up to date and gives the device back.
   void leaveDevice();
 
@@ -35,6 +50,9 @@ struct RegionRun {
 
   /// The host changes these bytes, or may.
   void noteWrite(Range range);
+  /// It changes all of them, or frees them. Neither fetches anything.
+  void overwrite(Range range);
+  void release(Range range);
 
   void watch(Range range);
   void unwatch(Range range);

@@ -34,6 +34,9 @@ void nameArrays(const Footprint &footprint) {
     nameBytes(footprint.bytesOf(access), footprint.arrays()[access.array].name);
 }
 
+/// Fewer go up in the time that it takes to queue any work on the device.
+long fewestBytesToHandOver() { return settings().slotBytes / 256; }
+
 long chunkCount(const GpuJob &job, long bytesToMove) {
   if (!job.footprint.followsSlowestAxis() || !job.space.mayBeCut)
     return 1;
@@ -390,6 +393,45 @@ void Session::hostAccesses(Range range, bool writes) {
     table.hostWrites(ByteSet(range));
   else
     table.hostReads(ByteSet(range));
+}
+
+bool Session::holdsAnyOf(const Footprint &footprint) const {
+  return std::ranges::any_of(footprint.accesses(), [&](const Access &access) {
+    return table.onDevice().overlaps(access.hull);
+  });
+}
+
+bool Session::copiesOnDevice(Range from, Address to) {
+  const Range target = from.shifted(to - from.begin);
+  if (from.empty() || from.overlaps(target))
+    return false;
+  const bool isLarge = from.size() >= fewestBytesToHandOver();
+  const bool isUsed = table.isReserved(target);
+  const bool isWorthwhile = table.staleOnHost().overlaps(from)
+                                ? isLarge || isUsed
+                                : isLarge && isUsed;
+  const ByteSet source(from);
+  if (!isWorthwhile || (source - table.onDevice()).size() > from.size() / 2 ||
+      !table.reserve(from, from.begin) || !table.reserve(target, to))
+    return false;
+  std::vector<Copy> copies;
+  table.planUploads(source, copies);
+  channel.transfer(copies);
+  channel.copyWithinDevice(source, table.distanceOf(from.begin),
+                           to - from.begin + table.distanceOf(to));
+  table.deviceWrote(ByteSet(target), {});
+  return true;
+}
+
+bool Session::clearsOnDevice(Range range) {
+  if (range.size() < std::max(fewestBytesToHandOver(), 1L) ||
+      (ByteSet(range) - table.onDevice()).size() > range.size() / 2 ||
+      !table.reserve(range, range.begin))
+    return false;
+  gpu.device->fillWithZeros(range.shifted(table.distanceOf(range.begin)),
+                            channel.stream());
+  table.deviceWrote(ByteSet(range), {});
+  return true;
 }
 
 void Session::hostWritesExactly(Range range) {

@@ -69,6 +69,8 @@ public:
   void hostWritesExactly(Range range);
   void hostReads(const ByteSet &bytes) { table.hostReads(bytes); }
 
+  void wait() { channel.finish(); }
+
   void vouchFor(Witness &witness) const { table.vouchFor(witness); }
   bool isUnchanged(Witness &witness) const {
     return table.isUnchanged(witness);
@@ -76,6 +78,14 @@ public:
   /// These two fetch nothing. Freed bytes may also be unmapped.
   void hostOverwrites(Range range) { table.discard(ByteSet(range)); }
   void hostFrees(Range range) { table.forget(ByteSet(range)); }
+
+  Range staleHullWithin(Range range) const {
+    return (table.staleOnHost() & ByteSet(range)).hull();
+  }
+  bool holdsAnyOf(const Footprint &footprint) const;
+  /// These two do a call of the host's on the device, if its data is there.
+  bool copiesOnDevice(Range from, Address to);
+  bool clearsOnDevice(Range range);
 
 private:
   /// What some iterations ask of device memory.

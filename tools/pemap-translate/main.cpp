@@ -80,8 +80,10 @@ public:
     if (!UsedOut.empty())
       write(UsedOut, Used);
     lowerLoops(Compiler.getSema(), Regions);
+    const std::vector<Region> Analysed =
+        withSurroundings(Compiler.getSema(), Regions);
     Surveyor Surveys(AST);
-    const TaggedModule Tags(Compiler, withSurroundings(AST, Regions), Surveys);
+    const TaggedModule Tags(Compiler, Analysed, Surveys);
     const AnalysisContext Context{AST, Surveys, Tags, StrictFloatingPoint};
     const Plan Planned = planRegions(
         {Context, Edits, Found.Pragmas,

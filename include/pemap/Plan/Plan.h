@@ -11,6 +11,7 @@
 
 namespace clang {
 class CompilerInstance;
+class Sema;
 } // namespace clang
 
 namespace pemap {
@@ -31,7 +32,9 @@ struct PlannedNest {
   bool InCallee;
   bool InHostLoop;
   bool LastInRegion = false;
-  /// Unmarked code, which stays on the host and has no kernel.
+  /// Between regions, and so offered only while they have data on the device.
+  bool IsUnmarked = false;
+  /// Unmarked code that stays on the host and has no kernel.
   bool FootprintOnly = false;
   /// If set, Facts describe the loop as it is while this is applied.
   std::shared_ptr<Split> Parts = {};
@@ -59,17 +62,28 @@ struct Notice {
     /// The text is the name of a library function.
     StandIn,
     PassToCallee,
+    Wait,
+    /// These four use the macro or function that the subject names: on the
+    /// text, or with the arguments, as a statement next to it.
+    Apply,
+    CallBefore,
+    CallBeforeStatement,
+    CallAfter,
+    /// The subject takes the place of the text.
+    Replace,
+    /// The text is the return type of a function, which gets the subject too.
+    AlwaysInline,
     // Only between regions:
     SyncAfter,
     WatchAfterControl,
-    FetchBeforeStatement,
     PassToFrame,
     /// The text is the start mark of a region that leaves its data in place.
     Join,
   } What;
   StatementText Text;
-  /// An lvalue, or the name of a StandIn.
+  /// An lvalue, the name of a StandIn, or the suffix of a Read, Write or Watch.
   std::string Subject = {};
+  std::string Arguments = {};
   /// Of PassToFrame and Join, as for a nest.
   std::vector<std::string> Repeats = {};
   bool IsFollowed = true;
@@ -108,8 +122,8 @@ struct PlanningContext {
 };
 
 /// \p Regions, and the unmarked code around them that planning may ask the
-/// analysis about.
-std::vector<Region> withSurroundings(clang::ASTContext &Context,
+/// analysis about, whose loops this lowers.
+std::vector<Region> withSurroundings(clang::Sema &Semantics,
                                      llvm::ArrayRef<Region> Regions);
 
 /// Also tells the user what became of each loop.

@@ -5,6 +5,8 @@ import sys
 
 PRELUDE = """\
 // expect: parallel
+// env: PEMAP_COPY_SLOT=65536
+#include <assert.h>
 #include <pemap.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +32,11 @@ static unsigned search(const unsigned *v) {
 }
 static void poke(void) { alias[5] += scale++; }
 static void bump(unsigned *v, int at) { v[at] = v[at] * 3 + 1; }
+static void trade(unsigned *x, unsigned *y) {
+  unsigned old = *x;
+  *x = *y;
+  *y = old;
+}
 static void (*hook)(void) = poke;
 
 static unsigned mix(unsigned *to, const unsigned *from) {
@@ -106,6 +113,16 @@ class Generator:
             f'for (int i = 0; i < N; i += 99) printf("%u\\n", {a}[i]);',
             f"memmove({a} + 3, {b}, {k} * sizeof(unsigned));",
             f"memset({a} + {k}, {k}, 9);",
+            f"memcpy({a} + {k} % 2, record.values == {a} ? first : record.values, "
+            "4 * (N - 1));",
+            f"memmove({a}, {b}, 4 * N);",
+            f"memset({a}, 0, 4 * (N - {k} % 4)); fill({a}, N, 1);",
+            f"{{ unsigned {v}; memcpy(&{v}, {a} + {k}, 4); total += {v}; }}",
+            f"for (int i = 0; i < N; i++) {a}[i] = {b}[i];",
+            f"{a}[{k}] = {b}[N - {k}];",
+            f"trade({a} + {k}, &{b}[{k} / 2]); trade(&scale, {a});",
+            f"{{ const unsigned *{v} = {a}; assert({v} && total + 1 != total); }}",
+            f"{a}[N - 1] = 0; total += (unsigned)strlen((char *)({a} + {k}));",
             f"total += memcmp({a}, {b}, 4 * N) == 0;",
             f"alias = first; poke(); alias = {a}; poke(); alias = second;",
             "hook();",
