@@ -114,12 +114,18 @@ public:
   /// padding that takes part in the arithmetic with them.
   template <class Visit>
   PEMAP_DEVICE_INLINE void forEachCell(const Visit &visit) {
+    int firstRow = rows.first + rowOf(0);
+    int firstColumn = columns.first + columnOf(0);
+#ifdef __CUDA_ARCH__
+    // Or the addresses of one call would be kept in registers for the next.
+    asm volatile("" : "+r"(firstRow), "+r"(firstColumn));
+#endif
     PEMAP_UNROLL
     for (int r = 0; r < ownRows; ++r) {
       PEMAP_UNROLL
       for (int c = 0; c < ownColumns; ++c) {
-        const int row = rows.first + rowOf(r);
-        const int column = columns.first + columnOf(c);
+        const int row = firstRow + (rowOf(r) - rowOf(0));
+        const int column = firstColumn + (columnOf(c) - columnOf(0));
         if (row <= rows.last && column <= columns.last &&
             problem.cellViolates(batch, row, column) == 0)
           visit(row, column, cells[r][c]);

@@ -8,8 +8,10 @@
 
 // GCC vectorises a short loop only if it has not unrolled it first. Clang needs
 // the opposite.
-#if defined(__CUDA_ARCH__) || defined(__clang__)
+#if defined(__CUDA_ARCH__)
 #define PEMAP_ACROSS_VECTOR
+#elif defined(__clang__)
+#define PEMAP_ACROSS_VECTOR _Pragma("clang loop unroll(full)")
 #else
 #define PEMAP_ACROSS_VECTOR _Pragma("GCC unroll 1")
 #endif
@@ -51,37 +53,77 @@ template <class Problem> struct CpuTuning {
   }
 };
 
-/// Adds terms to Rows by two vectors of cells.
-template <int Rows, int Lanes, class Cell, class LeftStrip, class RightStrip,
-          class Update>
-__attribute__((always_inline)) inline void
-addTermsInRegisters(Cell *cells, long pitch, int row, int column,
-                    const LeftStrip *left, const RightStrip *right, long terms,
-                    const Update &update) {
-  Cell own[2 * Rows][Lanes];
-  const auto home = [=](int vector) {
-    return cells + (row + vector / 2) * pitch + column + vector % 2 * Lanes;
-  };
-  PEMAP_EACH_REGISTER
-  for (int vector = 0; vector < 2 * Rows; ++vector)
-    memcpy(own[vector], home(vector), sizeof own[0]);
-  for (long term = 0; term < terms; ++term) {
+/// Rows by two vectors of cells, at a row and a column of a tile. The compiler
+/// must find the vectors itself.
+template <class Cell, int Rows, int Lanes, bool IsProducts>
+struct RegisterTile {
+  Cell vectors[2 * Rows][Lanes];
+
+  template <class Left, class Right, class Update>
+  __attribute__((always_inline)) void addTerm(const Left &left, int row,
+                                              const Right &right, int column,
+                                              const Update &update) {
     // Keeps GCC from jamming two terms together, which spills the cells.
     asm volatile("");
     PEMAP_ACROSS_VECTOR
     for (int lane = 0; lane < Lanes; ++lane) {
       PEMAP_EACH_REGISTER
-      for (int vector = 0; vector < 2 * Rows; ++vector) {
-        Cell cell = own[vector][lane];
-        update(cell, left[term].get(row + vector / 2),
-               right[term].get(column + vector % 2 * Lanes + lane));
-        own[vector][lane] = cell;
+      for (int at = 0; at < 2 * Rows; ++at) {
+        Cell cell = vectors[at][lane];
+        update(cell, left.get(row + at / 2),
+               right.get(column + at % 2 * Lanes + lane));
+        vectors[at][lane] = cell;
       }
     }
   }
+};
+
+#ifndef __CUDA_ARCH__
+/// Products can be written in vectors, and depend less on the optimiser.
+template <class Cell, int Rows, int Lanes>
+struct RegisterTile<Cell, Rows, Lanes, true> {
+  typedef Cell Vector __attribute__((vector_size(Lanes * sizeof(Cell))));
+  Vector vectors[2 * Rows];
+
+  template <class Left, class Right>
+  __attribute__((always_inline)) void addTerm(const Left &left, int row,
+                                              const Right &right, int column,
+                                              Products<>) {
+    forEachMember<Left::count>(
+        [&](const Cell *ofRows, const Cell *ofColumns)
+            __attribute__((always_inline)) {
+              PEMAP_EACH_REGISTER
+              for (int at = 0; at < 2 * Rows; ++at) {
+                Vector factors;
+                memcpy(&factors, ofColumns + column + at % 2 * Lanes,
+                       sizeof factors);
+                vectors[at] += ofRows[row + at / 2] * factors;
+              }
+            },
+        left.members, right.members);
+  }
+};
+#endif
+
+template <int Rows, int Lanes, class Cell, class Left, class Right,
+          class Update>
+__attribute__((always_inline)) inline void
+addTermsInRegisters(Cell *cells, long pitch, int row, int column,
+                    const Left *left, const Right *right, long terms,
+                    const Update &update) {
+  constexpr bool hasVectors = isSame<Cell, float> || isSame<Cell, double>;
+  RegisterTile<Cell, Rows, Lanes, hasVectors && isSame<Update, Products<>>> own;
+  const auto home = [=](int at) {
+    return cells + (row + at / 2) * pitch + column + at % 2 * Lanes;
+  };
   PEMAP_EACH_REGISTER
-  for (int vector = 0; vector < 2 * Rows; ++vector)
-    memcpy(home(vector), own[vector], sizeof own[0]);
+  for (int at = 0; at < 2 * Rows; ++at)
+    memcpy(&own.vectors[at], home(at), sizeof(Cell) * Lanes);
+  for (long term = 0; term < terms; ++term)
+    own.addTerm(left[term], row, right[term], column, update);
+  PEMAP_EACH_REGISTER
+  for (int at = 0; at < 2 * Rows; ++at)
+    memcpy(home(at), &own.vectors[at], sizeof(Cell) * Lanes);
 }
 
 /// Some rows and columns, which one thread computes. Loops that store work with
