@@ -11,15 +11,9 @@ import bundle
 import measure
 import report
 import translation
-from commands import BenchError
+from commands import BenchError, positive
 
 HERE = Path(__file__).resolve().parent
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
 
 
 def contender_names(text: str) -> list[str]:
@@ -75,10 +69,12 @@ def run_bundle(folder: Path, options: argparse.Namespace) -> bool:
     manifest = bundle.load(folder)
     machine = measure.measure_machine(folder, manifest, settings)
     print(report.machine_text(machine, manifest, settings), flush=True)
-    results = []
+    results: list[measure.Result] = []
     for program in manifest.programs:
-        results.append(measure.measure_program(folder, program, machine, settings))
-        print(report.program_text(results[-1], machine), flush=True)
+        first = len(results)
+        for result in measure.measure_variants(folder, program, machine, settings):
+            results.append(result)
+            print(report.program_text(result, results[first], machine), flush=True)
     if options.json:
         figures = report.as_json(manifest, settings, machine, results)
         options.json.write_text(json.dumps(figures, indent=2) + "\n")

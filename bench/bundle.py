@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sys
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -26,6 +27,8 @@ OPENACC = [
     "-fno-stack-protector",
     "-no-pie",
 ]
+# Polly's parallel loops call GNU's OpenMP library.
+POLLY = ["-mllvm", "-polly", "-mllvm", "-polly-parallel", "-l:libgomp.so.1"]
 CARRIED = [
     "libgomp.so.1",
     "libgomp-plugin-nvptx.so.1",
@@ -45,6 +48,17 @@ class Program:
     name: str
     skipped: dict[str, str] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
+    # It is timed once with each of these as its last argument.
+    variants: list[str] = field(default_factory=list)
+
+    def attempt(self, kind: str, build: Callable[[str], None]) -> None:
+        try:
+            build(kind)
+        except UnavailableError as reason:
+            self.skipped[kind] = str(reason)
+        except BenchError as error:
+            self.failed[kind] = str(error)
+            print(f"bench: {self.name}, {kind}: {error}", file=sys.stderr)
 
 
 @dataclass
@@ -64,6 +78,15 @@ class Tools:
     @staticmethod
     def gcc(source: Path) -> str:
         return "gcc" if source.suffix == ".c" else "g++"
+
+    @staticmethod
+    def polly(source: Path) -> list[str]:
+        clang = "clang-22" if source.suffix == ".c" else "clang++-22"
+        try:
+            call([clang, "-mllvm", "-polly", "-S", "-x", "c", "-", "-o", "-"])
+        except BenchError as error:
+            raise UnavailableError(f"no {clang} with Polly") from error
+        return [clang, *POLLY]
 
     def pemap(self, source: Path, *arguments: str | Path) -> float:
         """Runs pemap-cc over the same host compiler as the other contenders."""
@@ -100,6 +123,10 @@ def with_directives(source: Path, word: str) -> Path:
     raise UnavailableError(f"no `#pragma {word}` in the file, and no {sibling.name}")
 
 
+def gcc_version() -> str:
+    return call(["gcc", "--version"]).stdout.splitlines()[0]
+
+
 def gcc_file(option: str) -> Path | None:
     """Where gcc finds something. It echoes the bare name if it does not."""
     path = Path(call(["gcc", option]).stdout.strip())
@@ -113,7 +140,11 @@ def build_executable(source: Path, kind: str, output: Path, tools: Tools) -> Non
         return
     if kind in DIRECTIVES:
         source = with_directives(source, DIRECTIVES[kind])
-    flags = {"openmp": OPENMP, "openacc": OPENACC}.get(kind, [])
+    compiler = [tools.gcc(source), *{"openmp": OPENMP, "openacc": OPENACC}.get(kind, [])]
+    if kind == "polly":
+        if not re.search(r"#\s*pragma\s+scop", source.read_text(errors="replace")):
+            raise UnavailableError("no `#pragma scop` in the file")
+        compiler = tools.polly(source)
     helpers = [SUPPORT / "region_timer.c"]
     if kind == "openacc":
         if not gcc_file("-print-prog-name=accel/nvptx-none/mkoffload"):
@@ -124,23 +155,21 @@ def build_executable(source: Path, kind: str, output: Path, tools: Tools) -> Non
     try:
         for helper, compiled in zip(helpers, objects, strict=True):
             call(["gcc", "-O2", "-fPIC", "-c", helper, "-o", compiled])
-        call([tools.gcc(source), *flags, "-I", SUPPORT, source, *objects, *linked])
+        call([*compiler, "-I", SUPPORT, source, *objects, *linked])
     finally:
         for compiled in objects:
             compiled.unlink(missing_ok=True)
 
 
 def build_program(source: Path, folder: Path, tools: Tools) -> Program:
-    program = Program(folder.name)
+    text = source.read_text(errors="replace")
+    variants = " ".join(re.findall(r"^// variants: (.*)", text, re.MULTILINE)).split()
+    program = Program(folder.name, variants=variants)
     folder.mkdir(parents=True)
-    for kind in ("serial", "openmp", "openacc", "pemap"):
-        try:
-            build_executable(source, kind, folder / kind, tools)
-        except UnavailableError as reason:
-            program.skipped[kind] = str(reason)
-        except BenchError as error:
-            program.failed[kind] = str(error)
-            print(f"bench: {program.name}, {kind}: {error}", file=sys.stderr)
+    for kind in ("serial", "polly", "openmp", "openacc", "pemap"):
+        program.attempt(
+            kind, lambda kind: build_executable(source, kind, folder / kind, tools)
+        )
     return program
 
 
@@ -180,8 +209,7 @@ def build(paths: list[Path], folder: Path, tools: Tools) -> bool:
         is_unique = [other.name for other in sources].count(source.name) == 1
         name = source.name if is_unique else f"{source.name}-{number}"
         programs.append(build_program(source, folder / "programs" / name, tools))
-    compiler = call(["gcc", "--version"]).stdout.splitlines()[0]
-    manifest = Manifest(compiler, ["-O3", *tools.flags], tools.device, programs)
+    manifest = Manifest(gcc_version(), ["-O3", *tools.flags], tools.device, programs)
     (folder / MANIFEST).write_text(json.dumps(asdict(manifest), indent=2) + "\n")
     return not any(program.failed for program in programs)
 

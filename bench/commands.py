@@ -1,5 +1,6 @@
 """Runs one command and times it."""
 
+import argparse
 import os
 import re
 import subprocess
@@ -15,6 +16,14 @@ class BenchError(Exception):
     """A failure that its message explains."""
 
 
+class ExitError(BenchError):
+    """A command's status was not 0. A negative one is a signal's number."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 @dataclass(frozen=True)
 class Finished:
     stdout: str
@@ -26,6 +35,7 @@ def call(
     command: Command,
     environment: Mapping[str, str] | None = None,
     timeout: float | None = None,
+    folder: Path | None = None,
 ) -> Finished:
     """Raises BenchError, with the most telling line of its output, if it fails."""
     start = time.perf_counter()
@@ -33,6 +43,7 @@ def call(
         done = subprocess.run(
             command,
             env={**os.environ, **(environment or {})},
+            cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -49,8 +60,15 @@ def call(
         lines = done.stderr.strip().splitlines()
         telling = [line for line in lines if "error" in line] or lines[-1:]
         name = Path(command[0]).name
-        raise BenchError(": ".join([f"{name} exited {done.returncode}", *telling[:1]]))
+        message = ": ".join([f"{name} exited {done.returncode}", *telling[:1]])
+        raise ExitError(message, done.returncode)
     return Finished(done.stdout, done.stderr, seconds)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
 
 
 def figures(text: str) -> dict[str, float]:

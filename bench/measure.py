@@ -5,7 +5,8 @@ import os
 import platform
 import re
 import tempfile
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ CONTENDERS = [
     Contender("openacc", "OpenACC", "openacc", needs_gpu=True),
     Contender("gpu", "pemap gpu", "pemap", "gpu", needs_gpu=True),
     Contender("auto", "pemap auto", "pemap", "auto"),
+    Contender("polly", "Polly", "polly"),
 ]
 
 
@@ -149,6 +151,17 @@ def record(result: Result, row: Row, done: Finished, reference: str) -> None:
         raise BenchError(f"gave no time for its {result.clock}, as gcc's build did")
     row.seconds.append(seconds)
     row.process_seconds.append(done.seconds)
+
+
+def measure_variants(
+    folder: Path, program: Program, machine: Machine, settings: Settings
+) -> Iterator[Result]:
+    if not program.variants:
+        yield measure_program(folder, program, machine, settings)
+    for variant in program.variants:
+        own = replace(settings, arguments=[*settings.arguments, variant])
+        result = measure_program(folder, program, machine, own)
+        yield replace(result, name=f"{program.name} {variant}")
 
 
 def measure_program(

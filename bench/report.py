@@ -21,7 +21,7 @@ CLOCKS = {
     "regions": "time in its regions",
     "process": "the whole process, GPU start-up included",
 }
-PEERS = {"threads": "openmp", "gpu": "openacc"}
+PEERS = [("threads", "openmp"), ("threads", "polly"), ("gpu", "openacc")]
 TITLES = {contender.name: contender.title for contender in CONTENDERS}
 
 
@@ -100,7 +100,8 @@ def columns(cells: list[str]) -> str:
     return "".join(f"{cell:>12}" for cell in cells)
 
 
-def program_text(result: Result, machine: Machine) -> str:
+def program_text(result: Result, first: Result, machine: Machine) -> str:
+    """`first` is of the program's first variant."""
     heads = ["best ms", "worst ms", "speed-up", "/ copy", "/ memory"]
     lines = [
         f"\n{result.name}: {CLOCKS[result.clock]}",
@@ -109,10 +110,14 @@ def program_text(result: Result, machine: Machine) -> str:
     lines += [row_text(c, result, machine) for c in CONTENDERS if c.name in result.rows]
     if not result.has_output:
         lines.append("  UNCHECKED: the program prints nothing to compare")
-    for ours, theirs in PEERS.items():
+    for ours, theirs in PEERS:
         times = [result.rows.get(name, Row()).best for name in (ours, theirs)]
         if all(times):
             lines.append(f"  {TITLES[ours]} takes {ratio(*times)} {TITLES[theirs]}'s time")
+    for name, row in result.rows.items():
+        if row.statistics and first is not result:
+            change = ratio(row.best, first.rows[name].best)
+            lines.append(f"  {TITLES[name]} takes {change} its time on {first.name}")
     return "\n".join(lines)
 
 
