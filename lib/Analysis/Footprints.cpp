@@ -252,10 +252,9 @@ Box Footprints::boxOf(const Cover &Blocks, InputId Base) const {
                                 .EndDistance = Own.EndDistance,
                                 .Lengths = Own.Lengths});
     for (const Block::Extent &Extent : Own.Extents)
-      New.Extents.push_back({Extent.Count.str(),
-                             Extent.Stride.dividedBy(Unit).str(),
-                             Extent.FirstIteration && Blocks.size() == 1
-                                 ? std::optional(Extent.FirstIteration->str())
+      New.Extents.push_back(
+          {Extent.Count.str(), Extent.Stride.dividedBy(Unit).str(),
+           Extent.FirstIteration ? std::optional(Extent.FirstIteration->str())
                                  : std::nullopt});
     Base = M.Table.inputs().at(Base).Source;
   }

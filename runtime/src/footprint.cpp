@@ -160,6 +160,19 @@ unsigned Footprint::addSelection(unsigned family,
   return arrayUses.size() - 1;
 }
 
+std::optional<Access>
+Footprint::entriesPerIteration(unsigned table, Index offset,
+                               std::initializer_list<Extent> extents) {
+  const size_t count = accessList.size();
+  addBoxes({table, Captured, false, sizeof(void *), {}, {}, {}, {}}, {offset},
+           extents);
+  if (accessList.size() == count)
+    return std::nullopt;
+  const Access entries = accessList.back();
+  accessList.pop_back();
+  return followsSlowestAxis(entries) ? std::optional(entries) : std::nullopt;
+}
+
 void Footprint::addAccess(unsigned array, std::initializer_list<Index> offsets,
                           std::initializer_list<Extent> extents, Flags flags,
                           bool writes) {
@@ -317,9 +330,27 @@ ByteSet Footprint::bytesOf(const Access &access, Range iterations) const {
   ByteSet bytes;
   for (long at = access.origins.begin; box && at < access.origins.end; ++at)
     bytes |= bytesOfBox(origins[at] + box->shift, access.width, box->steps);
-  if (const auto &rows = arrayUses[access.array].rows)
-    return inEachRow(bytes, *rows);
-  return bytes;
+  if (!arrayUses[access.array].rows)
+    return bytes;
+  return inEachRow(
+      bytes,
+      *rowsOf(access.array, access.has(Updated) ? allIterations : iterations));
+}
+
+std::shared_ptr<const RowSelection> Footprint::rowsOf(unsigned array,
+                                                      Range iterations) const {
+  const ArrayUse &use = arrayUses[array];
+  if (iterations == allIterations || !use.entries.perIteration)
+    return use.rows;
+  const ByteSet slots = bytesOf(*use.entries.perIteration, iterations);
+  const Range hull = slots.hull();
+  std::vector<Row> rows;
+  for (const Row &row : use.rows->rows())
+    if (const Range slot = {row.slot, row.slot + 1};
+        hull.contains(slot) && slots.contains(slot))
+      rows.push_back(row);
+  return std::make_shared<const RowSelection>(
+      std::move(rows), use.rows->endDistance(), use.rows->hasEnds());
 }
 
 ByteSet Footprint::enclosedPartOf(const Access &access) const {
@@ -458,6 +489,8 @@ bool Footprint::followsSlowestAxis() const {
 }
 
 bool Footprint::followsSlowestAxis(const Access &access) const {
+  if (arrayUses[access.array].rows)
+    return arrayUses[access.array].entries.perIteration && !access.has(Updated);
   return std::any_of(dimensions.begin() + access.dimensions.begin,
                      dimensions.begin() + access.dimensions.end,
                      [](const Dimension &d) { return d.followsSlowestAxis; });

@@ -41,6 +41,8 @@ public:
     unsigned table;
     /// Their hull, counted as Access::offsets is.
     Range offsets;
+    /// Their box, if iterations of the slowest axis have entries of their own.
+    std::optional<Access> perIteration = std::nullopt;
     bool operator==(const Entries &) const = default;
   };
 
@@ -73,6 +75,10 @@ public:
   unsigned addSelection(unsigned family,
                         std::shared_ptr<const RowSelection> rows, Flags flags,
                         Entries entries);
+  /// For Entries::perIteration.
+  std::optional<Access>
+  entriesPerIteration(unsigned table, Index offset,
+                      std::initializer_list<Extent> extents);
   void addAccess(unsigned array, std::initializer_list<Index> offsets,
                  std::initializer_list<Extent> extents, Flags flags,
                  bool writes);
@@ -102,6 +108,10 @@ public:
 
   /// What these iterations of the slowest axis may touch.
   ByteSet bytesOf(const Access &access, Range iterations = allIterations) const;
+
+  /// The rows of a selection that these iterations may reach.
+  std::shared_ptr<const RowSelection> rowsOf(unsigned array,
+                                             Range iterations) const;
 
   /// For a Tight access: what lies between a position in its first row and one
   /// in its last, and so belongs to the array.

@@ -143,6 +143,10 @@ long diagonalsOf(const Space &space) {
   return lastRow / wavefrontTileSide + lastColumn / wavefrontTileSide + 1;
 }
 
+long mostReducingBlocks(long iterations) {
+  return std::min(maxReducingBlocks, ceilDiv(iterations, warpThreads));
+}
+
 Divisor divisorOf(unsigned value) {
   const unsigned shift = std::bit_width(value - 1);
   const unsigned long excess = (1UL << shift) - value;

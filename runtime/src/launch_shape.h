@@ -12,6 +12,9 @@ namespace pemap::runtime {
 
 constexpr long maxIterationsPerLaunch = 1L << 30;
 
+/// The most blocks that a launch with results has for so many iterations.
+long mostReducingBlocks(long iterations);
+
 Divisor divisorOf(unsigned value);
 
 /// Into how many GPU threads, as a power of two, to split an inner loop.

@@ -40,6 +40,7 @@ Layout::Layout(const Footprint &footprint, const ByteSet &unreadable,
   };
   // Those of selections hold offsets from each row's pointer.
   std::vector<Span> byArray(arrays.size());
+  std::vector<bool> isUpdated(arrays.size());
   for (const Access &access : footprint.accesses()) {
     if (!isTaken(access))
       continue;
@@ -49,6 +50,7 @@ Layout::Layout(const Footprint &footprint, const ByteSet &unreadable,
     else if (iterations != Footprint::allIterations ||
              unreadable.overlaps(hull))
       hull = (footprint.bytesOf(access, iterations) - unreadable).hull();
+    isUpdated[access.array] = isUpdated[access.array] || access.has(Updated);
     Span &span = byArray[access.array];
     span.hull = span.hull.hullWith(hull);
     span.maybeWritten = span.maybeWritten ||
@@ -60,7 +62,8 @@ Layout::Layout(const Footprint &footprint, const ByteSet &unreadable,
     const Span &span = byArray[index];
     if (span.hull.empty())
       continue;
-    const auto &selection = arrays[index].rows;
+    const auto selection = footprint.rowsOf(
+        index, isUpdated[index] ? Footprint::allIterations : iterations);
     if (!selection) {
       all.push_back({arrays[index].base, span.hull, span.maybeWritten});
       continue;
@@ -93,6 +96,13 @@ bool Layout::overlaps(Range range) const {
   const auto next = std::ranges::partition_point(
       pieces, [&](const Span &span) { return span.hull.end <= range.begin; });
   return next != pieces.end() && next->hull.overlaps(range);
+}
+
+size_t Layout::indexOf(Address inside) const {
+  return std::ranges::partition_point(
+             pieces,
+             [&](const Span &span) { return span.hull.end <= inside; }) -
+         pieces.begin();
 }
 
 Range Layout::hullOf(Address base) const {

@@ -30,6 +30,8 @@ public:
   /// Sorted and disjoint.
   const std::vector<Span> &spans() const { return pieces; }
   bool overlaps(Range range) const;
+  /// Of the span that has this byte.
+  size_t indexOf(Address inside) const;
   /// What is reached from this base.
   Range hullOf(Address base) const;
   /// Device memory that is enough for the spans; and for the earlier values of

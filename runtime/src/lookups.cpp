@@ -345,6 +345,8 @@ Array Nest::selectRows(Array family, Array table, Index offset,
   require(selection != nullptr);
   if (!selection)
     return family;
+  entries.perIteration =
+      state->footprint.entriesPerIteration(table.index, offset, extents);
   return {state->footprint.addSelection(family.index, std::move(selection),
                                         (flags | source.flags) & Maybe,
                                         entries)};

@@ -217,7 +217,8 @@ private:
 
   /// Data that passes through the device in chunks has to move for every run.
   bool mayStream() const {
-    if ((flags & YieldsPointers) != 0 || !state.space.mayBeCut)
+    if ((flags & YieldsPointers) != 0 ||
+        !(state.space.mayBeCut || (skeleton && skeleton->streamsInOrder)))
       return false;
     if (settings().target == Target::Gpu)
       return true;

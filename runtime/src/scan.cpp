@@ -7,6 +7,8 @@
 #include "skeleton.h"
 #include "workspace.h"
 
+#include <cstring>
+
 namespace pemap::runtime {
 namespace {
 
@@ -15,12 +17,14 @@ namespace {
 class ScanSkeleton final : public Skeleton {
 public:
   ScanSkeleton(NestState &state, detail::AnyScan &scan)
-      : state(state), scan(scan), counting(scan.counting) {
-    isRehearsal = true;
+      : state(state), scan(scan), counting(scan.counting), start(totalBytes()) {
+    std::memcpy(start.data(), scan.counting.results, start.size());
+    isRehearsal = streamsInOrder = true;
     counting.results = this;
     counting.merge = [](void *self, const void *increments, size_t blocks) {
-      static_cast<ScanSkeleton *>(self)->addUp(
-          static_cast<const char *>(increments), blocks);
+      auto &skeleton = *static_cast<ScanSkeleton *>(self);
+      skeleton.addUp(skeleton.scan.counting.results,
+                     static_cast<const char *>(increments), blocks);
     };
   }
 
@@ -29,6 +33,18 @@ public:
   void beginCommitting() {
     isRehearsal = false;
     boundTo = countedOn;
+    running = start;
+  }
+
+  /// After the GPU has declined the second pass. False if it did not count.
+  bool startAgainOnThreads() {
+    if (countedOn != Target::Gpu)
+      return false;
+    std::memcpy(scan.counting.results, start.data(), start.size());
+    prefixes.clear();
+    isRehearsal = true;
+    boundTo = Target::Threads;
+    return true;
   }
 
   Overheads overheads() const override {
@@ -55,18 +71,41 @@ public:
     countedOn = Target::Gpu;
     if (isRehearsal)
       return true;
-    scan.devicePrefixes = pointerTo(workspace.copyOf(prefixes));
+    scan.devicePrefixes = pointerTo(workspace.scratch(
+        mostReducingBlocks(state.space.iterations) * totalBytes()));
     return scan.devicePrefixes != nullptr;
   }
 
+  void beforeLaunch(Workspace &workspace,
+                    const detail::AnyLaunch &launch) override {
+    isCut = isCut || launch.grid.counts[0].value != state.space.iterations;
+    if (isRehearsal)
+      return;
+    const Address onDevice = addressOf(scan.devicePrefixes);
+    // The passes may be cut differently, so each chunk is counted again.
+    if (isCut) {
+      detail::AnyLaunch again = launch;
+      again.partials = scan.devicePrefixes;
+      workspace.launch(scan.counting, again);
+      std::vector<char> increments(launch.blocksX * totalBytes());
+      workspace.download(increments, onDevice);
+      prefixes.clear();
+      addUp(running.data(), increments.data(), launch.blocksX);
+    }
+    workspace.upload(onDevice, prefixes);
+  }
+
 private:
+  long totalBytes() const {
+    return static_cast<long>(scan.counting.resultBytes);
+  }
+
   /// Keeps the totals before each block.
-  void addUp(const char *increments, size_t blocks) {
-    const detail::Work &typed = scan.counting;
-    const auto *total = static_cast<const char *>(typed.results);
+  void addUp(void *totals, const char *increments, size_t blocks) {
+    const auto *total = static_cast<const char *>(totals);
     for (size_t block = 0; block < blocks; ++block) {
-      prefixes.insert(prefixes.end(), total, total + typed.resultBytes);
-      typed.merge(typed.results, increments + block * typed.resultBytes, 1);
+      prefixes.insert(prefixes.end(), total, total + totalBytes());
+      scan.counting.merge(totals, increments + block * totalBytes(), 1);
     }
   }
 
@@ -74,7 +113,9 @@ private:
   detail::AnyScan &scan;
   detail::Work counting;
   Target countedOn = Target::Auto;
-  std::vector<char> prefixes;
+  bool isCut = false;
+  /// The totals before the loop, before the next chunk, and before each block.
+  std::vector<char> start, running, prefixes;
 };
 
 } // namespace
@@ -89,9 +130,6 @@ bool Nest::executeScan(detail::AnyScan &scan) noexcept {
   space.mayBeCut = false;
   space.blockResultBytes =
       std::max(scan.counting.resultBytes, scan.committing.resultBytes);
-  // A kernel finds its block's totals by the block's number in one launch.
-  if (space.iterations > maxIterationsPerLaunch)
-    scan.counting.launch = nullptr;
 
   ScanSkeleton skeleton(*state, scan);
   if (!execute(skeleton.countingWork(), &skeleton)) {
@@ -101,6 +139,12 @@ bool Nest::executeScan(detail::AnyScan &scan) noexcept {
     return false;
   }
   scan.noteTotal(scan.onTotal);
+  skeleton.beginCommitting();
+  if (execute(scan.committing, &skeleton))
+    return true;
+  if (!skeleton.startAgainOnThreads() ||
+      !execute(skeleton.countingWork(), &skeleton))
+    return false;
   skeleton.beginCommitting();
   return execute(scan.committing, &skeleton);
 }

@@ -4,6 +4,8 @@
 
 #include "settings.h"
 
+#include <numeric>
+
 namespace pemap::runtime {
 
 /// Some arrays are kept whole on the device, and the others pass through.
@@ -61,12 +63,11 @@ public:
                 const ByteSet &unreadable, const Coherence &table)
       : job(job), footprint(job.footprint), whole(whole),
         unreadable(unreadable), slowest(slowestAxisOf(job.space)) {
-    for (const Layout::Span &span : whole.spans())
-      if (!span.isRow)
-        consider(span, table.onDevice().overlaps(span.hull));
+    for (Candidate &group : groups())
+      consider(std::move(group), table);
     std::ranges::sort(candidates, {}, [](const Candidate &candidate) {
       return std::tuple(!candidate.isPresent, candidate.bytes,
-                        candidate.hull.begin);
+                        candidate.spans.hull().begin);
     });
   }
 
@@ -76,34 +77,69 @@ public:
   }
 
 private:
-  /// A span of which each chunk needs only a part.
+  /// Spans of which each chunk needs only a part.
   struct Candidate {
-    Range hull;
+    ByteSet spans;
     std::vector<bool> hasArray;
-    long bytes;
-    bool isPresent;
+    long bytes = 0;
+    bool isPresent = false;
   };
+
+  /// Arrays that share a span go together, and so do the spans of their rows.
+  std::vector<Candidate> groups() const {
+    const auto &arrays = footprint.arrays();
+    const size_t none = arrays.size();
+    std::vector<size_t> leaders(arrays.size());
+    std::iota(leaders.begin(), leaders.end(), 0);
+    std::vector<size_t> firstUser(whole.spans().size(), none);
+    const auto addBase = [&](size_t array, Address base) {
+      const Range hull = whole.hullOf(base);
+      if (hull.empty())
+        return;
+      size_t &first = firstUser[whole.indexOf(hull.begin)];
+      first = std::min(first, array);
+      if (leaders[first] != leaders[array])
+        std::ranges::replace(leaders, size_t{leaders[array]},
+                             size_t{leaders[first]});
+    };
+    for (size_t array = 0; array < arrays.size(); ++array) {
+      if (!arrays[array].rows)
+        addBase(array, arrays[array].base);
+      else
+        for (const Row &row : arrays[array].rows->rows())
+          addBase(array, row.begin);
+    }
+
+    std::vector<Candidate> all(arrays.size(),
+                               {{}, std::vector<bool>(arrays.size())});
+    for (size_t array = 0; array < arrays.size(); ++array)
+      all[leaders[array]].hasArray[array] = true;
+    for (size_t span = 0; span < firstUser.size(); ++span)
+      if (firstUser[span] != none)
+        all[leaders[firstUser[span]]].spans |= whole.spans()[span].hull;
+    std::erase_if(all, [](const Candidate &own) { return own.spans.empty(); });
+    return all;
+  }
 
   long bytesFor(const std::vector<bool> &arrays, Range iterations) const {
     return Layout(footprint, unreadable, arrays, iterations)
         .bytesWithOriginals();
   }
 
-  void consider(const Layout::Span &span, bool isPresent) {
-    std::vector<bool> hasArray;
-    for (const Footprint::ArrayUse &array : footprint.arrays())
-      hasArray.push_back(span.hull.overlaps(whole.hullOf(array.base)));
+  void consider(Candidate group, const Coherence &table) {
+    const std::vector<bool> &hasArray = group.hasArray;
     // A window would write back all of a box that belongs to every chunk.
     for (const Access &access : footprint.accesses())
       if (hasArray[access.array] && access.writes && access.byKernel() &&
           !footprint.followsSlowestAxis(access))
         return;
-    const long bytes = bytesFor(hasArray, Footprint::allIterations);
+    group.bytes = bytesFor(hasArray, Footprint::allIterations);
     for (const long end : {0L, slowest.size() - 1})
       if (bytesFor(hasArray, iterationsOfChunk(slowest, end, slowest.size())) >
-          bytes / 2)
+          group.bytes / 2)
         return;
-    candidates.push_back({span.hull, std::move(hasArray), bytes, isPresent});
+    group.isPresent = table.onDevice().overlaps(group.spans);
+    candidates.push_back(std::move(group));
   }
 
   /// Keeps, as far as they fit, the arrays that are there or will be used
@@ -115,13 +151,13 @@ private:
     for (const Candidate &candidate : candidates)
       plan.keptBytes -= candidate.bytes;
     long streamed = 0;
-    for (const auto &[hull, hasArray, bytes, isPresent] : candidates) {
+    for (const auto &[spans, hasArray, bytes, isPresent] : candidates) {
       if ((isPresent || !job.isLast) && plan.keptBytes + bytes <= mostKept) {
         plan.keptBytes += bytes;
         continue;
       }
       streamed += bytes;
-      plan.streamedBytes |= hull;
+      plan.streamedBytes |= spans;
       for (size_t array = 0; array < hasArray.size(); ++array)
         plan.isKept[array] = plan.isKept[array] && !hasArray[array];
     }

@@ -43,6 +43,8 @@ public:
 
   /// Whether it stands for nests that are offered next if it is declined.
   bool isOptional = false;
+  /// Whether, though it may not be cut otherwise, it can run chunk after chunk.
+  bool streamsInOrder = false;
   /// The only target to try, or Auto.
   Target boundTo = Target::Auto;
   /// Whether this pass stores nothing, and another one follows.

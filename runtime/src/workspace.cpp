@@ -54,15 +54,24 @@ void Workspace::upload(Address to, std::span<const char> bytes) {
   channel.queue({Direction::ToDevice, {from, std::ssize(bytes)}, to - from});
 }
 
+void Workspace::download(std::span<char> bytes, Address from) {
+  const Address to = addressOf(bytes.data());
+  channel.queue({Direction::ToHost, {to, std::ssize(bytes)}, from - to});
+  channel.finish();
+}
+
 void Workspace::launch(const detail::Work &work, long iterations) {
   std::vector<detail::AnyLaunch> launches;
   planLaunches({1, {iterations}, iterations}, {0, iterations}, 0, launches);
-  for (detail::AnyLaunch &planned : launches) {
-    planned.stream = channel.stream();
-    const DeviceSpan span(*gpu.device, channel.stream(), "kernel");
-    gpu.device->launch(work, planned);
-    ++deviceStatistics().launches;
-  }
+  for (const detail::AnyLaunch &planned : launches)
+    launch(work, planned);
+}
+
+void Workspace::launch(const detail::Work &work, detail::AnyLaunch planned) {
+  planned.stream = channel.stream();
+  const DeviceSpan span(*gpu.device, channel.stream(), "kernel");
+  gpu.device->launch(work, planned);
+  ++deviceStatistics().launches;
 }
 
 } // namespace pemap::runtime

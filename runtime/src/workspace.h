@@ -27,12 +27,15 @@ public:
   // These are queued before the next kernel.
   void fillWithZeros(Range onDevice);
   void upload(Address to, std::span<const char> bytes);
+  /// Waits for all that is queued.
+  void download(std::span<char> bytes, Address from);
 
   /// Where the device has these host bytes, as far as it has room for them.
   Range deviceHullOf(const ByteSet &bytes) { return table.deviceHullOf(bytes); }
 
   /// Queues a kernel of the skeleton's own, for so many independent iterations.
   void launch(const detail::Work &work, long iterations);
+  void launch(const detail::Work &work, detail::AnyLaunch planned);
 
 private:
   bool reserve(long bytes);
