@@ -66,8 +66,9 @@ public:
   Passes(const StencilOutline &outline, int threads)
       : outline(outline), tuning(tunings[outline.rank - 1]) {
     findBounds();
-    const long mostSteps = std::min<long>(
-        outline.times.count(), std::max(1, mostLevels / outline.sweepCount));
+    const long mostSteps =
+        std::min<long>(partsOf<unsigned>(outline.times.count(), outline.period),
+                       std::max(1, mostLevels / outline.sweepCount));
     margins = marginsOf(outline, int(mostSteps) * outline.sweepCount);
 
     const long extent = bounds.spans[0].count();
@@ -81,10 +82,11 @@ public:
   }
 
   void run(CpuTeam &team) const {
-    const unsigned passes = partsOf<unsigned>(outline.times.count(), steps);
+    const unsigned length = steps * outline.period;
+    const unsigned passes = partsOf(outline.times.count(), length);
     for (unsigned pass = 0; pass < passes; ++pass) {
-      const Span times = outline.times.tile(pass, steps);
-      const double cycles = outline.cyclesPerStep * times.count();
+      const Span times = outline.times.tile(pass, length);
+      const double cycles = outline.cyclesPerTime * times.count();
       fork(team, parts, cycles, [&](long part) {
         runPart(times, [&](Reach margin) {
           return Span{part == 0 ? cut(0) : cut(part) + margin.before,
@@ -112,7 +114,7 @@ private:
   }
 
   void findBounds() {
-    for (const Box<3> &box : std::span(outline.boxes, outline.sweepCount)) {
+    for (const Box<3> &box : outline.boxes) {
       if (bounds.isEmpty())
         bounds = box;
       for (int axis = 0; axis < 3 && !box.isEmpty(); ++axis)
@@ -136,7 +138,7 @@ private:
   }
 
   template <class SpanAt> void runPart(Span times, const SpanAt &spanAt) const {
-    const Margins &last = marginAfter(times.count());
+    const Margins &last = margins[times.count() * outline.boxes.size() - 1];
     Box<3> leaning = bounds;
     leaning.spans[0] = hull(spanAt(Reach()), spanAt(last[0]));
     for (int axis = 0; axis < 3; ++axis)
@@ -154,13 +156,14 @@ private:
   template <class SpanAt>
   void runTile(Span times, std::array<long, 3> corner,
                const SpanAt &spanAt) const {
-    const Margins *margin = margins.data();
+    int level = 0;
     for (int time = times.first; time <= times.last; ++time)
-      for (int sweep = 0; sweep < outline.sweepCount; ++sweep, ++margin) {
-        Box<3> part = outline.boxes[sweep];
-        part.spans[0] = overlap(part.spans[0], spanAt((*margin)[0]));
+      for (Box<3> part : outline.boxes) {
+        const int sweep = level % outline.sweepCount;
+        const Margins &margin = margins[level++];
+        part.spans[0] = overlap(part.spans[0], spanAt(margin[0]));
         for (int axis = 0; axis < 3; ++axis) {
-          const long first = corner[axis] - (*margin)[axis].after;
+          const long first = corner[axis] - margin[axis].after;
           Span &span = part.spans[axis];
           span = {int(std::max<long>(span.first, first)),
                   int(std::min<long>(span.last, first + widths[axis] - 1))};
@@ -183,12 +186,12 @@ private:
 
 void runStencil(CpuTeam &team, const StencilOutline &outline) noexcept {
   if (outline.times.isEmpty() ||
-      std::all_of(outline.boxes, outline.boxes + outline.sweepCount,
-                  [](const Box<3> &box) { return box.isEmpty(); }))
+      std::ranges::all_of(outline.boxes,
+                          [](const Box<3> &box) { return box.isEmpty(); }))
     return;
   const int stepsPerFork =
       std::min(tunings[outline.rank - 1].lean / 2, int(outline.times.count()));
-  const bool forks = team.wouldFork(outline.cyclesPerStep * stepsPerFork);
+  const bool forks = team.wouldFork(outline.cyclesPerTime * stepsPerFork);
   Passes(outline, forks ? runtime::teamSize() : 1).run(team);
 }
 

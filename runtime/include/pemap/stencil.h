@@ -11,12 +11,13 @@ namespace stencils {
 
 /// A stencil as the library sees it. Boxes of a low rank end with {0, 0}.
 struct StencilOutline {
-  int rank, sweepCount, tapCount;
+  int rank, period, sweepCount, tapCount;
   int bytesPerCell;
   const Tap *taps;
-  const Box<3> *boxes;
+  /// Of the sweeps of one phase.
+  std::initializer_list<Box<3>> boxes;
   Span times;
-  double cyclesPerStep;
+  double cyclesPerTime;
 
   void (*run)(const void *stencil, int sweep, int time, const Box<3> &part);
   const void *stencil;
@@ -87,18 +88,18 @@ void sweepPart(const void *erased, int which, int time, const Box<3> &part) {
 }
 
 template <class Stencil> PEMAP_INLINE bool takesPasses(const Stencil &stencil) {
-  return Stencil::stepsPerPass > 0 &&
-         stencil.times.count() >= StencilTuning::leastSteps &&
+  return Stencil::timesPerPass > 0 &&
+         stencil.times.count() >= StencilTuning::leastSteps * Stencil::period &&
          !stencil.hasEmptySweep();
 }
 
-template <class Stencil> double cyclesPerStep(const Stencil &stencil) {
+template <class Stencil> double cyclesPerTime(const Stencil &stencil) {
   double cycles = 0;
   forEachBelow<Stencil::sweepCount>([&](auto index) {
     const auto &sweep = itemAt<decltype(index)::value>(stencil.sweeps);
     cycles += double(sweep.box.count()) * sweep.cost.cycles;
   });
-  return cycles;
+  return cycles / Stencil::period;
 }
 
 /// One pass for each sweep, on a GPU or in its rehearsal.
@@ -108,6 +109,9 @@ PEMAP_INLINE void sweepPlainly(Team &team, const Stencil &stencil) {
   repeat(team, stencil.times, [&](int time) {
     forEachBelow<Stencil::sweepCount>([&](auto index) {
       const auto &sweep = itemAt<decltype(index)::value>(stencil.sweeps);
+      constexpr int phase = Stencil::pattern.phaseOf(decltype(index)::value);
+      if (unsigned(time - stencil.times.first) % Stencil::period != phase)
+        return;
       map(team, sweep.box, sweep.cost, [&](auto... at) {
         sweepPoint<typename Stencil::Element>(stencil.fields, sweep, time,
                                               {{at...}});
@@ -126,44 +130,55 @@ PEMAP_INLINE void sweepPlainly(Team &team, const Stencil &stencil) {
 /// A GPU also runs bodies on meaningless values, at points of their boxes, and
 /// discards the results. So a body must write nothing but its taps, and no
 /// value of a field may make it fault or loop.
-template <int Operations, class Fields, class... Sweeps>
+template <int Operations, class Rotates = Rotation<>, class Fields,
+          class... Sweeps>
 PEMAP_DEVICE_INLINE void stencil(GpuTeam &team, Span times,
                                  const Fields &fields,
                                  const Sweeps &...sweeps) {
-  using Stencil = stencils::Stencil<Operations, Fields, Sweeps...>;
-  const Stencil stencil = {{}, times, fields, {{sweeps}...}};
-  if constexpr (Stencil::stepsPerPass > 0)
+  auto stencil =
+      stencils::describe<Operations, Rotates>(times, fields, sweeps...);
+  using Stencil = decltype(stencil);
+  if constexpr (Stencil::timesPerPass > 0)
     if (stencils::takesPasses(stencil))
       return stencils::runPasses(team, stencil);
   stencils::sweepPlainly(team, stencil);
 }
 
-template <int Operations, class Fields, class... Sweeps>
+template <int Operations, class Rotates = Rotation<>, class Fields,
+          class... Sweeps>
 void stencil(CpuTeam &team, Span times, const Fields &fields,
              const Sweeps &...sweeps) {
-  using Stencil = stencils::Stencil<Operations, Fields, Sweeps...>;
-  const Stencil stencil = {{}, times, fields, {{sweeps}...}};
+  auto stencil =
+      stencils::describe<Operations, Rotates>(times, fields, sweeps...);
+  using Stencil = decltype(stencil);
   const auto padded = [](const Box<Stencil::rank> &box) {
     Box<3> full = {};
     for (int axis = 0; axis < Stencil::rank; ++axis)
       full.spans[axis] = box.spans[axis];
     return full;
   };
-  const Box<3> boxes[] = {padded(sweeps.box)...};
-  stencils::runStencil(team,
-                       {Stencil::rank, Stencil::sweepCount, Stencil::tapCount,
-                        Fields::count * sizeof(typename Stencil::Element),
-                        Stencil::pattern.taps, boxes, times,
-                        stencils::cyclesPerStep(stencil),
-                        stencils::sweepPart<Stencil>, &stencil});
+
+  stencils::runStencil(team, {Stencil::rank,
+                              Stencil::period,
+                              Stencil::sweepCount,
+                              Stencil::tapCount,
+                              Fields::count * sizeof(typename Stencil::Element),
+                              Stencil::pattern.taps,
+                              {padded(sweeps.box)...},
+                              times,
+                              stencils::cyclesPerTime(stencil),
+                              stencils::sweepPart<Stencil>,
+                              &stencil});
 }
 
-template <int Operations, class Fields, class... Sweeps>
+template <int Operations, class Rotates = Rotation<>, class Fields,
+          class... Sweeps>
 void stencil(Rehearsal &team, Span times, const Fields &fields,
              const Sweeps &...sweeps) {
-  using Stencil = stencils::Stencil<Operations, Fields, Sweeps...>;
-  const Stencil stencil = {{}, times, fields, {{sweeps}...}};
-  if constexpr (Stencil::stepsPerPass > 0) {
+  auto stencil =
+      stencils::describe<Operations, Rotates>(times, fields, sweeps...);
+  using Stencil = decltype(stencil);
+  if constexpr (Stencil::timesPerPass > 0) {
     if (!stencil.hasEmptySweep()) {
       using namespace stencils;
       constexpr size_t bytes = sizeof(typename Stencil::Element);
@@ -173,14 +188,14 @@ void stencil(Rehearsal &team, Span times, const Fields &fields,
       team.needsScratch(Stencil::copies * layout.copySize * bytes);
       if (takesPasses(stencil)) {
         const double passes =
-            partsOf<unsigned>(times.count(), Stencil::stepsPerPass);
+            partsOf<unsigned>(times.count(), Stencil::timesPerPass);
         const double planes = layout.spans[Planes].count();
         // The fewest planes that a tile streams, and the cycles of each.
         const double stream = 1 + shape.spoilt[Planes].total();
-        const double plane = 4.0 * Operations * Stencil::stepsPerPass *
+        const double plane = 4.0 * Operations * Stencil::timesPerPass *
                              shape.rows * shape.columns;
         Step step;
-        step.cycles = cyclesPerStep(stencil) * times.count();
+        step.cycles = cyclesPerTime(stencil) * times.count();
         step.bytes =
             double(layout.copySize) * bytes *
             (passes * Stencil::pattern.passTransfers() + 4 * Fields::count);

@@ -42,12 +42,13 @@ struct StencilTuning {
   static constexpr int prefetchPlanes = 4;
 };
 
-/// The taps of one time step, in order.
+/// The taps of one step, in order. Where the user's loop exchanges its arrays,
+/// a step here is a *period* of its iterations, each of which is a *phase*.
 template <int TapCount, int SweepCount, int FieldCount> struct Pattern {
   static constexpr int tapCount = TapCount, sweepCount = SweepCount,
                        fieldCount = FieldCount;
 
-  int rank = 0;
+  int rank = 0, period = 1;
   Tap taps[TapCount] = {};
   int firstTap[SweepCount + 1] = {};
   bool isEdge[SweepCount] = {};
@@ -86,6 +87,10 @@ template <int TapCount, int SweepCount, int FieldCount> struct Pattern {
     return axis < 0 ? 0 : taps[tap].offset[axis];
   }
 
+  PEMAP_INLINE constexpr int phaseOf(int sweep) const {
+    return sweep * period / SweepCount;
+  }
+
   PEMAP_INLINE constexpr bool isWritten(int field) const {
     bool written = false;
     for (const Tap &tap : taps)
@@ -93,7 +98,8 @@ template <int TapCount, int SweepCount, int FieldCount> struct Pattern {
     return written;
   }
 
-  /// Whether a step may see what the one before it wrote to the field.
+  /// Whether a step may see what the one before it wrote to the field. So may
+  /// the user, if the loop ends before the phase that writes it.
   PEMAP_INLINE constexpr bool isCarried(int field) const {
     int firstReader = SweepCount, lastWriter = -1;
     for (const Tap &tap : taps) {
@@ -102,7 +108,8 @@ template <int TapCount, int SweepCount, int FieldCount> struct Pattern {
       if (tap.field == field && tap.writes())
         lastWriter = tap.sweep;
     }
-    return firstReader <= lastWriter;
+    return firstReader <= lastWriter ||
+           (lastWriter > 0 && phaseOf(lastWriter) > 0);
   }
 
   /// A sweep in whose box the field need not be loaded, or -1.
@@ -158,9 +165,10 @@ template <int TapCount, int SweepCount, int FieldCount> struct Pattern {
   }
 };
 
-template <int FieldCount, class... Sweeps>
+template <int Period, int FieldCount, class... Sweeps>
 PEMAP_INLINE constexpr auto patternOf() {
   Pattern<(Sweeps::taps + ...), sizeof...(Sweeps), FieldCount> pattern;
+  pattern.period = Period;
   int sweep = 0, count = 0;
   const auto add = [&](int rank, bool isEdge, int taps, auto tapAt) {
     pattern.rank = rank;
@@ -390,13 +398,15 @@ struct BestShape<Patterned, -1, Bytes, Operations> {
   static constexpr TileShape shape = {};
 };
 
-template <int FieldCount, class... Sweeps> struct Patterned {
-  static constexpr auto pattern = patternOf<FieldCount, Sweeps...>();
+template <int Period, int FieldCount, class... Sweeps> struct Patterned {
+  static constexpr auto pattern = patternOf<Period, FieldCount, Sweeps...>();
 };
 
 /// All that is constant about a stencil.
-template <int Operations, class Fields, class... Sweeps> struct StencilPlan {
-  static constexpr auto pattern = Patterned<Fields::count, Sweeps...>::pattern;
+template <int Operations, int Period, class Fields, class... Sweeps>
+struct StencilPlan {
+  static constexpr auto pattern =
+      Patterned<Period, Fields::count, Sweeps...>::pattern;
   static constexpr int rank = pattern.rank;
   static constexpr int fieldCount = Fields::count;
   static constexpr int sweepCount = sizeof...(Sweeps);
@@ -405,17 +415,19 @@ template <int Operations, class Fields, class... Sweeps> struct StencilPlan {
   using Element = typename Fields::template Element<rank>;
 
   static constexpr TileShape shape =
-      BestShape<Patterned<Fields::count, Sweeps...>, StencilTuning::mostSteps,
-                sizeof(Element), Operations>::shape;
+      BestShape<Patterned<Period, Fields::count, Sweeps...>,
+                StencilTuning::mostSteps, sizeof(Element),
+                Operations * Period>::shape;
   static constexpr Pipeline<Pattern<tapCount, sweepCount, fieldCount>>
       pipeline = {pattern, shape.steps};
-  static constexpr int stepsPerPass = shape.steps * shape.rounds;
+  static constexpr int period = Period;
+  static constexpr int timesPerPass = shape.steps * shape.rounds * Period;
   static constexpr int copies = pattern.copiesBefore(fieldCount);
 };
 
-template <int Operations, class Fields, class... Sweeps>
-struct Stencil : StencilPlan<Operations, Fields, Sweeps...> {
-  using Plan = StencilPlan<Operations, Fields, Sweeps...>;
+template <int Operations, int Period, class Fields, class... Sweeps>
+struct Stencil : StencilPlan<Operations, Period, Fields, Sweeps...> {
+  using Plan = StencilPlan<Operations, Period, Fields, Sweeps...>;
 
   Span times;
   Fields fields;
@@ -451,6 +463,32 @@ struct Stencil : StencilPlan<Operations, Fields, Sweeps...> {
     return empty;
   }
 };
+
+template <int Operations, int Period, class Fields, class... Sweeps>
+PEMAP_INLINE Stencil<Operations, Period, Fields, Sweeps...>
+stencilOf(Span times, const Fields &fields, const Sweeps &...sweeps) {
+  return {{}, times, fields, {{sweeps}...}};
+}
+
+template <int Operations, class Rotation, int Count, int... Indices,
+          class Fields, class Sweeps>
+PEMAP_INLINE auto unroll(Constants<Indices...> /*indices*/, Span times,
+                         const Fields &fields, const Sweeps &sweeps) {
+  return stencilOf<Operations, Rotation::period()>(
+      times, fields,
+      itemAt<Indices % Count>(sweeps)
+          .template after<Rotation, Indices / Count>()...);
+}
+
+/// Has the sweeps once for each phase.
+template <int Operations, class Rotation, class Fields, class... Sweeps>
+PEMAP_INLINE auto describe(Span times, const Fields &fields,
+                           const Sweeps &...sweeps) {
+  constexpr int count = sizeof...(Sweeps);
+  return unroll<Operations, Rotation, count>(
+      ConstantsBelow<count * Rotation::period()>(), times, fields,
+      List<Sweeps...>{{sweeps}...});
+}
 
 } // namespace pemap::stencils
 

@@ -106,6 +106,9 @@ struct Tap {
 };
 
 template <Touch How, int Field, int... Offsets> struct TapOf {
+  template <class Rotation, int Steps>
+  using After = TapOf<How, Rotation::fieldAfter(Steps, Field), Offsets...>;
+
   PEMAP_INLINE static constexpr Tap in(int sweep) {
     return {sweep, Field, How, {Offsets...}};
   }
@@ -123,6 +126,13 @@ template <int Rank, bool IsEdge, class Body, class... Taps> struct Sweep {
   PEMAP_INLINE static constexpr Tap tap(int index, int sweep = 0) {
     const Tap all[] = {Taps::in(sweep)...};
     return all[index];
+  }
+
+  /// The same sweep, once the arrays have been exchanged so many times.
+  template <class Rotation, int Steps> PEMAP_INLINE auto after() const {
+    return Sweep<Rank, IsEdge, Body,
+                 typename Taps::template After<Rotation, Steps>...>{box, cost,
+                                                                    body};
   }
 
   /// Runs the body on value(Constant<tap>()) for each tap.
@@ -224,6 +234,25 @@ template <int Field> using Sets = stencils::TapOf<stencils::Touch::Sets, Field>;
 /// The same, where the body reads it too.
 template <int Field>
 using Changes = stencils::TapOf<stencils::Touch::Updates, Field>;
+
+/// The loop exchanges its arrays: after each step, the sweeps find as field f
+/// what they found as field Next[f] before it.
+template <int... Next> struct Rotation {
+  /// Which field the sweeps take for one, so many steps from the start.
+  PEMAP_INLINE static constexpr int fieldAfter(int steps, int field) {
+    const int next[] = {Next..., 0};
+    for (; steps > 0 && field < int(sizeof...(Next)); --steps)
+      field = next[field];
+    return field;
+  }
+
+  PEMAP_INLINE static constexpr int period() {
+    int steps = 1;
+    while (((fieldAfter(steps, Next) != Next) || ...))
+      ++steps;
+    return steps;
+  }
+};
 
 /// Each function maps coordinates to the address of a field's cell. It is
 /// called only for cells that a sweep touches.

@@ -107,7 +107,8 @@ template <class Stencil> class StencilTile {
 public:
   struct Pass {
     T *copies, *shared;
-    int firstTime, lastStep;
+    /// The loop ends that many times after the first.
+    int firstTime, timesLeft;
     /// Which copy of the carried fields it reads.
     int side;
     bool isLast;
@@ -383,9 +384,12 @@ private:
 
     constexpr int lag = Plan::pipeline.lag[Step][Sweep];
     const int plane = position - lag;
+    constexpr int phase = Plan::pattern.phaseOf(Sweep);
+    const int elapsed = step * Plan::period + phase;
     const unsigned active =
-        (recent[Sweep] >> lag & 1) && step <= pass.lastStep ? swept[Sweep] : 0;
-    const int time = pass.firstTime + lesser(step, pass.lastStep);
+        (recent[Sweep] >> lag & 1) && elapsed <= pass.timesLeft ? swept[Sweep]
+                                                                : 0;
+    const int time = pass.firstTime + lesser(elapsed, pass.timesLeft);
     const auto &sweep = itemAt<Sweep>(stencil.sweeps);
     constexpr bool isEdge = Plan::pattern.isEdge[Sweep];
     PEMAP_UNROLL
@@ -533,10 +537,10 @@ PEMAP_DEVICE_INLINE void runPasses(GpuTeam &team, const Stencil &stencil) {
   int side = 0;
   PEMAP_NO_UNROLL
   for (int time = stencil.times.first; time <= stencil.times.last;
-       time += Plan::stepsPerPass) {
+       time += Plan::timesPerPass) {
     runPass(team, stencil, layout,
             {copies, team.shared<T>(), time, stencil.times.last - time, side,
-             time + Plan::stepsPerPass > stencil.times.last});
+             time + Plan::timesPerPass > stencil.times.last});
     side = 1 - side;
     barrier(team);
   }

@@ -61,6 +61,25 @@ constexpr auto changesMix = [](int t, int i, int j, T &own, auto... in) {
   own = mix<T>(t, i, j, own, in...);
 };
 
+/// The reference marks the cells that it touches with 1, and a skeleton any
+/// others with 2.
+template <class T, int Rank> struct Field {
+  long number;
+  Point<Rank> sizes;
+  T *cells;
+  char *touched;
+  bool isReference;
+
+  T *operator()(auto... at) const {
+    long index = number;
+    int axis = 0;
+    ((index = index * (sizes.at[axis++] + 6) + at + 3), ...);
+    if (isReference || !touched[index])
+      touched[index] = isReference ? 1 : 2;
+    return cells + index;
+  }
+};
+
 class Stencils : public ScheduleTest {
 protected:
   /// Calls schedule(team, a, b, c) with three fields whose coordinates go from
@@ -71,16 +90,9 @@ protected:
     for (const int size : sizes.at)
       count *= size + 6;
     const auto onFields = [=](auto &team, T *cells, char *touched) {
-      constexpr bool isReference = std::is_same_v<decltype(team), Loops &>;
-      const auto field = [=](long number) {
-        return [=](auto... at) {
-          long index = number;
-          int axis = 0;
-          ((index = index * (sizes.at[axis++] + 6) + at + 3), ...);
-          if (isReference || !touched[index])
-            touched[index] = isReference ? 1 : 2;
-          return cells + index;
-        };
+      const auto field = [&](long number) {
+        return Field<T, Rank>{number, sizes, cells, touched,
+                              std::is_same_v<decltype(team), Loops &>};
       };
       schedule(team, field(0), field(1), field(2));
     };
@@ -156,6 +168,24 @@ TEST_P(Stencils, ClampedTapsAndAConstantField) {
                      }),
                  sweepOver<Changes<0>, At<1, 0, 0>>(all, {1, 8},
                                                     changesMix<unsigned>));
+    });
+}
+
+TEST_P(Stencils, RotatingArrays) {
+  for (const int steps : {2, 13, 14, 15})
+    check<float, 2>({12, 30}, [=](auto &team, auto a, auto b, auto c) {
+      const auto step =
+          sweepOver<Sets<2>, At<0, 0, 0>, At<1, -1, 1>, At<1, 1, -1>>(
+              box({0, 11}, {0, 29}), {5, 12}, setsMix<float>);
+      if constexpr (std::is_same_v<decltype(team), Loops &>)
+        for (int t = 0; t < steps; ++t) {
+          runLoops(t, fields(a, b, c), step);
+          std::swap(a.number, b.number);
+          std::swap(b.number, c.number);
+        }
+      else
+        stencil<4, Rotation<1, 2, 0>>(team, {0, steps - 1}, fields(a, b, c),
+                                      step);
     });
 }
 
