@@ -89,7 +89,8 @@ class Builder:
             call(["nvcc", "-arch=all-major", *self.run_ppcg(source), *common])
         else:
             compiler = self.tools.polly(source) if kind == "polly" else ["gcc"]
-            call([*compiler, source, *self.tools.flags, *common])
+            flags = [flag for flag in self.tools.flags if not flag.startswith("-fpemap-")]
+            call([*compiler, source, *flags, *common])
 
     def run_ppcg(self, source: Path) -> list[str | Path]:
         """Gives what nvcc needs to build the result."""

@@ -80,8 +80,9 @@ PEMAP_INLINE Division divide(const Extents &size, unsigned blocks) {
   const unsigned mostSplits =
       Problem::isProducts ? unsigned(size.terms) / Tuned::leastSplitTerms : 1;
   const unsigned splits = greater(1U, lesser(blocks / tiles, mostSplits));
+  const unsigned share = unsigned(size.terms) / splits;
   consider({Division::SmallTiles, int(splits), tiles * splits,
-            Tuned::small(float(unsigned(size.terms) / splits))});
+            Tuned::small(float(share))});
   if (Tuned::hasLarge)
     consider({Division::LargeTiles, 1,
               TileCounts<typename Tuned::Large>(size).total,
