@@ -44,10 +44,13 @@ add_library(PemapRuntime OBJECT
   src/threads.cpp
   src/trace.cpp
   src/variables/host_access.cpp
+  src/variables/kernels.cpp
   src/variables/launch.cpp
   src/variables/mirror.cpp
   src/variables/queues.cpp
   src/variables/registry.cpp
+  src/variables/slices.cpp
+  src/variables/targets.cpp
   src/wavefront.cpp
   src/workspace.cpp)
 target_include_directories(PemapRuntime PRIVATE include ${stand_in})

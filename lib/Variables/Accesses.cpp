@@ -336,29 +336,6 @@ SmallVector<unsigned, 2> lengthArguments(StringRef Name) {
       .Default({});
 }
 
-bool shiftsPointerBack(const Stmt *S) {
-  const auto *E = dyn_cast<Expr>(S);
-  if (!E || !E->getType()->isPointerType())
-    return false;
-  const auto IsNegated = [](const Expr *Offset) {
-    const auto *Unary = dyn_cast<UnaryOperator>(Offset->IgnoreParenImpCasts());
-    const auto *Binary =
-        dyn_cast<BinaryOperator>(Offset->IgnoreParenImpCasts());
-    return (Unary && Unary->getOpcode() == UO_Minus) ||
-           (Binary && Binary->getOpcode() == BO_Sub);
-  };
-  if (const auto *Binary = dyn_cast<BinaryOperator>(E))
-    return llvm::is_contained({BO_Sub, BO_SubAssign}, Binary->getOpcode()) ||
-           (llvm::is_contained({BO_Add, BO_AddAssign}, Binary->getOpcode()) &&
-            IsNegated(Binary->getRHS()));
-  const auto *Unary = dyn_cast<UnaryOperator>(E);
-  if (!Unary || Unary->getOpcode() != UO_AddrOf)
-    return Unary && Unary->isDecrementOp();
-  const auto *Element =
-      dyn_cast<ArraySubscriptExpr>(Unary->getSubExpr()->IgnoreParens());
-  return Element && IsNegated(Element->getIdx());
-}
-
 class Finder {
 public:
   explicit Finder(const Program &Whole) : Whole(Whole), AST(Whole.AST) {}
@@ -500,7 +477,6 @@ void Finder::visit(const Stmt *S) {
   const auto *Copy = dyn_cast<ArrayInitLoopExpr>(S);
   const bool CopiesArray = Copy && !Path.empty();
   Path.push_back(S);
-  Facts.ShiftsPointerBack |= shiftsPointerBack(S);
   if (CopiesArray) {
     addLValue(Copy->getCommonExpr()->getSourceExpr(), Intent::Read, false);
   } else if (const Expr *Assigned = assignedBy(S)) {

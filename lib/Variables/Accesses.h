@@ -69,8 +69,6 @@ struct PlacedCall {
 struct FunctionFacts {
   std::vector<Access> Accesses;
   std::vector<PlacedCall> Calls;
-  /// Whether it may make a pointer that lies before its object, as `a - 1`.
-  bool ShiftsPointerBack = false;
 };
 
 FunctionFacts findAccesses(const clang::FunctionDecl &Function,

@@ -4,6 +4,7 @@
 #include "Translation.h"
 
 #include "clang/AST/ASTLambda.h"
+#include "clang/Lex/Lexer.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -14,6 +15,8 @@ namespace {
 
 /// Of the 64 KiB of constant memory, the rest is left to the program.
 constexpr int64_t MaxValueBytes = 4096, MaxTotalBytes = 16384;
+/// Such a value is a parameter, if it can be.
+constexpr int64_t MaxPassedBytes = 64;
 
 struct Mention {
   const Expr *E;
@@ -85,15 +88,15 @@ bool hasCopyOf(const FunctionDecl &Function, const VarDecl &Variable) {
                       });
 }
 
-/// What `[=]` stands for, or nothing if no list can take its place.
+/// What `=` stands for, or nothing if no list can take its place.
 std::string captureList(const LambdaExpr &Lambda) {
   SmallVector<StringRef> Names;
-  for (const LambdaCapture &Capture : Lambda.captures()) {
+  for (const LambdaCapture &Capture : Lambda.implicit_captures()) {
     const StringRef Name = Capture.capturesVariable()
                                ? Capture.getCapturedVar()->getName()
                                : "this";
     // The elements of a pack have one name.
-    if (Capture.isExplicit() || llvm::is_contained(Names, Name))
+    if (llvm::is_contained(Names, Name))
       return "";
     Names.push_back(Name);
   }
@@ -112,6 +115,8 @@ private:
   void orderCaptures();
   void makeSlot(const VarDecl &Variable, Slot &Made);
   void restrictInputs(const FunctionDecl &Kernel, const KernelEffects &Effects);
+  void passSmallSlots();
+  std::string declareReach(const FunctionDecl &Kernel, const NamedSlots &Named);
   void declareKernel(const FunctionDecl &Kernel, const KernelEffects &Effects);
 
   Translation &Unit;
@@ -119,6 +124,8 @@ private:
   const ASTContext &AST;
   llvm::MapVector<const VarDecl *, Slot> Slots;
   llvm::StringSet<> Taken;
+  /// The names of the functions that describe reaches, by their bodies.
+  llvm::StringMap<std::string> Reaches;
   int64_t ValueBytes = 0;
 };
 
@@ -179,20 +186,36 @@ void DeviceEditor::orderCaptures() {
     });
   for (const auto &[Where, Lambdas] : Instances) {
     const LambdaExpr &First = *Lambdas.front();
-    if (!holdsPointers(First.getType()) ||
-        llvm::range_size(First.implicit_captures()) < 2)
+    if (llvm::none_of(Lambdas, [](const LambdaExpr *Lambda) {
+          return holdsPointers(Lambda->getType()) &&
+                 Lambda->capture_size() > 1 &&
+                 !Lambda->implicit_captures().empty();
+        }))
       continue;
     const std::string List = captureList(First);
-    if (!List.empty() && llvm::all_of(Lambdas, [&](const LambdaExpr *Other) {
-          return captureList(*Other) == List;
-        }))
+    const auto Comma =
+        Lexer::findNextToken(AST.getSourceManager().getSpellingLoc(Where),
+                             AST.getSourceManager(), AST.getLangOpts());
+    if (List.empty() || !Comma ||
+        llvm::any_of(Lambdas, [&](const LambdaExpr *Other) {
+          return captureList(*Other) != List;
+        })) {
+      Whole.error(Where, "this device lambda captures a pointer, and must list "
+                         "all its captures in place of '='");
+    } else if (First.explicit_captures().empty()) {
       Unit.Edits.add(Rewrites::Replacement, Where, List);
-    else if (llvm::any_of(First.captures(), [](const LambdaCapture &Capture) {
-               return Capture.capturesVariable() &&
-                      annotationOf(*Capture.getCapturedVar());
-             }))
-      Whole.error(Where, "this device lambda captures an annotated variable, "
-                         "and must list all its captures in place of '='");
+    } else {
+      // As in the parse, those that were listed come first.
+      const SourceLocation Spelled =
+          AST.getSourceManager().getSpellingLoc(Where);
+      Unit.Edits.add(Rewrites::Replacement,
+                     {Where, Where.getLocWithOffset(static_cast<int>(
+                                 Comma->getLocation().getRawEncoding() -
+                                 Spelled.getRawEncoding()))},
+                     "");
+      Unit.Edits.add(Rewrites::Replacement, First.getIntroducerRange().getEnd(),
+                     ", " + List + "]");
+    }
   }
 }
 
@@ -239,12 +262,8 @@ void DeviceEditor::makeSlot(const VarDecl &Variable, Slot &Made) {
 /// nvcc loads through the read-only cache where nothing else can write.
 void DeviceEditor::restrictInputs(const FunctionDecl &Kernel,
                                   const KernelEffects &Effects) {
-  const bool IsWholeProgram =
-      llvm::any_of(Whole.Functions, std::mem_fn(&FunctionDecl::isMain)) &&
-      AST.getSourceManager().isInMainFile(Kernel.getFirstDecl()->getLocation());
-  if (Kernel.isTemplateInstantiation() ||
-      Whole.AddressTaken.contains(Kernel.getCanonicalDecl()) ||
-      (Kernel.isExternallyVisible() && !IsWholeProgram))
+  if (Kernel.isTemplateInstantiation() || Kernel.isInlined() ||
+      !Unit.isOnlyCalledHere(Kernel))
     return;
   for (const auto [Index, Parameter] : llvm::enumerate(Kernel.parameters())) {
     const QualType Type = Parameter->getType();
@@ -270,9 +289,49 @@ void DeviceEditor::restrictInputs(const FunctionDecl &Kernel,
   }
 }
 
+/// A parameter with a subscript that varies would be copied to local memory.
+void DeviceEditor::passSmallSlots() {
+  const auto HasFixedPlace = [&](const Mention &Found) {
+    return llvm::all_of(Found.Load->Where.Steps, [&](const Place::Step &Step) {
+      return !Step.Index || Step.Index->isIntegerConstantExpr(AST);
+    });
+  };
+  std::vector<SmallSlot> Small;
+  for (const auto &[Variable, Own] : Slots) {
+    const QualType Type = Variable->getMostRecentDecl()->getType();
+    if (!Own.HasValue ||
+        AST.getTypeSizeInChars(Type).getQuantity() > MaxPassedBytes ||
+        !(Type->isPointerType() || llvm::all_of(Own.Mentions, HasFixedPlace)))
+      continue;
+    Small.push_back({Own.Name, AST.getTypeSizeInChars(Type).getQuantity(), {}});
+    for (const Mention &Found : Own.Mentions)
+      Small.back().Mentions.emplace_back(Found.E, Found.Function);
+  }
+  passAsParameters(Small, Unit);
+}
+
+/// Returns the last argument of declareKernel, if there is one.
+std::string DeviceEditor::declareReach(const FunctionDecl &Kernel,
+                                       const NamedSlots &Named) {
+  const KernelReach &Reach = Unit.Reaches[&Kernel] =
+      findReach(Kernel, Named, Whole);
+  if (Reach.Text.empty())
+    return "";
+  const auto [Entry, IsNew] = Reaches.try_emplace(
+      Reach.Text,
+      llvm::formatv("reach{0}Of_{1}", Reaches.size() + 1, Kernel.getName()));
+  if (IsNew)
+    Unit.Prologue +=
+        llvm::formatv("\nnamespace pemap::device {{\n"
+                      "static void {0}(Reach &launch) {{\n{1}}\n}\n",
+                      Entry->second, Reach.Text);
+  return ", pemap::device::" + Entry->second;
+}
+
 void DeviceEditor::declareKernel(const FunctionDecl &Kernel,
                                  const KernelEffects &Effects) {
   SmallVector<std::string> Parameters, Named, Links;
+  NamedSlots Indices;
   for (const auto [Parameter, Of] :
        llvm::zip(Kernel.parameters(), Effects.Parameters)) {
     std::vector<Link> Own;
@@ -296,19 +355,25 @@ void DeviceEditor::declareKernel(const FunctionDecl &Kernel,
       Pointer.Use |= IsAnnotated;
       Links.push_back(Pointer.text(Named.size(), Variable->getName()));
     }
-    Named.push_back(llvm::formatv(Own.HasValue
-                                      ? "{{PEMAP_FIND({0}), &{1}, sizeof({1})}"
-                                      : "{{PEMAP_FIND({0}), &{1}, 0}",
-                                  Own.Name, qualifiedName(*Variable)));
+    Indices[Variable] = {static_cast<unsigned>(Named.size()), Own.HasValue};
+    const char *Form = Own.HasValue ? "{{PEMAP_FIND({0}), &{1}, sizeof({1})}"
+                                    : "{{PEMAP_FIND({0}), &{1}, 0}";
+    if (llvm::is_contained(Unit.PassedSlots[&Kernel], Own.Name))
+      Form = "{{nullptr, &{1}, sizeof({1}), &{0}_key}";
+    Named.push_back(llvm::formatv(Form, Own.Name, qualifiedName(*Variable)));
   }
-  const std::string Text =
-      llvm::formatv("pemap::device::declareKernel({0}, pemap::device::{1}{2}, "
-                    "{{{3}}, {{{4}}, {{{5}});\n",
-                    literal(kernelKey(Kernel)),
-                    Effects.UsesOtherMemory ? "UsesOtherMemory" : "Contained",
-                    Effects.Prints ? " | pemap::device::Prints" : "",
-                    llvm::join(Parameters, ", "), llvm::join(Named, ", "),
-                    llvm::join(Links, ", "));
+  std::string Traits =
+      Effects.UsesOtherMemory ? "UsesOtherMemory" : "Contained";
+  if (Effects.Prints)
+    Traits += " | pemap::device::Prints";
+  if (!Unit.isOnlyCalledHere(Kernel))
+    Traits += " | pemap::device::Exported";
+  const std::string Text = llvm::formatv(
+      "pemap::device::declareKernel({0}, pemap::device::{1}, "
+      "{{{2}}, {{{3}}, {{{4}}, {5}{6});\n",
+      literal(kernelKey(Kernel)), Traits, llvm::join(Parameters, ", "),
+      llvm::join(Named, ", "), llvm::join(Links, ", "), instanceKey(Kernel),
+      declareReach(Kernel, Indices));
   if (!StringRef(Unit.StartUp).contains(Text))
     Unit.StartUp += Text;
 }
@@ -320,6 +385,7 @@ void DeviceEditor::run() {
       findMentions(*Function, Facts);
   for (auto &[Variable, Made] : Slots)
     makeSlot(*Variable, Made);
+  passSmallSlots();
   for (const auto &[Kernel, Effects] : Unit.Kernels) {
     restrictInputs(*Kernel, Effects);
     declareKernel(*Kernel, Effects);

@@ -2,7 +2,6 @@
 // about to touch, and when it enters or leaves code without such checks.
 #include "Translation.h"
 
-#include "clang/AST/ASTLambda.h"
 #include "clang/AST/StmtCXX.h"
 #include "clang/Basic/CharInfo.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -28,14 +27,9 @@ private:
   void checkInPlace(const Access &Use);
   void checkLValue(const Expr *E, Intent Kind);
   void checkCall(const PlacedCall &Placed, bool IsHostOnly);
-  void checkForeignObject(const PlacedCall &Placed);
   void checkDeclarations(const DeclStmt &Declarations, const Stmt *Parent);
   void trackNew(const CXXNewExpr &New, bool HasChecks = true);
   void trackInitializer(const Expr *Initializer);
-  void before(const Expr *E, const Twine &Check) {
-    Edits.add(Rewrites::BeforeCall, E->getSourceRange(), "(" + Check + ", ",
-              ")");
-  }
 
   Translation &Unit;
   const Program &Whole;
@@ -160,11 +154,11 @@ void HostChecker::checkInPlace(const Access &Use) {
   const auto Lambda = llvm::find_if(Use.Path, llvm::IsaPred<LambdaExpr>);
   if (Lambda != Use.Path.end()) {
     const auto *Name = dyn_cast_or_null<DeclRefExpr>(Use.Where.Origin);
-    before(cast<Expr>(*Lambda), Name && Use.Where.What == Place::Named
-                                    ? "(void)pemap::host::reads(" +
-                                          Name->getDecl()->getNameAsString() +
-                                          ")"
-                                    : "(void)pemap::host::settled(false, 0)");
+    Edits.before(cast<Expr>(*Lambda),
+                 Name && Use.Where.What == Place::Named
+                     ? "(void)pemap::host::reads(" +
+                           Name->getDecl()->getNameAsString() + ")"
+                     : "(void)pemap::host::settled(false, 0)");
   } else if (Use.How == Access::LValue) {
     checkLValue(Use.E, Use.Kind);
   } else if (Use.How == Access::Elements) {
@@ -205,27 +199,6 @@ void HostChecker::checkInPlace(const Access &Use) {
   }
 }
 
-/// The constructor's call, if it is in a declaration, is no expression.
-void HostChecker::checkForeignObject(const PlacedCall &Placed) {
-  const auto *Made = cast<CXXConstructExpr>(Placed.Made.E);
-  const auto Owner =
-      llvm::find_if(llvm::reverse(Placed.Path), [](const Stmt *S) {
-        return !isa<Expr>(S) || isa<CXXNewExpr, CXXFunctionalCastExpr>(S);
-      });
-  const Stmt *Around = Owner == Placed.Path.rend() ? nullptr : *Owner;
-  if (isa<CXXTemporaryObjectExpr>(Made))
-    before(Made, "pemap::host::ForeignCall()");
-  else if (const auto *E = dyn_cast_or_null<Expr>(Around))
-    before(E, "pemap::host::ForeignCall()");
-  else if (isa_and_nonnull<DeclStmt>(Around) &&
-           isa<CompoundStmt>(*std::next(Owner)))
-    Edits.add(Rewrites::InBlock, Around->getSourceRange(),
-              "pemap::host::touchEscaped(); ");
-  else if (Made->getNumArgs() > 0 && !isa<CXXDefaultArgExpr>(Made->getArg(0)) &&
-           !isa<InitListExpr>(Made->getArg(0)->IgnoreImplicit()))
-    before(Made->getArg(0), "pemap::host::touchEscaped()");
-}
-
 void HostChecker::checkCall(const PlacedCall &Placed, bool IsHostOnly) {
   const Call &Made = Placed.Made;
   const auto *Plain = dyn_cast<CallExpr>(Made.E);
@@ -233,27 +206,12 @@ void HostChecker::checkCall(const PlacedCall &Placed, bool IsHostOnly) {
   if (Placed.Kind == CallKind::Library && Name == "free" && !Made.Object)
     Edits.add(Rewrites::Lifetime, Made.Arguments[0]->getSourceRange(),
               "pemap::host::frees(", ")");
-  const bool IsForeign =
-      Placed.Kind == CallKind::Foreign ||
-      (Unit.MayLackChecks.contains(Whole.definitionOf(Made.Callee)) &&
-       !Made.Callee->isConstexpr());
+  const bool IsForeign = Unit.Risks.of(Made) != Exposure::None;
   if (!IsHostOnly || !(IsForeign || Placed.Kind == CallKind::Library))
     return;
 
-  const bool FollowsView = !IsForeign && followsView(Made);
-  if (!Plain && (IsForeign || FollowsView))
-    checkForeignObject(Placed);
-  else if (IsForeign)
-    before(Made.E, "pemap::host::ForeignCall(" +
-                       (Made.Callee && Whole.isForeign(Made.Callee)
-                            ? literal(symbolOf(*Made.Callee))
-                            : "") +
-                       ")");
-  else if (FollowsView)
-    before(Made.E, "pemap::host::touchEscaped()");
-
   const bool HasChecks =
-      IsForeign || FollowsView ||
+      IsForeign || followsView(Made) ||
       llvm::any_of(Made.Arguments, [&](const Expr *Argument) {
         return !Whole.mayLaunch(Argument) &&
                (placeOf(Argument, AST).What != Place::Nowhere ||
@@ -263,8 +221,9 @@ void HostChecker::checkCall(const PlacedCall &Placed, bool IsHostOnly) {
     if (HasChecks && Whole.mayLaunch(Argument) &&
         isa<CallExpr, BinaryOperator>(Argument->IgnoreUnlessSpelledInSource()))
       Edits.add(Rewrites::Settling, Argument->getSourceRange(),
-                IsForeign ? "pemap::host::settled(true, "
-                          : "pemap::host::settled(false, ",
+                Placed.Kind == CallKind::Foreign
+                    ? "pemap::host::settled(true, "
+                    : "pemap::host::settled(false, ",
                 ")");
   if (!Plain || IsForeign || Made.Object)
     return;
@@ -273,12 +232,17 @@ void HostChecker::checkCall(const PlacedCall &Placed, bool IsHostOnly) {
   if (!Tracked.empty())
     Edits.add(Rewrites::Replacement, Plain->getCallee()->getSourceRange(),
               Tracked);
+  else if (llvm::is_contained<StringRef>(
+               {"exit", "quick_exit", "err", "errx", "verr", "verrx"}, Name))
+    Edits.before(Plain, "pemap::host::beforeExit()");
+  else if (Name == "error" || Name == "error_at_line")
+    Edits.before(Plain, "pemap::host::touchIfOtherCopies()");
   else if (Name == "cudaDeviceReset")
-    before(Plain, "pemap::host::beforeDeviceReset()");
+    Edits.before(Plain, "pemap::host::beforeDeviceReset()");
   else if (llvm::is_contained<StringRef>(
                {"cudaEventRecord", "cudaStreamSynchronize", "cudaStreamQuery"},
                Name))
-    before(Plain, "pemap::host::joinDefaultStream()");
+    Edits.before(Plain, "pemap::host::joinDefaultStream()");
 }
 
 void HostChecker::trackNew(const CXXNewExpr &New, bool HasChecks) {
@@ -355,11 +319,6 @@ void HostChecker::checkDeclarations(const DeclStmt &Declarations,
           declareAcrossJumps(*Variable, Declarations,
                              declaration(*Variable, Variable->getName()), Unit)
               .value_or(Text);
-    const FunctionDecl *Destructor = destructorOf(Variable->getType());
-    if (Destructor && Whole.isForeign(Destructor) &&
-        Variable->hasLocalStorage())
-      Text = (" const pemap::host::Farewell pemap_" + Variable->getName() + ";")
-                 .str();
     if (!Text.empty() && IsInBlock)
       Edits.add(Rewrites::InBlock, Declarations.getSourceRange(), "", Text);
   }
@@ -380,9 +339,8 @@ void HostChecker::checkFunction(const FunctionDecl &Function,
     checkInPlace(Use);
     NoteNests(Use.Path, Use.E);
   }
-  const bool IsHostOnly =
-      !Whole.runsOnDevice(&Function) &&
-      (!Function.isConstexpr() || isLambdaCallOperator(&Function));
+  const bool IsHostOnly = Whole.isHostOnly(&Function);
+  guardUncheckedCalls(Function, Unit);
   for (const PlacedCall &Placed : Facts.Calls) {
     checkCall(Placed, IsHostOnly);
     if (Placed.Kind != CallKind::Internal)
@@ -417,6 +375,8 @@ void HostChecker::checkFunction(const FunctionDecl &Function,
   if (IsHostOnly && MayBeCalledBack && Whole.mayLaunch(&Function))
     Start = Function.isMain() ? " const pemap::host::Entry pemap_entry(true);"
                               : " const pemap::host::Entry pemap_entry;";
+  if (IsHostOnly && Unit.Risks.ofParts(Function) != Exposure::None)
+    Start += " const pemap::host::Farewell pemap_parts;";
   for (const ParmVarDecl *Parameter : Function.parameters())
     Start += localDeclaration(*Parameter);
   const Stmt *Body = Function.getBody();

@@ -5,6 +5,7 @@
 #include "clang/AST/QualTypeNames.h"
 #include "clang/AST/RecordLayout.h"
 #include "clang/AST/StmtCXX.h"
+#include "llvm/Support/DJB.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 
@@ -102,14 +103,17 @@ std::string Link::text(unsigned Argument, StringRef Name) const {
 
 std::string kernelKey(const FunctionDecl &Kernel) {
   std::string Name = Kernel.getQualifiedNameAsString();
-  const FunctionDecl *Pattern = Kernel.getTemplateInstantiationPattern();
-  if ((Pattern ? Pattern : &Kernel)->isExternallyVisible())
+  if (asWritten(Kernel)->isExternallyVisible())
     return Name;
   const SourceManager &Sources = Kernel.getASTContext().getSourceManager();
   return (llvm::sys::path::filename(Sources.getBufferName(
               Sources.getLocForStartOfFile(Sources.getMainFileID()))) +
           " " + Kernel.getName())
       .str();
+}
+
+unsigned instanceKey(const FunctionDecl &Kernel) {
+  return llvm::djbHash(symbolOf(Kernel)) >> 1 | 1;
 }
 
 namespace {
@@ -121,6 +125,8 @@ using VariableUses = llvm::MapVector<const VarDecl *, unsigned>;
 struct Site {
   const CUDAKernelCallExpr *E = nullptr;
   std::string Kernel;
+  /// Zero if the kernel's name is to do.
+  unsigned Instance = 0;
   std::map<unsigned, std::pair<std::string, std::vector<Link>>> Arguments;
   llvm::SetVector<StringRef> Upcoming;
   llvm::SetVector<const VarDecl *> AwaitedByName;
@@ -149,10 +155,12 @@ private:
   const KernelEffects *effectsOf(const Call &Launch) const;
   VariableUses usesOf(const Call &Launch) const;
   VariableUses usesUnder(const Stmt *S) const;
-  bool readsMuch(const Stmt *S, const VarDecl &Variable,
-                 const Expr *Launch) const;
+  bool readsMuch(const Stmt *S, const VarDecl &Variable, const Expr *Launch,
+                 bool IsSliced) const;
+  bool writesNextSlice(const PlacedCall &Launch, const VarDecl *Root,
+                       const Expr *Pointer) const;
   bool isAwaited(const PlacedCall &Launch, const VarDecl &Variable,
-                 bool VariesInLoop) const;
+                 bool VariesInLoop, bool IsSliced) const;
   void addArgument(const PlacedCall &Launch, unsigned Index, Site &Into);
   void addLaunch(const PlacedCall &Launch);
   bool mayWrite(const Stmt *S, const VarDecl &Variable) const;
@@ -212,7 +220,7 @@ bool sharesExtent(const Stmt *S, const Expr *Launch) {
 
 /// Whether \p S is sure to read enough of the variable to want all of it.
 bool LaunchEditor::readsMuch(const Stmt *S, const VarDecl &Variable,
-                             const Expr *Launch) const {
+                             const Expr *Launch, bool IsSliced) const {
   const QualType Type = Variable.getType();
   const bool HasSize = !AST.getBaseElementType(Type)->isPointerType() &&
                        !Type->isIncompleteType() && Type->isConstantSizeType();
@@ -226,25 +234,73 @@ bool LaunchEditor::readsMuch(const Stmt *S, const VarDecl &Variable,
     if (Use.How != Access::LValue)
       return Use.Length.empty();
     const auto Trips = constantTrips(Inside, AST);
+    // A launch on a slice does not name the whole extent.
+    constexpr uint64_t ManyTrips = 256;
     if (!Trips || !HasSize)
-      return llvm::any_of(Inside, [&](const Stmt *Around) {
-        return sharesExtent(Around, Launch);
-      });
+      return (IsSliced && Trips.value_or(ManyTrips) >= ManyTrips) ||
+             llvm::any_of(Inside, [&](const Stmt *Around) {
+               return sharesExtent(Around, Launch);
+             });
     return llvm::SaturatingMultiply(*Trips,
                                     AST.getTypeSize(Use.E->getType())) >=
            AST.getTypeSize(Type) / 2;
   });
 }
 
+/// Whether \p E moves on with each iteration of \p Loop, and does not come
+/// round.
+bool advances(const Stmt *E, const Stmt *Loop) {
+  const SmallVector<const VarDecl *> Inner = declaredIn(Loop);
+  bool Moves = false, Cycles = false;
+  llvm::SetVector<const Stmt *> Parts;
+  Parts.insert(E);
+  for (size_t Next = 0; Next < Parts.size(); ++Next)
+    walkEvaluated(Parts[Next], [&](const Stmt *S) {
+      const auto *Binary = dyn_cast<BinaryOperator>(S);
+      Cycles |=
+          Binary && (Binary->getOpcode() == BO_Rem || Binary->isBitwiseOp());
+      const VarDecl *Variable =
+          isa<DeclRefExpr>(S) ? namedVariable(cast<Expr>(S)) : nullptr;
+      if (Variable && Variable->hasInit() &&
+          llvm::is_contained(Inner, Variable))
+        Parts.insert(Variable->getInit());
+      Moves |= Variable && contains(Loop, [&](const Stmt *Update) {
+                 const Expr *Target = assignedBy(Update);
+                 return Target && namedVariable(Target) == Variable &&
+                        isa<UnaryOperator, CompoundAssignOperator>(Update);
+               });
+    });
+  return Moves && !Cycles;
+}
+
+/// Whether each iteration of the loop around the launch writes another part of
+/// what the kernel knows as \p Root. \p Pointer is the argument for it, if any.
+bool LaunchEditor::writesNextSlice(const PlacedCall &Launch,
+                                   const VarDecl *Root,
+                                   const Expr *Pointer) const {
+  const auto Loop =
+      llvm::find_if(llvm::reverse(Launch.Path),
+                    [](const Stmt *S) { return asLoop(S).has_value(); });
+  const auto Reach = Unit.Reaches.find(Whole.definitionOf(Launch.Made.Callee));
+  if (Loop == Launch.Path.rend() || Reach == Unit.Reaches.end() ||
+      !Reach->second.Written.contains(Root))
+    return false;
+  return (Pointer && advances(Pointer, *Loop)) ||
+         llvm::any_of(Reach->second.Written.at(Root), [&](unsigned Index) {
+           return advances(Launch.Made.Arguments[Index], *Loop);
+         });
+}
+
 bool LaunchEditor::isAwaited(const PlacedCall &Launch, const VarDecl &Variable,
-                             bool VariesInLoop) const {
+                             bool VariesInLoop, bool IsSliced) const {
+  VariesInLoop |= IsSliced;
   const Stmt *Child = Launch.Made.E;
   for (const Stmt *Parent : llvm::reverse(Launch.Path)) {
     for (const Stmt *Later : laterSiblings(Parent, Child)) {
       if (Whole.mayLaunch(Later) &&
           (usesUnder(Later).lookup(&Variable) & Writes))
         return false;
-      if (readsMuch(Later, Variable, Launch.Made.E))
+      if (readsMuch(Later, Variable, Launch.Made.E, IsSliced))
         return true;
       if (!jumpsOut({Later}).empty())
         return false;
@@ -310,8 +366,14 @@ void LaunchEditor::addArgument(const PlacedCall &Launch, unsigned Index,
   Own.Use |= IsAnnotated;
   const auto *Choice = dyn_cast<ArraySubscriptExpr>(Target.Origin);
   if ((Own.Use & Writes) &&
-      isAwaited(Launch, *Variable,
-                Choice && !Choice->getIdx()->isIntegerConstantExpr(AST)))
+      isAwaited(
+          Launch, *Variable,
+          Choice && !Choice->getIdx()->isIntegerConstantExpr(AST),
+          Effects &&
+              writesNextSlice(
+                  Launch,
+                  Whole.definitionOf(Launch.Made.Callee)->getParamDecl(Index),
+                  Argument)))
     Own.Use |= Awaited;
   if (annotationOf(*Variable) == Annotation::Download &&
       Of.CertainWrite.isValid())
@@ -326,12 +388,21 @@ void LaunchEditor::addLaunch(const PlacedCall &Launch) {
       Launch.Made.Callee ? kernelKey(*Launch.Made.Callee) : "";
   // A template's instances may launch different kernels.
   Into.Kernel = !Into.E || Into.Kernel == Key ? Key : "";
+  const bool HasNamesakes =
+      Launch.Made.Callee && llvm::any_of(Unit.Kernels, [&](const auto &Entry) {
+        return Entry.first != Whole.definitionOf(Launch.Made.Callee) &&
+               kernelKey(*Entry.first) == Key;
+      });
+  const unsigned Instance = HasNamesakes ? instanceKey(*Launch.Made.Callee) : 0;
+  Into.Instance = !Into.E || Into.Instance == Instance ? Instance : 0;
   Into.E = E;
   for (unsigned Index = 0; Index < Launch.Made.Arguments.size(); ++Index)
     addArgument(Launch, Index, Into);
   if (const KernelEffects *Effects = effectsOf(Launch.Made))
     for (const auto &[Variable, Of] : Effects->Named)
-      if ((Of.Direct & Writes) && isAwaited(Launch, *Variable, false))
+      if ((Of.Direct & Writes) &&
+          isAwaited(Launch, *Variable, false,
+                    writesNextSlice(Launch, Variable, nullptr)))
         Into.AwaitedByName.insert(Variable);
 
   const auto Expect = [&](const Stmt *S) {
@@ -407,15 +478,22 @@ void LaunchEditor::emit(const Site &Launch) {
   SmallVector<StringRef> Awaited;
   for (const VarDecl *Variable : Launch.AwaitedByName)
     Awaited.push_back(Variable->getName());
-  if (!Launch.Upcoming.empty() || !Awaited.empty())
+  const bool HasInstance = Launch.Instance != 0;
+  if (!Launch.Upcoming.empty() || !Awaited.empty() || HasInstance)
     Text += ", " + literal(llvm::join(Launch.Upcoming, " "));
-  if (!Awaited.empty())
+  if (!Awaited.empty() || HasInstance)
     Text += ", " + literal(llvm::join(Awaited, " "));
+  if (HasInstance)
+    Text += ", " + std::to_string(Launch.Instance);
 
   const CallExpr *Shape = Launch.E->getConfig();
   Rewrites &Edits = Unit.Edits;
+  const auto &Slots =
+      Unit.PassedSlots[Whole.definitionOf(Launch.E->getDirectCallee())];
   Edits.add(Rewrites::Settling, Launch.E->getCallee()->getSourceRange(),
-            "PEMAP_RUN(");
+            Slots.empty() ? "PEMAP_RUN("
+                          : "PEMAP_RUN_WITH((PEMAP_PASS(" +
+                                llvm::join(Slots, "), PEMAP_PASS(") + ")), ");
   Edits.add(Rewrites::Replacement, Shape->getBeginLoc(), Text + "}, ");
   Edits.add(Rewrites::Replacement, Shape->getRParenLoc(), ")");
 }

@@ -105,7 +105,7 @@ public:
         Declared(declaredIn(Path.front())) {}
 
   /// The check, and whether it names exact bounds.
-  std::optional<std::pair<std::string, bool>> check();
+  std::optional<std::pair<std::string, bool>> check(bool MayShiftUnseen);
 
 private:
   bool isVisible(const VarDecl *Variable) const;
@@ -376,7 +376,7 @@ bool Scope::overwritesDensely() const {
          });
 }
 
-std::optional<std::pair<std::string, bool>> Scope::check() {
+std::optional<std::pair<std::string, bool>> Scope::check(bool MayShiftUnseen) {
   bool Moves = false, MayGoBack = false;
   Text Origin = origin(Moves, MayGoBack);
   if (!Origin)
@@ -412,10 +412,21 @@ std::optional<std::pair<std::string, bool>> Scope::check() {
                            return (Binary && Binary->getOpcode() == BO_Sub) ||
                                   (Unary && Unary->getOpcode() == UO_Minus);
                          });
-  return {{llvm::formatv("{0}{1}({2}, {3});", Start,
-                         MayGoBack && !Use.Where.Variable ? "Around" : "",
-                         spellingOf(Kind), *Origin),
-           false}};
+  const auto Expect = [&](StringRef Form) -> std::string {
+    return llvm::formatv("{0}{1}({2}, {3});", Start, Form, spellingOf(Kind),
+                         *Origin);
+  };
+  std::string Check = Expect(MayGoBack && !Use.Where.Variable ? "Around" : "");
+  // A pointer that lies before its object does not tell which that is.
+  const bool AddsOffset = !Use.Where.HasAllSteps ||
+                          llvm::any_of(Use.Where.Steps, [](Place::Step Step) {
+                            return Step.Index;
+                          });
+  if (AddsOffset && Use.Where.What == Place::Pointed &&
+      !isa<CXXThisExpr>(Use.Where.Origin))
+    Check += MayShiftUnseen ? " pemap::host::touchEscaped();"
+                            : " " + Expect("Above");
+  return {{Check, false}};
 }
 
 /// Whether the only way into \p S is its start, and no kernel starts inside.
@@ -503,7 +514,7 @@ bool hoistCheck(const Access &Use, const FunctionDecl &Function,
          constantTrips(Inside, Whole.AST).value_or(UINT64_MAX) <= FewTrips ||
          !isQuiet(*At, Function, Whole)))
       continue;
-    const auto Found = Scope(Inside, Use, Whole).check();
+    const auto Found = Scope(Inside, Use, Whole).check(Unit.MayShiftUnseen);
     if (!Found || (Best && !Found->second))
       continue;
     Best = *At;
@@ -514,17 +525,6 @@ bool hoistCheck(const Access &Use, const FunctionDecl &Function,
   }
   if (!Best)
     return false;
-  // A pointer that lies before its object does not tell which that is.
-  const bool AddsOffset = !Use.Where.HasAllSteps ||
-                          llvm::any_of(Use.Where.Steps, [](Place::Step Step) {
-                            return Step.Index;
-                          });
-  if (!IsExact && AddsOffset && Use.Where.What == Place::Pointed &&
-      !isa<CXXThisExpr>(Use.Where.Origin) &&
-      llvm::any_of(Unit.Facts, [&](const auto &Entry) {
-        return Entry.second.ShiftsPointerBack && Whole.runsOnHost(Entry.first);
-      }))
-    Check += " pemap::host::touchEscaped();";
   Unit.Edits.add(Rewrites::LoopChecks, Best->getSourceRange(),
                  Whole.runsOnDevice(&Function) ? "PEMAP_ON_HOST(" + Check + ") "
                                                : Check + " ");

@@ -2,8 +2,10 @@
 
 #include "pemap/Rewrite/SourceEdits.h"
 
+#include "clang/AST/ASTLambda.h"
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "clang/AST/StmtCXX.h"
+#include "clang/Lex/Lexer.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace clang;
@@ -106,8 +108,12 @@ const CXXDestructorDecl *destructorOf(QualType Type) {
              : nullptr;
 }
 
-/// The destructors that run because of \p S itself.
-static SmallVector<const FunctionDecl *> destructorsOf(const Stmt *S) {
+const FunctionDecl *asWritten(const FunctionDecl &Function) {
+  const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
+  return Pattern ? Pattern : &Function;
+}
+
+SmallVector<const FunctionDecl *> destructorsOf(const Stmt *S) {
   SmallVector<const FunctionDecl *> Found;
   if (const auto *Made = dyn_cast<CXXConstructExpr>(S))
     Found.push_back(destructorOf(Made->getType()));
@@ -392,6 +398,10 @@ const FunctionDecl *Program::definitionOf(const FunctionDecl *F) const {
   return Functions.contains(Definition) ? Definition : nullptr;
 }
 
+bool Program::isUsers(SourceLocation Where) const {
+  return Edits.isUsers(Where);
+}
+
 bool Program::isForeign(const FunctionDecl *F) const {
   return !F->isDefined() && !F->isImplicit() && !F->isDefaulted() &&
          !F->getBuiltinID() && Edits.isUsers(F->getFirstDecl()->getLocation());
@@ -458,6 +468,30 @@ bool Program::mayLaunch(const Stmt *S) const {
       Found = Kind != CallKind::Library || synchronizes(*Made->Callee);
   });
   return Found;
+}
+
+bool Program::isHostOnly(const FunctionDecl *F) const {
+  return !runsOnDevice(F) && (!F->isConstexpr() || isLambdaCallOperator(F));
+}
+
+ArrayRef<SourceLocation> Program::spellingsOf(StringRef Name) const {
+  const SourceManager &Sources = AST.getSourceManager();
+  const unsigned Entries =
+      Spellings.empty() ? Sources.local_sloc_entry_size() : 0;
+  for (unsigned Index = 1; Index < Entries; ++Index) {
+    const SrcMgr::SLocEntry &Entry = Sources.getLocalSLocEntry(Index);
+    const auto Start = SourceLocation::getFromRawEncoding(Entry.getOffset());
+    if (!Entry.isFile() || !isUsers(Start))
+      continue;
+    const FileID File = Sources.getFileID(Start);
+    Lexer Raw(File, Sources.getBufferOrFake(File), Sources, AST.getLangOpts());
+    Token Next;
+    for (Raw.LexFromRawLexer(Next); Next.isNot(tok::eof);
+         Raw.LexFromRawLexer(Next))
+      if (Next.is(tok::raw_identifier))
+        Spellings[Next.getRawIdentifier()].push_back(Next.getLocation());
+  }
+  return Spellings[Name];
 }
 
 void Program::error(SourceLocation Where, const Twine &Text) const {

@@ -50,6 +50,8 @@ public:
   CallKind kindOf(const Call &Made) const;
   /// The definition, if the user wrote one.
   const clang::FunctionDecl *definitionOf(const clang::FunctionDecl *F) const;
+  /// As opposed to a library's or the compiler's.
+  bool isUsers(clang::SourceLocation Where) const;
   bool isForeign(const clang::FunctionDecl *F) const;
   /// Whether a kernel may start while \p S, or \p F, runs.
   bool mayLaunch(const clang::Stmt *S) const;
@@ -65,6 +67,12 @@ public:
   bool runsOnDevice(const clang::FunctionDecl *F) const {
     return OnDevice.contains(F);
   }
+
+  /// Whether statements and objects with destructors may be added to \p F.
+  bool isHostOnly(const clang::FunctionDecl *F) const;
+
+  /// Where the user's files have this identifier, in any code or directive.
+  llvm::ArrayRef<clang::SourceLocation> spellingsOf(llvm::StringRef Name) const;
 
   void error(clang::SourceLocation Where, const llvm::Twine &Text) const;
   /// Of a write that the annotation of \p Variable rules out.
@@ -97,6 +105,8 @@ private:
   llvm::DenseSet<const clang::FunctionDecl *> Launching;
   FunctionSet OnHost, OnDevice;
   mutable llvm::DenseSet<clang::SourceLocation> Reported;
+  mutable llvm::StringMap<llvm::SmallVector<clang::SourceLocation, 2>>
+      Spellings;
 };
 
 /// The body of \p F, and the initialisers that run before it.
@@ -111,6 +121,12 @@ llvm::SmallVector<const clang::Stmt *> evaluatedChildren(const clang::Stmt *S);
 std::string trackerOf(const Call &Made);
 
 const clang::CXXDestructorDecl *destructorOf(clang::QualType Type);
+/// The destructors that run because of \p S itself.
+llvm::SmallVector<const clang::FunctionDecl *>
+destructorsOf(const clang::Stmt *S);
+
+/// The template of an instance; any other function itself.
+const clang::FunctionDecl *asWritten(const clang::FunctionDecl &Function);
 
 /// Whether an object of \p Type has a data pointer or a reference in it.
 bool holdsPointers(clang::QualType Type);

@@ -9,27 +9,61 @@ using namespace clang;
 namespace pemap::variables {
 namespace {
 
-const FunctionDecl *asWritten(const FunctionDecl &Function) {
-  const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
-  return Pattern ? Pattern : &Function;
-}
-
 bool mayHaveOtherCopies(const FunctionDecl &Function) {
   return Function.isExternallyVisible() && !isLambdaCallOperator(&Function) &&
          (Function.isInlined() || Function.isTemplateInstantiation());
 }
 
-bool hasChecks(const FunctionDecl &Function, const Translation &Unit) {
-  const auto Allocates = [](const Stmt *S) {
-    const auto Made = Call::of(S);
-    return isa<CXXNewExpr, CXXDeleteExpr>(S) ||
-           (Made && (Made->name() == "free" || !trackerOf(*Made).empty()));
+bool allocates(const FunctionDecl &Function) {
+  return llvm::any_of(codeOf(Function), [](const Stmt *Code) {
+    return contains(Code, [](const Stmt *S) {
+      const auto Made = Call::of(S);
+      return isa<CXXNewExpr, CXXDeleteExpr>(S) ||
+             (Made && (Made->name() == "free" || !trackerOf(*Made).empty()));
+    });
+  });
+}
+
+/// Whether library code that calls \p Function leads it to no other memory than
+/// its own arguments lead to, or it owns.
+bool isShallow(const FunctionDecl &Function, const FunctionSet &Checked,
+               const Translation &Unit) {
+  const auto IsGiven = [](const Access &Use) {
+    const auto *Name = dyn_cast_or_null<DeclRefExpr>(Use.Where.Origin);
+    return isa_and_nonnull<CXXThisExpr>(Use.Where.Origin) ||
+           (Name && Use.Where.What == Place::Named &&
+            isa<ParmVarDecl>(Name->getDecl()));
   };
-  return !Unit.Facts.find(&Function)->second.Accesses.empty() ||
-         Unit.Whole.mayLaunch(&Function) ||
-         llvm::any_of(codeOf(Function), [&](const Stmt *Code) {
-           return contains(Code, Allocates);
-         });
+  return llvm::all_of(Unit.Facts.find(&Function)->second.Accesses, IsGiven) &&
+         !allocates(Function) && !Unit.Whole.mayLaunch(&Function) &&
+         llvm::none_of(
+             Unit.Whole.reachedFrom(codeOf(Function)),
+             [&](const FunctionDecl *F) { return Checked.contains(F); });
+}
+
+/// Of what a function runs: where it gets a check, and where none can be put.
+struct Risks {
+  Exposure Guarded = Exposure::None, Unguarded = Exposure::None;
+};
+
+Risks risksOf(const FunctionDecl &Function, const Translation &Unit) {
+  Risks Found;
+  const auto Raise = [](Exposure &Risk, Exposure Other) {
+    Risk = std::max(Risk, Other);
+  };
+  Exposure &OfDestructors =
+      Unit.Whole.isHostOnly(&Function) ? Found.Guarded : Found.Unguarded;
+  Raise(OfDestructors, Unit.Risks.ofParts(Function));
+  for (const Stmt *Code : codeOf(Function))
+    walkEvaluated(Code, [&](const Stmt *S) {
+      Raise(OfDestructors, Unit.Risks.ofDestructorsOf(S));
+      if (const auto Made = Call::of(S))
+        Raise(isa<CXXConstructExpr>(S) && Code != Function.getBody()
+                  ? Found.Unguarded
+                  : Found.Guarded,
+              Unit.Risks.of(*Made));
+    });
+  return Found;
 }
 
 bool isExplicit(const FunctionDecl *Instance) {
@@ -131,26 +165,42 @@ bool needsItsSymbol(const FunctionDecl &Function, const Program &Whole) {
 void separateSymbols(Translation &Unit) {
   const Program &Whole = Unit.Whole;
   FunctionSet Checked, Shared, Kept;
-  for (const FunctionDecl *Function : Whole.Functions)
-    if (Whole.runsOnHost(Function) && hasChecks(*Function, Unit))
-      Checked.insert(Function);
   for (const FunctionDecl *Function : Whole.Functions) {
-    if (!mayHaveOtherCopies(*Function))
-      continue;
-    if (needsItsSymbol(*Function, Whole))
+    if (mayHaveOtherCopies(*Function) && needsItsSymbol(*Function, Whole))
       Kept.insert(asWritten(*Function));
-    if (Checked.contains(Function) ||
-        (Whole.runsOnHost(Function) &&
-         llvm::any_of(
-             Whole.reachedFrom(codeOf(*Function)),
-             [&](const FunctionDecl *F) { return Checked.contains(F); })))
+    if (Whole.runsOnHost(Function) &&
+        (!Unit.Facts.find(Function)->second.Accesses.empty() ||
+         Whole.mayLaunch(Function) || Unit.Shifting.contains(Function) ||
+         allocates(*Function)))
+      Checked.insert(Function);
+  }
+  // A call that may lack checks gets one, and so makes its caller differ too.
+  for (bool Changed = true; std::exchange(Changed, false);) {
+    for (const FunctionDecl *Function : Whole.Functions) {
+      if (!Whole.runsOnHost(Function))
+        continue;
+      const auto [Guarded, Unguarded] = risksOf(*Function, Unit);
+      Changed |= Unit.Risks.expose(*Function, Unguarded);
+      const bool Guards = std::max(Guarded, Unguarded) != Exposure::None;
+      Changed |= Guards && Checked.insert(Function);
+      if (!mayHaveOtherCopies(*Function) ||
+          !(Checked.contains(Function) ||
+            llvm::any_of(
+                Whole.reachedFrom(codeOf(*Function)),
+                [&](const FunctionDecl *F) { return Checked.contains(F); })))
+        continue;
       Shared.insert(Function);
+      if (Kept.contains(asWritten(*Function)))
+        Changed |= Unit.Risks.expose(*Function, Exposure::OtherCopy);
+      if (Guards || !isShallow(*Function, Checked, Unit))
+        Changed |= Unit.Risks.noteInlined(*Function);
+    }
   }
   for (const FunctionDecl *Function : Shared) {
     const FunctionDecl *Written = asWritten(*Function);
     if (Kept.contains(Written))
-      Unit.MayLackChecks.insert(Function);
-    else if (isGlobalTemplate(*Written))
+      continue;
+    if (isGlobalTemplate(*Written))
       addParameter(*Written, Unit.Edits);
     else
       Unit.Edits.add(Rewrites::Conversion,

@@ -3,7 +3,9 @@
 #define PEMAP_LIB_VARIABLES_TRANSLATION_H
 
 #include "Accesses.h"
+#include "Exposures.h"
 #include "KernelEffects.h"
+#include "Reach.h"
 
 #include <map>
 
@@ -17,6 +19,7 @@ public:
   enum Kind {
     Replacement,
     Conversion,
+    Shift,
     Allocation,
     Reading,
     Writing,
@@ -24,6 +27,7 @@ public:
     Lifetime,
     BeforeCall,
     Settling,
+    Origin,
     // These take a statement with its semicolon.
     InBlock,
     LoopChecks,
@@ -33,6 +37,9 @@ public:
   /// If instances ask for different texts, all are used.
   void add(Kind What, clang::SourceRange Range, const llvm::Twine &Before,
            const llvm::Twine &After = "");
+  void before(const clang::Expr *E, const llvm::Twine &Check) {
+    add(BeforeCall, E->getSourceRange(), "(" + Check + ", ", ")");
+  }
   void applyTo(SourceEdits &Edits) const;
 
 private:
@@ -41,22 +48,38 @@ private:
 };
 
 struct Translation {
+  /// Whether all calls, or launches, of \p Function are in this file, by name.
+  bool isOnlyCalledHere(const clang::FunctionDecl &Function) const;
+
   const Program &Whole;
   llvm::MapVector<const clang::FunctionDecl *, FunctionFacts> Facts = {};
   llvm::MapVector<const clang::FunctionDecl *, KernelEffects> Kernels = {};
   /// The statements that the runtime may run elsewhere, without their checks.
   llvm::DenseSet<const clang::Stmt *> Nests = {};
-  /// The functions that the linker may replace with a copy without checks.
-  FunctionSet MayLackChecks = {};
+  Exposures Risks{Whole};
+  /// The functions that tell of pointers that they move back.
+  FunctionSet Shifting = {};
+  std::map<const clang::FunctionDecl *, KernelReach> Reaches = {};
+  /// The slots that a function gets as its first parameters.
+  std::map<const clang::FunctionDecl *, llvm::SmallVector<std::string>>
+      PassedSlots = {};
+  /// Whether a pointer may lie before its object, with no record of that.
+  bool MayShiftUnseen = false;
   bool HasRegions = false;
+  bool IsWholeProgram = false;
   Rewrites Edits = {};
   std::string Prologue = {};
   /// Statements that run before main.
   std::string StartUp = {};
 };
 
-/// Gives inline functions and templates with checks symbols of their own.
+void recordShifts(Translation &Unit);
+
+/// Gives inline functions and templates with checks symbols of their own, and
+/// notes those that must do without.
 void separateSymbols(Translation &Unit);
+void guardUncheckedCalls(const clang::FunctionDecl &Function,
+                         Translation &Unit);
 
 /// If a jump passes \p Declaration, tells the runtime of \p Variable where the
 /// jump lands, and returns the text that is to follow the declaration.
@@ -102,6 +125,19 @@ struct Link {
 std::string useText(unsigned Uses);
 /// What the runtime knows a kernel's overloads and instances by.
 std::string kernelKey(const clang::FunctionDecl &Kernel);
+/// Tells those apart. Never zero.
+unsigned instanceKey(const clang::FunctionDecl &Kernel);
+
+/// A slot with a value that device code only loads.
+struct SmallSlot {
+  std::string Name;
+  int64_t Bytes;
+  llvm::SmallVector<std::pair<const clang::Expr *, const clang::FunctionDecl *>>
+      Mentions;
+};
+/// Hands the slots down from the launches, where the functions on the way can
+/// take more parameters.
+void passAsParameters(llvm::ArrayRef<SmallSlot> Slots, Translation &Unit);
 
 /// Hands each launch to the runtime, and starts copies early.
 void editLaunches(Translation &Unit);

@@ -3,6 +3,8 @@
 #include "Translation.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
+#include "clang/Lex/Preprocessor.h"
+
 using namespace clang;
 
 namespace pemap::variables {
@@ -39,6 +41,23 @@ void Rewrites::applyTo(SourceEdits &Edits) const {
           Edits.wrapTokens(Range, Before, After);
     }
   }
+}
+
+bool Translation::isOnlyCalledHere(const FunctionDecl &Function) const {
+  // Another file has its own copy of such a function, or none.
+  const bool IsOwnCopy =
+      !asWritten(Function)->isExternallyVisible() || Function.isInlined() ||
+      Function.getTemplateSpecializationKind() == TSK_ImplicitInstantiation;
+  return (IsWholeProgram || IsOwnCopy) &&
+         !Whole.AddressTaken.contains(Function.getCanonicalDecl());
+}
+
+/// The driver defines the macro where it knows all the program's sources.
+static bool isOnlySource(const Preprocessor &PP) {
+  const MacroInfo *Count =
+      PP.getMacroInfo(PP.getIdentifierInfo("PEMAP_PROGRAM_SOURCES"));
+  return Count && Count->getNumTokens() == 1 &&
+         PP.getSpelling(Count->getReplacementToken(0)) == "1";
 }
 
 /// A region is the device's code, with its callees, and the rest the host's.
@@ -78,7 +97,7 @@ static void checkSides(const Translation &Unit, const Plan &Planned) {
 namespace pemap {
 
 VariablesText translateVariables(ASTContext &AST, const Plan &Planned,
-                                 SourceEdits &Edits) {
+                                 SourceEdits &Edits, const Preprocessor &PP) {
   using namespace variables;
   const Program Whole(AST, Edits);
   if (Whole.Annotated.empty() || AST.getDiagnostics().hasErrorOccurred())
@@ -91,20 +110,24 @@ VariablesText translateVariables(ASTContext &AST, const Plan &Planned,
   if (!AST.getLangOpts().CUDA)
     return {Planned.Regions.empty() ? "#include <pemap/region.h>\n" : "", ""};
 
+  Unit.IsWholeProgram = isOnlySource(PP);
   Unit.HasRegions = !Planned.Regions.empty();
   for (const PlannedNest *Nest : Planned.nests())
     Unit.Nests.insert(Nest->Facts.Statement);
   for (const FunctionDecl *Function : Whole.Functions)
     if (Function->hasAttr<CUDAGlobalAttr>())
       Unit.Kernels[Function] = findEffects(*Function, Whole);
+  recordShifts(Unit);
   separateSymbols(Unit);
   checkHostCode(Unit);
-  editLaunches(Unit);
+  // Launches depend on what the kernels have become.
   editDeviceCode(Unit);
+  editLaunches(Unit);
   Unit.Edits.applyTo(Edits);
   return {"#include <pemap/variables.h>\n\n" + Unit.Prologue,
           "\n// What the runtime has to know before any launch.\n"
-          "__attribute__((constructor(102))) static void pemap_start_up() {\n" +
+          "__attribute__((constructor(102))) static void pemap_start_up() {\n"
+          "pemap::host::declareSource(PEMAP_PROGRAM_SOURCES);\n" +
               Unit.StartUp + "}\n"};
 }
 

@@ -15,7 +15,7 @@ __readback__ int output[N];
 // PTX-DAG: ld.const.{{.*}}pemap_slot_taps
 // PTX-DAG: ld.global.nc.u32
 // PTX-DAG: ld.global.nc.s32
-__global__ void filter(int *in, int *out) {
+static __global__ void filter(int *in, int *out) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   int sum = 0;
   for (int k = 0; k < 4; ++k)

@@ -76,10 +76,10 @@ static bool cycle() {
   for (int i = 0; i < N; ++i)
     a[i] = b[i] = c[i] = d[i] = i;
   for (int round = 0; round < 10; ++round) {
-    bump<<<1, 1>>>(a);
-    bump<<<1, 1>>>(b);
-    bump<<<1, 1>>>(c);
-    bump<<<1, 1>>>(d);
+    bump<<<N / 100, 100>>>(a);
+    bump<<<N / 100, 100>>>(b);
+    bump<<<N / 100, 100>>>(c);
+    bump<<<N / 100, 100>>>(d);
   }
   return a[0] + b[0] + c[0] + d[0] == 40;
 }

@@ -89,7 +89,8 @@ public:
         {Context, Edits, Found.Pragmas,
          Compiler.getPreprocessor().isMacroDefined("_OPENMP"), Compiler},
         Regions, Diags);
-    const VariablesText Around = translateVariables(AST, Planned, Edits);
+    const VariablesText Around =
+        translateVariables(AST, Planned, Edits, Compiler.getPreprocessor());
     if (failed())
       return;
     if (!CudaOut.empty()) {

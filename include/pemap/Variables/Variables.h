@@ -12,6 +12,10 @@
 
 #include <string>
 
+namespace clang {
+class Preprocessor;
+} // namespace clang
+
 namespace pemap {
 
 /// What goes before and after the user's text.
@@ -22,7 +26,8 @@ struct VariablesText {
 
 /// Reports misuses in any language, and edits CUDA sources.
 VariablesText translateVariables(clang::ASTContext &AST, const Plan &Planned,
-                                 SourceEdits &Edits);
+                                 SourceEdits &Edits,
+                                 const clang::Preprocessor &PP);
 
 } // namespace pemap
 

@@ -4,6 +4,7 @@
 #define PEMAP_VARIABLES_H
 
 #include <cuda_runtime.h>
+#include <pemap/reach.h>
 
 #include <initializer_list>
 #include <stddef.h>
@@ -36,6 +37,10 @@
 #define PEMAP_START(kernel, shape)                                             \
   PEMAP_LAUNCH(kernel)                                                         \
   (shape.blocks, shape.threads, shape.sharedBytes, shape.stream)
+#endif
+/// pemap-cc sets their number where CUDA sources are the whole program.
+#ifndef PEMAP_PROGRAM_SOURCES
+#define PEMAP_PROGRAM_SOURCES (-1)
 #endif
 #define PEMAP_UNWRAP(...) __VA_ARGS__
 /// Keeps an inline function with checks apart from other files' copies.
@@ -83,6 +88,9 @@ void touch(Intent intent, Pointer at, size_t bytes) noexcept;
 /// It is about to use any part of the object that this points into.
 void touchObject(Intent intent, Pointer into) noexcept;
 
+/// The same for those above it, if code without checks may have moved it back.
+void touchAbove(Intent intent, Pointer base) noexcept;
+
 /// It is about to use `bytes` at each of these offsets from `base`.
 void touchSpan(Intent intent, Pointer base, Span offsets,
                size_t bytes) noexcept;
@@ -90,6 +98,13 @@ void touchSpan(Intent intent, Pointer base, Span offsets,
 /// It is about to use whatever other code could know the address of.
 void touchEscaped() noexcept;
 void touchEverything() noexcept;
+/// The former, if the program may have such code.
+void touchIfOtherCopies() noexcept;
+/// Likewise, for its exit handlers and its globals' destructors.
+void beforeExit() noexcept;
+
+/// A pointer has been moved back, perhaps out of its object.
+void noteShift(Pointer origin, Pointer result) noexcept;
 
 /// Starts to send the object that this points into.
 void sendEarly(Pointer into) noexcept;
@@ -109,6 +124,10 @@ template <class T> void expectAround(Intent intent, T *base) {
   touchObject(intent, (Pointer)((size_t)base - 1));
 }
 template <class T> void expectAround(Intent, const T &) {}
+template <class T> void expectAbove(Intent intent, T *base) {
+  touchAbove(intent, base);
+}
+template <class T> void expectAbove(Intent, const T &) {}
 
 #define PEMAP_AT_RUN_TIME(...)                                                 \
   if (!__builtin_is_constant_evaluated()) {                                    \
@@ -123,6 +142,69 @@ PEMAP_LVALUE(reads, Read)
 PEMAP_LVALUE(writes, Write)
 PEMAP_LVALUE(edits, Edit)
 #undef PEMAP_LVALUE
+
+/// Before a call that may run another file's copy of an inline function.
+__host__ __device__ constexpr void beforeInlineCall() {
+  PEMAP_AT_RUN_TIME(touchIfOtherCopies())
+}
+
+/// `p + i - 1` is `shifted(from(p) + i - 1)`, and `&p[i]` is
+/// `shifted(&from(p)[i])`. In a template, `p` may turn out not to be a pointer.
+template <class T> struct Shift {
+  struct Element {
+    __host__ __device__ constexpr Shift operator&() const { return shift; }
+    Shift shift;
+  };
+  __host__ __device__ constexpr Shift operator+(ptrdiff_t by) const {
+    return {origin, at + by};
+  }
+  __host__ __device__ constexpr Shift operator-(ptrdiff_t by) const {
+    return {origin, at - by};
+  }
+  __host__ __device__ constexpr ptrdiff_t operator-(const T *other) const {
+    return at - other;
+  }
+  __host__ __device__ constexpr Element operator[](ptrdiff_t by) const {
+    return {*this + by};
+  }
+  friend __host__ __device__ constexpr Shift operator+(ptrdiff_t by,
+                                                       Shift shift) {
+    return shift + by;
+  }
+  T *origin, *at;
+};
+template <class T> __host__ __device__ constexpr Shift<T> from(T *pointer) {
+  return {pointer, pointer};
+}
+template <class T> __host__ __device__ constexpr T &&from(T &&value) {
+  return static_cast<T &&>(value);
+}
+template <class T> __host__ __device__ constexpr T *shifted(Shift<T> shift) {
+  PEMAP_AT_RUN_TIME(if ((size_t)shift.at < (size_t)shift.origin)
+                        noteShift(shift.origin, shift.at))
+  return shift.at;
+}
+PEMAP_UNCHECKED_SIDE
+template <class T> __host__ __device__ constexpr T shifted(T value) {
+  return value;
+}
+
+template <class T> auto shiftedAtRunTime(T shift) { return shifted(shift); }
+
+/// `--p` is `--Step(p).pointer`.
+template <class T> struct Step {
+  explicit Step(T &pointer) : pointer(pointer), before(address(pointer)) {}
+  Step(const Step &) = delete;
+  ~Step() {
+    if (address(pointer) < before)
+      noteShift((Pointer)before, (Pointer)address(pointer));
+  }
+  template <class U> static size_t address(U *value) { return (size_t)value; }
+  template <class U> static size_t address(const U &) { return 0; }
+
+  T &pointer;
+  size_t before;
+};
 
 /// A pointer through which a library function reaches any part of an object.
 template <class T>
@@ -245,7 +327,7 @@ public:
   ~Entry();
 
 private:
-  bool wasForeign;
+  bool wasForeign, isMain;
 };
 
 /// Around an argument that launches: the checks for the call and its other
@@ -256,7 +338,7 @@ template <class T> T &&settled(bool forForeignCall, T &&value) {
   return static_cast<T &&>(value);
 }
 
-/// Follows the declaration of an object whose destructor is in another file.
+/// Follows the declaration of an object whose destructor may lack checks.
 struct Farewell {
   ~Farewell();
 };
@@ -281,6 +363,9 @@ void declare(const char *name, Pointer at, size_t bytes,
 void retire(Pointer at) noexcept;
 /// The file's functions with external linkage, by symbol.
 void declareFunctions(std::initializer_list<const char *> symbols) noexcept;
+
+/// Once for each translated file.
+void declareSource(int programSources) noexcept;
 
 /// Follows the declaration of an annotated variable on the stack.
 class Local {
@@ -397,6 +482,8 @@ struct Named {
   host::Pointer variable;
   /// Zero if the slot has the address.
   size_t valueBytes;
+  /// Set if the kernel gets the slot as a parameter instead.
+  const void *parameterKey = nullptr;
 };
 
 enum Trait : unsigned {
@@ -404,14 +491,18 @@ enum Trait : unsigned {
   /// It uses device memory of the program's own, so CUDA's order applies.
   UsesOtherMemory = 1,
   Prints = 2,
+  /// Another file could launch it.
+  Exported = 4,
 };
 
 /// `parameters` has the uses of each one that is a plain pointer. The links'
-/// arguments are indices of `named`.
+/// arguments are indices of `named`. `instance` tells it from others of its
+/// name.
 void declareKernel(const char *name, unsigned traits,
                    std::initializer_list<unsigned> parameters,
                    std::initializer_list<Named> named,
-                   std::initializer_list<Link> links) noexcept;
+                   std::initializer_list<Link> links, unsigned instance = 0,
+                   void (*describeReach)(Reach &) = nullptr) noexcept;
 
 struct Site {
   /// Empty for a launch through a pointer.
@@ -421,6 +512,8 @@ struct Site {
   const char *upcoming = "";
   /// Those that the kernel writes by name, and the host is going to read.
   const char *awaited = "";
+  /// Zero if the name is all that is known.
+  unsigned instance = 0;
 };
 
 struct Shape {
@@ -434,19 +527,32 @@ struct Argument {
   size_t bytes;
   bool isPointer;
   bool isStruct;
+  bool isInteger = false;
+  Values::Wide integer = 0;
 };
 
 /// Brings the kernel's data to the device, turns host addresses in the
 /// arguments into device addresses, and calls `start` with a stream.
-void launch(const Site &site, std::initializer_list<Argument> arguments,
-            const cudaStream_t *usersStream, void *context,
+void launch(const Site &site, const Shape &shape, bool hasStream,
+            std::initializer_list<Argument> arguments, void *context,
             void (*start)(void *context, cudaStream_t stream));
+
+/// Within `start`: the slot with this key, as the kernel is to get it.
+void copyPassed(const void *key, void *to) noexcept;
+template <class Bytes> Bytes passed(const void *key) {
+  Bytes slot = {};
+  copyPassed(key, &slot);
+  return slot;
+}
 
 template <class T> Argument argument(T *&value) {
   return {(void *)&value, sizeof(void *), true, false};
 }
 template <class T> Argument argument(T &value) {
-  return {__builtin_addressof(value), sizeof value, false, __is_class(T)};
+  if constexpr (std::is_integral_v<T>)
+    return {&value, sizeof value, false, false, true, value};
+  else
+    return {__builtin_addressof(value), sizeof value, false, __is_class(T)};
 }
 
 template <class Start> struct Launcher {
@@ -456,8 +562,8 @@ template <class Start> struct Launcher {
         start(Shape{shape.blocks, shape.threads, shape.sharedBytes, stream},
               values...);
       };
-      launch(site, {argument(values)...}, hasStream ? &shape.stream : nullptr,
-             &run, [](void *self, cudaStream_t stream) {
+      launch(site, shape, hasStream, {argument(values)...}, &run,
+             [](void *self, cudaStream_t stream) {
                (*static_cast<decltype(run) *>(self))(stream);
              });
     }
@@ -507,8 +613,21 @@ __device__ __forceinline__ T &objectOf(Bytes &slot) {
     PEMAP_START(PEMAP_UNWRAP(__VA_ARGS__), pemap_shape)(pemap_arguments...);   \
   })
 
+/// The same for a kernel whose first parameters are slots.
+#define PEMAP_RUN_WITH(slots, ...)                                             \
+  ::pemap::device::launcher([&](const ::pemap::device::Shape &pemap_shape,     \
+                                auto &...pemap_arguments) {                    \
+    PEMAP_START(PEMAP_UNWRAP(__VA_ARGS__), pemap_shape)(PEMAP_UNWRAP slots,    \
+                                                        pemap_arguments...);   \
+  })
+#define PEMAP_PASS(slot) ::pemap::device::passed<slot##_type>(&slot##_key)
+/// It hides the slot in constant memory.
+#define PEMAP_PARAMETER(slot) [[maybe_unused]] const slot##_type slot
+
 #define PEMAP_SLOT(slot, bytes, alignment)                                     \
-  static __constant__ ::pemap::device::Slot<bytes, alignment> slot
+  using slot##_type = ::pemap::device::Slot<bytes, alignment>;                 \
+  [[maybe_unused]] static char slot##_key;                                     \
+  [[maybe_unused]] static __constant__ slot##_type slot
 #define PEMAP_FIND(slot)                                                       \
   [] {                                                                         \
     void *address = nullptr;                                                   \

@@ -18,9 +18,6 @@ struct FreeRanges {
 };
 constinit thread_local std::array<FreeRanges, 2> freeRanges;
 
-/// Whether the thread was last in code without checks. A new thread was.
-constinit thread_local bool inForeignCode = true;
-
 __attribute__((noinline)) void touchSlowly(Intent intent, Range bytes,
                                            FreeRanges &known) {
   Registry::with([&](Registry &registry) {
@@ -47,17 +44,14 @@ void touchAll(bool privateOnesToo) {
     return;
   Registry::with([&](Registry &registry) {
     done = Registry::epoch;
-    std::erase_if(registry.watched, [&](const auto &entry) {
-      Object &object = *entry.second;
-      if (object.isPrivate && !privateOnesToo)
-        return false;
-      registry.hostTouches(object, Edit, object.range);
-      // It may be freed without notice.
-      if (object.mirror && object.isAllocation && !privateOnesToo)
-        object.mirror->unpin();
-      return !object.mirror;
-    });
+    registry.hostTouchesAll(privateOnesToo);
   });
+}
+
+void enterForeignCode() {
+  if (!Registry::foreignCodeHasRun)
+    Registry::foreignCodeHasRun = true;
+  touchAll(false);
 }
 
 /// Saturates far enough from overflow to be added to an address.
@@ -106,6 +100,9 @@ void touchObject(Intent intent, Pointer into) noexcept {
       object = registry.containing(addressOf(into) - 1);
     if (object)
       registry.hostTouches(*object, intent, object->range);
+    if (intent != Disown)
+      for (Object *home : registry.movedBackTo(addressOf(into)))
+        registry.hostTouches(*home, intent, home->range);
     // Another file may have made the pointer for subscripts that start at 1.
     constexpr long elementBytes = 16;
     if (intent == Read || intent == Edit)
@@ -113,6 +110,24 @@ void touchObject(Intent intent, Pointer into) noexcept {
                {addressOf(into), addressOf(into) + elementBytes + 1}))
         if (next != object && next->isAllocation)
           registry.hostTouches(*next, intent, next->range);
+  });
+}
+
+void touchAbove(Intent intent, Pointer base) noexcept {
+  if (!Registry::foreignCodeHasRun)
+    return;
+  Registry::with([&](Registry &registry) {
+    const Address origin = addressOf(base);
+    const Object *here = registry.containing(origin);
+    if (!registry.mayHaveStrayPointers() ||
+        (here && here->isAllocation && here->range.begin == origin))
+      return;
+    for (auto next = registry.watched.upper_bound(origin);
+         next != registry.watched.end(); ++next)
+      if (Object &object = *next->second;
+          !object.isPrivate &&
+          (!here || here->isAllocation == object.isAllocation))
+        registry.hostTouches(object, intent, object.range);
   });
 }
 
@@ -152,6 +167,31 @@ void touchSpan(Intent intent, Pointer base, Span offsets,
 
 void touchEscaped() noexcept { touchAll(false); }
 
+void touchIfOtherCopies() noexcept {
+  // Every source has been declared before any code with checks runs.
+  static const bool mayExist = [] {
+    bool found = false;
+    Registry::with(
+        [&](Registry &registry) { found = registry.hasUncheckedCode(); });
+    return found;
+  }();
+  if (mayExist)
+    touchEscaped();
+}
+
+void beforeExit() noexcept {
+  Registry::inForeignCode = true;
+  Registry::with([](Registry &registry) {
+    if (!registry.hasUncheckedCode())
+      return;
+    // That needs no snapshots, and nothing of CUDA, which is about to end.
+    for (const auto &[begin, object] : registry.watched)
+      if (!object->isPrivate && Gpu::mayBeUsable())
+        Registry::bringHome(*object);
+    registry.hostTouchesAll(false);
+  });
+}
+
 void touchEverything() noexcept { touchAll(true); }
 
 void sendEarly(Pointer into) noexcept {
@@ -163,14 +203,14 @@ void sendEarly(Pointer into) noexcept {
     Mirror &mirror = registry.mirrorOf(*object);
     if (!mirror.reserve())
       return;
-    mirror.send(registry.queues().idlest().channel,
+    mirror.send(registry.queues().idlest().channel, ByteSet(object->range),
                 std::exchange(object->contents, Contents::Any));
     ++Registry::epoch;
   });
 }
 
 ForeignCall::ForeignCall(const char *function) noexcept
-    : wasForeign(inForeignCode) {
+    : wasForeign(Registry::inForeignCode) {
   bool isTranslated = false;
   if (function)
     Registry::with([&](Registry &registry) {
@@ -178,30 +218,33 @@ ForeignCall::ForeignCall(const char *function) noexcept
           registry.translatedFunctions.contains(std::string_view(function));
     });
   if (!isTranslated)
-    touchEscaped();
-  inForeignCode = !isTranslated;
+    enterForeignCode();
+  Registry::inForeignCode = !isTranslated;
 }
 
-ForeignCall::~ForeignCall() { inForeignCode = wasForeign; }
+ForeignCall::~ForeignCall() { Registry::inForeignCode = wasForeign; }
 
 Entry::Entry(bool isMain) noexcept
-    : wasForeign(std::exchange(inForeignCode, false) && !isMain) {
+    : wasForeign(std::exchange(Registry::inForeignCode, false) && !isMain),
+      isMain(isMain) {
   if (wasForeign)
-    touchEscaped();
+    enterForeignCode();
 }
 
 Entry::~Entry() {
   if (wasForeign)
     touchEscaped();
-  inForeignCode = wasForeign;
+  Registry::inForeignCode = wasForeign;
+  if (isMain)
+    beforeExit();
 }
 
 void settle(bool forForeignCall) noexcept {
   touchEverything();
-  inForeignCode = inForeignCode || forForeignCall;
+  Registry::inForeignCode = Registry::inForeignCode || forForeignCall;
 }
 
-Farewell::~Farewell() { touchEscaped(); }
+Farewell::~Farewell() { touchIfOtherCopies(); }
 
 void joinDefaultStream() noexcept {
   Registry::with([](Registry &registry) {

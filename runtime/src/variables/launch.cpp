@@ -1,8 +1,11 @@
 // The launch of a hand-written kernel: find its objects, make room, send what
 // the device lacks, and order it after the work that it depends on.
+#include "../launch_watch.h"
 #include "../statistics.h"
 #include "../trace.h"
-#include "registry.h"
+#include "kernels.h"
+#include "slices.h"
+#include "targets.h"
 
 #include <cstring>
 #include <span>
@@ -22,14 +25,6 @@ struct SlotState {
   Hazards hazards;
 };
 
-/// One overload or instance, as one file has it.
-struct Kernel {
-  unsigned traits;
-  std::vector<unsigned> parameters;
-  std::vector<Named> named;
-  std::vector<Link> links;
-};
-
 struct PastLaunch {
   const char *kernel;
   std::vector<long> objects;
@@ -39,22 +34,17 @@ struct PastLaunch {
 
 /// Guarded by the registry's lock.
 struct State {
-  std::map<std::string, std::vector<Kernel>, std::less<>> kernels;
   std::unordered_map<void *(*)(), SlotState *> slotsByFinder;
   std::map<Address, SlotState> slots;
   std::deque<PastLaunch> history;
   long launches = 0;
+  /// For the launch under way, by their slots' keys.
+  std::map<const void *, std::vector<char>> passed;
 };
 
 State &state() {
   static State &instance = *new State;
   return instance;
-}
-
-Address loadPointer(Address slot) {
-  Address value = 0;
-  std::memcpy(&value, pointerTo(slot), sizeof value);
-  return value;
 }
 
 /// Of a word in a list with blanks between; the largest number if it is absent.
@@ -64,26 +54,29 @@ size_t positionIn(const char *words, const char *word) {
   return (' ' + std::string(words) + ' ').find(' ' + std::string(word) + ' ');
 }
 
-/// The key of a kernel with internal linkage has its file's name in front.
-std::string kernelName(const Site &site) {
-  const std::string_view key = site.kernel;
-  return std::string(key.substr(key.rfind(' ') + 1));
-}
-
 class Launch {
 public:
-  Launch(Registry &registry, const Site &site)
-      : registry(registry), queues(registry.queues()), site(site) {}
+  Launch(Registry &registry, const Site &site, const Shape &shape,
+         std::span<const Argument> arguments)
+      : registry(registry), queues(registry.queues()), site(site), shape(shape),
+        arguments(arguments) {}
 
-  void collect(std::span<const Argument> arguments);
+  void collect();
   void makeRoom();
-  void run(const cudaStream_t *usersStream, void *context,
-           void (*start)(void *, cudaStream_t));
+  void run(bool hasStream, void *context, void (*start)(void *, cudaStream_t));
 
 private:
+  /// Bytes that the kernel may touch.
+  struct Part {
+    Range bytes;
+    bool writes;
+    bool operator==(const Part &) const = default;
+  };
+
   struct Operand {
     Object *object;
-    unsigned use = Compares;
+    bool isAwaited = false;
+    std::vector<Part> parts = {};
     /// The objects that its pointers lead to, by their addresses.
     std::map<Address, Object *> pointers = {};
   };
@@ -94,53 +87,85 @@ private:
   };
 
   [[noreturn]] void fail(const std::string &problem) const;
-  std::vector<const Kernel *> candidates() const;
-  void collectNamed(const Kernel &kernel);
-  void collectRoot(std::span<const Link> links, Address slot, unsigned use);
+  Address stage(const Named &named);
+  void collectRoot(std::span<const Link> links, Address slot, unsigned use,
+                   Slice slice);
   Object *collectTarget(std::span<const Link> links, Address pointer,
-                        unsigned use);
-  Object *objectAfter(Address pointer, const char *name, unsigned use);
-  Object *objectAt(Address pointer, const char *name, unsigned use);
+                        unsigned use, Slice slice);
+  void noteUnknown(const Link &link, Address pointer, unsigned use);
   Operand *operandOf(const Object *object);
   PastLaunch summary() const;
   Object *neededLast() const;
   void translatePointers();
   Channel &chooseChannel();
   void sendConstants(Channel &channel);
+  void finish(Channel &channel, Stream stream);
 
   Registry &registry;
   Queues &queues;
   const Site &site;
+  const Shape &shape;
+  std::span<const Argument> arguments;
   unsigned traits = Contained;
   std::deque<Operand> operands;
   std::deque<Constant> constants;
   /// Host addresses in the arguments and constants, by where they lie.
   std::map<Address, Object *> roots;
+  /// Pointers to host memory that is not known.
+  std::vector<Address> strays;
 };
 
 void Launch::fail(const std::string &problem) const {
-  stop((*site.kernel ? "kernel '" + kernelName(site) + "' " : "a kernel ") +
+  stop((*site.kernel ? "kernel '" + kernelName(site.kernel) + "' "
+                     : "a kernel ") +
        problem);
 }
 
-std::vector<const Kernel *> Launch::candidates() const {
-  const std::string_view name = site.kernel;
-  const auto &all = state().kernels;
-  const auto [first, last] =
-      name.empty() ? std::pair(all.begin(), all.end()) : all.equal_range(name);
-  std::vector<const Kernel *> found;
-  for (auto entry = first; entry != last; ++entry)
-    for (const Kernel &kernel : entry->second)
-      found.push_back(&kernel);
-  return found;
+/// Returns where the bytes of the variable's slot wait to be sent or passed.
+Address Launch::stage(const Named &named) {
+  std::vector<char> *bytes = nullptr;
+  if (named.parameterKey) {
+    bytes = &state().passed[named.parameterKey];
+  } else {
+    SlotState *&slot = state().slotsByFinder[named.findSlot];
+    if (!slot) {
+      const Address address = addressOf(named.findSlot());
+      if (address == 0)
+        throw DeviceError("cudaGetSymbolAddress failed");
+      slot = &state().slots[address];
+      slot->address = address;
+    }
+    const auto known = std::ranges::find(constants, slot, &Constant::slot);
+    bytes = known != constants.end() ? &known->bytes
+                                     : &constants.emplace_back(slot).bytes;
+  }
+  const Address at = addressOf(named.variable);
+  Range value = {at, at + static_cast<long>(named.valueBytes)};
+  if (value.empty())
+    value = pointerSlotAt(addressOf(&at));
+  else if (Object *object = registry.containing(at))
+    registry.hostTouches(*object, host::Read, value);
+  if (bytes->empty())
+    bytes->assign(pointerTo(value.begin), pointerTo(value.end));
+  return addressOf(bytes->data());
 }
 
-void Launch::collect(std::span<const Argument> arguments) {
-  const std::vector<const Kernel *> kernels = candidates();
+void Launch::collect() {
+  const std::vector<const Kernel *> kernels = candidatesFor(site);
   const bool isKnown = !kernels.empty() && *site.kernel;
   traits = isKnown ? Contained : UsesOtherMemory;
-  for (const Kernel *kernel : kernels)
+  state().passed.clear();
+  std::vector<std::vector<Address>> staged;
+  std::deque<Slices> slices;
+  for (const Kernel *kernel : kernels) {
     traits |= kernel->traits;
+    // The slices may depend on these values.
+    staged.emplace_back();
+    for (const Named &named : kernel->named)
+      staged.back().push_back(stage(named));
+    slices.emplace_back(isKnown ? kernel->describeReach : nullptr, shape,
+                        arguments, staged.back());
+  }
 
   for (const Link &link : site.links) {
     if (link.depth > 0 || link.argument >= std::ssize(arguments))
@@ -152,99 +177,51 @@ void Launch::collect(std::span<const Argument> arguments) {
             : !given.isPointer)
       continue;
     unsigned use = link.use;
+    Slice slice = Slice::whole(use);
     // The kernel's own file knows more than the launch's.
     if (isKnown && !(use & Member)) {
       use &= Annotated | Awaited;
-      for (const Kernel *kernel : kernels)
-        if (link.argument < std::ssize(kernel->parameters))
-          use |= kernel->parameters[link.argument];
+      slice = {{}, {}};
+      for (size_t index = 0; index < kernels.size(); ++index) {
+        const std::vector<unsigned> &uses = kernels[index]->parameters;
+        if (link.argument >= std::ssize(uses))
+          continue;
+        use |= uses[link.argument];
+        slice =
+            slice.with(slices[index].of(link.argument, uses[link.argument]));
+      }
     }
     collectRoot({&link, site.links.end()}, addressOf(given.value) + link.offset,
-                use);
+                use, slice);
   }
-  for (const Kernel *kernel : kernels)
-    collectNamed(*kernel);
-}
 
-void Launch::collectNamed(const Kernel &kernel) {
-  std::vector<Address> values;
-  for (const Named &named : kernel.named) {
-    SlotState *&slot = state().slotsByFinder[named.findSlot];
-    if (!slot) {
-      const Address address = addressOf(named.findSlot());
-      if (address == 0)
-        throw DeviceError("cudaGetSymbolAddress failed");
-      slot = &state().slots[address];
-      slot->address = address;
-    }
-    auto constant = std::ranges::find(constants, slot, &Constant::slot);
-    if (constant == constants.end()) {
-      const Address at = addressOf(named.variable);
-      Range value = {at, at + static_cast<long>(named.valueBytes)};
-      if (value.empty())
-        value = pointerSlotAt(addressOf(&at));
-      else if (Object *object = registry.containing(at))
-        registry.hostTouches(*object, host::Read, value);
-      constants.push_back(
-          {slot, {pointerTo(value.begin), pointerTo(value.end)}});
-      constant = constants.end() - 1;
-    }
-    values.push_back(addressOf(constant->bytes.data()));
+  for (size_t index = 0; index < kernels.size(); ++index) {
+    const std::span links = kernels[index]->links;
+    for (const Link &link : links)
+      if (link.depth == 0)
+        collectRoot(links.subspan(&link - links.data()),
+                    staged[index][link.argument] + link.offset,
+                    positionIn(site.awaited, link.name) == SIZE_MAX
+                        ? link.use
+                        : link.use | Awaited,
+                    slices[index].of(~link.argument, link.use));
   }
-  for (const Link &link : kernel.links)
-    if (link.depth == 0)
-      collectRoot({&link, kernel.links.data() + kernel.links.size()},
-                  values[link.argument] + link.offset,
-                  positionIn(site.awaited, link.name) == SIZE_MAX
-                      ? link.use
-                      : link.use | Awaited);
+
+  for (const Address stray : strays)
+    if (const Object *near = objectJustAbove(stray, registry);
+        near && operandOf(near))
+      fail("gets both " + near->description() +
+           " and a pointer to the host memory before it; if that was moved "
+           "back, add the offset in the kernel instead");
+  // A GPU that can use host memory then sees the same as the host.
+  if (!strays.empty())
+    registry.hostTouchesAll(false);
 }
 
 void Launch::collectRoot(std::span<const Link> links, Address slot,
-                         unsigned use) {
-  if (Object *object = collectTarget(links, loadPointer(slot), use))
+                         unsigned use, Slice slice) {
+  if (Object *object = collectTarget(links, loadPointer(slot), use, slice))
     roots[slot] = object;
-}
-
-/// The object of a pointer that was moved back, as for subscripts from 1.
-Object *Launch::objectAfter(Address pointer, const char *name, unsigned use) {
-  // Nothing else starts in the allocator's header.
-  constexpr long headerBytes = 16;
-  constexpr long namedBytes = 4096;
-  const Object *here = registry.containing(pointer);
-  const Object *ended = registry.containing(pointer - 1);
-  const auto isNamed = [&](const Object *object) {
-    return object && name && object->name &&
-           std::strcmp(name, object->name) == 0;
-  };
-  if (!(use & (Reads | Writes)) || isNamed(here) || isNamed(ended))
-    return nullptr;
-  for (Object *next : registry.overlapping({pointer, pointer + namedBytes}))
-    if (next->isAllocation
-            ? !here && !ended && next->range.begin - pointer <= headerBytes
-            : isNamed(next))
-      return next;
-  return nullptr;
-}
-
-/// An address may be both the end of one variable and the start of the next.
-Object *Launch::objectAt(Address pointer, const char *name, unsigned use) {
-  Object *inside = registry.containing(pointer);
-  Object *ended = registry.containing(pointer - 1);
-  if (!ended || inside == ended)
-    return inside;
-  const auto isNamed = [&](const Object *object) {
-    return name && object->name && std::strcmp(name, object->name) == 0;
-  };
-  const bool isBound = !(use & (Reads | Writes));
-  if (inside)
-    return !isNamed(inside) && (isNamed(ended) || (isBound && operandOf(ended)))
-               ? ended
-               : inside;
-  // An annotated pointer may lead to a neighbour that has no annotation.
-  return !(use & Annotated) || isBound || isNamed(ended) || ended->isAllocation
-             ? ended
-             : nullptr;
 }
 
 Launch::Operand *Launch::operandOf(const Object *object) {
@@ -252,45 +229,62 @@ Launch::Operand *Launch::operandOf(const Object *object) {
   return found == operands.end() ? nullptr : &*found;
 }
 
+void Launch::noteUnknown(const Link &link, Address pointer, unsigned use) {
+  if ((use & Annotated) && link.name)
+    fail("uses '" + std::string(link.name) +
+         "', whose memory is not known: it must be an annotated variable that "
+         "a CUDA source defines, or come from malloc or new in such a source, "
+         "and not from a library, as with std::vector or std::make_unique");
+  traits |= UsesOtherMemory;
+  // Of the pointers in a struct or in memory, the kernel may use only some.
+  const bool mayBeStray =
+      (!(use & Member) && link.depth == 0) ||
+      (registry.mayHaveStrayPointers() && objectJustAbove(pointer, registry));
+  if ((use & (Reads | Writes)) && mayBeStray &&
+      !queues.gpu().device->reaches(pointer))
+    strays.push_back(pointer);
+}
+
 /// `links` starts with the pointer's own.
 Object *Launch::collectTarget(std::span<const Link> links, Address pointer,
-                              unsigned use) {
+                              unsigned use, Slice slice) {
   if (pointer == 0)
     return nullptr;
   const Link &link = links.front();
-  Object *object = objectAfter(pointer, link.name, use);
-  if (!object)
-    object = objectAt(pointer, link.name, use);
+  auto [object, rival] =
+      ownerOf({pointer, link.name, use, slice.hull().shifted(pointer),
+               [this](const Object *other) { return operandOf(other); }},
+              registry);
+  if (rival)
+    fail("gets a pointer that may belong to " + object->description() +
+         ", or have been moved back from " + rival->description() +
+         "; pass the array itself, and add the offset in the kernel");
   // Unless it has been used as annotated memory, it may long have been freed.
-  if (object && object->isDisowned && !object->name && !(use & Annotated))
-    object = nullptr;
-  const auto name = [&] {
-    const char *known = link.name ? link.name : object->name;
-    return known ? "'" + std::string(known) + "'" : "an allocation";
-  };
-  if (!object && (use & Annotated) && link.name)
-    fail(
-        "uses " + name() +
-        ", whose memory is not known: it must be an annotated variable that a "
-        "CUDA source defines, or come from malloc or new in such a source, and "
-        "not from a library, as with std::vector or std::make_unique");
-  if (!object) {
-    traits |= UsesOtherMemory;
+  if (!object || (object->isDisowned && !object->name && !(use & Annotated))) {
+    noteUnknown(link, pointer, use);
     return nullptr;
   }
+  const std::string name =
+      link.name ? "'" + std::string(link.name) + "'" : object->description();
   if (use & Keeps)
-    fail("stores the device's address of " + name() +
+    fail("stores the device's address of " + name +
          " in memory, where it would go out of date; store an index instead");
   if (use & StoresPointers)
-    fail("stores a pointer in " + name() +
+    fail("stores a pointer in " + name +
          ", which the host could not follow; store an index instead");
   if (object->isAllocation && link.name)
     object->name = link.name;
-  Operand *known = operandOf(object);
-  Operand &operand = known ? *known : operands.emplace_back(object);
-  operand.use |= use;
 
   const Range range = object->range;
+  Operand *known = operandOf(object);
+  Operand &operand = known ? *known : operands.emplace_back(object);
+  operand.isAwaited = operand.isAwaited || (use & Awaited);
+  for (const Part part :
+       {Part{slice.read.shifted(pointer).within(range), false},
+        Part{slice.written.shifted(pointer).within(range), true}})
+    if (!part.bytes.empty() && std::ranges::count(operand.parts, part) == 0)
+      operand.parts.push_back(part);
+
   for (size_t at = 1; at < links.size() && links[at].depth > link.depth; ++at) {
     const Link &inner = links[at];
     if (inner.depth != link.depth + 1)
@@ -298,8 +292,8 @@ Object *Launch::collectTarget(std::span<const Link> links, Address pointer,
     const long phase = (pointer - range.begin + inner.offset) % inner.stride;
     for (Address slot = range.begin + (phase + inner.stride) % inner.stride;
          range.contains(pointerSlotAt(slot)); slot += inner.stride)
-      if (Object *target =
-              collectTarget(links.subspan(at), loadPointer(slot), inner.use))
+      if (Object *target = collectTarget(links.subspan(at), loadPointer(slot),
+                                         inner.use, Slice::whole(inner.use)))
         operand.pointers[slot] = target;
   }
   return object;
@@ -397,18 +391,13 @@ void Launch::translatePointers() {
 
 /// The queue whose last work the kernel has to wait for anyway, if any.
 Channel &Launch::chooseChannel() {
-  for (const bool writes : {true, false}) {
-    for (const Operand &operand : operands) {
-      const Hazards &hazards = operand.object->mirror->hazards;
-      if (((operand.use & Writes) != 0) != writes)
-        continue;
-      if (Queues::Queue *queue = queues.endingIn(hazards.writer))
-        return queue->channel;
-      for (const Mark &reader : hazards.readers)
-        if (Queues::Queue *queue = writes ? queues.endingIn(reader) : nullptr)
-          return queue->channel;
-    }
-  }
+  for (const bool writing : {true, false})
+    for (const Operand &operand : operands)
+      for (const auto [bytes, writes] : operand.parts)
+        for (const Hazard &hazard : operand.object->mirror->hazards)
+          if (writes == writing && hazard.conflictsWith(bytes, writes))
+            if (Queues::Queue *queue = queues.endingIn(hazard.mark))
+              return queue->channel;
   return queues.idlest().channel;
 }
 
@@ -418,15 +407,16 @@ void Launch::sendConstants(Channel &channel) {
       continue;
     slot->sent = bytes;
     const Address source = addressOf(bytes.data());
-    queues.acquire(channel.stream(), slot->hazards, true);
+    queues.acquire(channel.stream(), slot->hazards, allBytes, true);
     channel.queue({Direction::ToDevice,
                    {source, std::ssize(bytes)},
                    slot->address - source});
-    Queues::release(queues.mark(channel.stream()), slot->hazards, true);
+    queues.release(queues.mark(channel.stream()), slot->hazards, allBytes,
+                   true);
   }
 }
 
-void Launch::run(const cudaStream_t *usersStream, void *context,
+void Launch::run(bool hasStream, void *context,
                  void (*start)(void *, cudaStream_t)) {
   translatePointers();
   const bool movesNothing = operands.empty() && constants.empty();
@@ -438,69 +428,85 @@ void Launch::run(const cudaStream_t *usersStream, void *context,
     object.lastLaunch = ++state().launches;
     if (isObserved() && object.name)
       nameBytes(ByteSet(object.range), object.name);
-    object.mirror->send(channel, std::exchange(object.contents, Contents::Any));
+    ByteSet needed;
+    for (const Part &part : operand.parts)
+      needed |= part.bytes;
+    object.mirror->send(channel, needed,
+                        std::exchange(object.contents, Contents::Any));
   }
 
   Stream stream = nullptr;
-  if (usersStream)
-    stream = reinterpret_cast<Stream>(*usersStream);
+  if (hasStream)
+    stream = reinterpret_cast<Stream>(shape.stream);
   else if (!movesNothing && !(traits & UsesOtherMemory))
     stream = channel.stream();
-  const auto forEachHazard = [&](auto visit) {
-    for (const Constant &constant : constants)
-      visit(constant.slot->hazards, false);
-    for (const Operand &operand : operands)
-      visit(operand.object->mirror->hazards, (operand.use & Writes) != 0);
-  };
-  forEachHazard([&](const Hazards &hazards, bool writes) {
-    queues.acquire(stream, hazards, writes);
-  });
+  for (const Constant &constant : constants)
+    queues.acquire(stream, constant.slot->hazards, allBytes, false);
+  for (const Operand &operand : operands)
+    for (const auto [bytes, writes] : operand.parts)
+      queues.acquire(stream, operand.object->mirror->hazards, bytes, writes);
   {
+    const OwnLaunch own;
     const DeviceSpan span(*queues.gpu().device, stream, "kernel");
     start(context, reinterpret_cast<cudaStream_t>(stream));
   }
   ++deviceStatistics().launches;
-  if (movesNothing && !(traits & Prints))
-    return;
+  if (!movesNothing)
+    finish(channel, stream);
 
-  Mark done = queues.mark(stream);
-  forEachHazard([&](Hazards &hazards, bool writes) {
-    Queues::release(done, hazards, writes);
-  });
+  // CUDA prints when the host waits.
+  try {
+    if ((traits & Prints) || !strays.empty())
+      queues.gpu().device->wait(stream);
+  } catch (const DeviceError &error) {
+    if (strays.empty())
+      throw;
+    fail("gets a pointer to host memory that is not annotated, and fails: " +
+         std::string(error.what()));
+  }
+  // The code that runs next may have no checks.
+  if (Registry::inForeignCode)
+    registry.hostTouchesAll(false);
+}
+
+void Launch::finish(Channel &channel, Stream stream) {
+  const Mark done = queues.mark(stream);
+  for (const Constant &constant : constants)
+    queues.release(done, constant.slot->hazards, allBytes, false);
   for (const Operand &operand : operands) {
-    if (operand.use & Writes)
-      operand.object->mirror->deviceWrote();
-    if ((operand.use & Writes) && (operand.use & Awaited))
-      operand.object->mirror->fetchEarly(channel);
+    Mirror &mirror = *operand.object->mirror;
+    for (const auto [bytes, writes] : operand.parts) {
+      queues.release(done, mirror.hazards, bytes, writes);
+      if (writes)
+        mirror.deviceWrote(bytes);
+    }
+  }
+  for (const Operand &operand : operands) {
+    for (const auto [bytes, writes] : operand.parts)
+      if (writes && operand.isAwaited)
+        operand.object->mirror->fetchEarly(channel, bytes);
     if (operand.object->isDisowned)
       Registry::bringHome(*operand.object);
   }
   ++Registry::epoch;
-  // CUDA prints when the host waits.
-  if (traits & Prints)
-    queues.gpu().device->wait(stream);
 }
 
 } // namespace
 
-void declareKernel(const char *name, unsigned traits,
-                   std::initializer_list<unsigned> parameters,
-                   std::initializer_list<Named> named,
-                   std::initializer_list<Link> links) noexcept {
-  Registry::with([&](Registry &) {
-    state().kernels[name].push_back({traits, parameters, named, links});
-  });
+void copyPassed(const void *key, void *to) noexcept {
+  const std::vector<char> &bytes = state().passed[key];
+  std::ranges::copy(bytes, static_cast<char *>(to));
 }
 
-void launch(const Site &site, std::initializer_list<Argument> arguments,
-            const cudaStream_t *usersStream, void *context,
+void launch(const Site &site, const Shape &shape, bool hasStream,
+            std::initializer_list<Argument> arguments, void *context,
             void (*start)(void *, cudaStream_t)) {
   Registry::with([&](Registry &registry) {
-    const HostSpan span("launch", [&] { return kernelName(site); });
-    Launch current(registry, site);
-    current.collect(arguments);
+    const HostSpan span("launch", [&] { return kernelName(site.kernel); });
+    Launch current(registry, site, shape, arguments);
+    current.collect();
     current.makeRoom();
-    current.run(usersStream, context, start);
+    current.run(hasStream, context, start);
   });
 }
 

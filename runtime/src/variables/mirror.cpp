@@ -23,6 +23,18 @@ long sizeOf(const std::vector<Copy> &copies) {
   return bytes;
 }
 
+/// Around what the copies touch.
+std::vector<Range> rangesOf(const std::vector<Copy> &copies) {
+  constexpr size_t few = 4;
+  std::vector<Range> ranges;
+  for (const Copy &copy : copies) {
+    if (ranges.size() < few)
+      ranges.emplace_back();
+    ranges.back() = ranges.back().hullWith(copy.host.hull());
+  }
+  return ranges;
+}
+
 /// Smaller copies go through the slots, which frees their source at once.
 long leastDirectBytes() { return settings().slotBytes / 4; }
 
@@ -34,7 +46,7 @@ void Mirror::hold(const HeldPointers &pointers) {
   if (pointers == held)
     return;
   queues.wait(hazards);
-  awaitArrival();
+  awaitArrival(range);
   held = pointers;
   heldSlots = {};
   for (const HeldPointer &pointer : held)
@@ -45,7 +57,8 @@ void Mirror::hold(const HeldPointers &pointers) {
 
 /// Pinning costs more than one trip through the slots, and less than two.
 bool Mirror::isWorthPinning(long bytesToMove) const {
-  return bytesToMove >= leastDirectBytes() && bytesMoved >= range.size() / 2;
+  return bytesToMove >= leastDirectBytes() && bytesMoved >= range.size() / 2 &&
+         bytesMoved + bytesToMove > range.size();
 }
 
 void Mirror::pin() {
@@ -56,8 +69,7 @@ void Mirror::pin() {
 void Mirror::unpin() {
   if (!std::exchange(isPinned, false))
     return;
-  queues.wait(departure);
-  queues.wait(arrival);
+  queues.wait(transfers);
   queues.gpu().device->unpin(range);
   bytesMoved = 0;
 }
@@ -77,71 +89,102 @@ std::vector<Copy> Mirror::queueDirectly(const std::vector<Copy> &copies,
   return staged;
 }
 
-void Mirror::send(Channel &channel, Contents contents) {
+void Mirror::send(Channel &channel, const ByteSet &needed, Contents contents) {
   findEdits();
   misses = 0;
   const bool isFirst = table.onDevice().empty();
+  const bool isUnset = isFirst && contents == Contents::Unset;
+  const bool isCleared = isFirst && !isUnset && held.empty() &&
+                         (contents == Contents::Zero || isZero(range));
   std::vector<Copy> copies;
-  table.planUploads(ByteSet(range) - heldSlots, copies);
-  if (copies.empty() || (isFirst && contents == Contents::Unset))
+  table.planUploads(
+      (isUnset || isCleared ? ByteSet(range) : needed) - heldSlots, copies);
+  if (copies.empty() || isUnset)
     return;
 
   Stream stream = channel.stream();
-  queues.acquire(stream, hazards, true);
+  const std::vector<Range> parts = rangesOf(copies);
+  for (const Range part : parts) {
+    // Gaps between the bytes that the device lacks may go along.
+    awaitArrival(part);
+    queues.acquire(stream, hazards, part, true);
+  }
   bool readsObject = false;
-  if (isFirst && held.empty() &&
-      (contents == Contents::Zero || isZero(range))) {
-    queues.gpu().device->fillWithZeros(
-        {range.begin + distance(), range.end + distance()}, stream);
+  if (isCleared) {
+    queues.gpu().device->fillWithZeros(range.shifted(distance()), stream);
   } else {
     const std::vector<Copy> staged = queueDirectly(copies, stream);
     readsObject = staged.size() < copies.size();
     channel.transfer(staged);
   }
-  Queues::release(queues.mark(stream), hazards, true);
-  if (readsObject)
-    departure = hazards.writer;
+  const Mark done = queues.mark(stream);
+  for (const Range part : parts) {
+    queues.release(done, hazards, part, true);
+    if (readsObject)
+      queues.release(done, transfers, part, false);
+  }
 }
 
-void Mirror::deviceWrote() {
-  table.deviceWrote(ByteSet(range) - heldSlots, {});
+void Mirror::deviceWrote(Range bytes) {
+  table.deviceWrote(ByteSet(bytes) - heldSlots, {});
 }
 
-void Mirror::fetchEarly(Channel &channel) {
+void Mirror::fetchEarly(Channel &channel, Range bytes) {
+  // If the host has not looked at the last result, the guess was wrong.
+  if (std::ranges::any_of(transfers, [&](const Hazard &transfer) {
+        return transfer.conflictsWith(bytes, false);
+      }))
+    return;
   // The kernel is running, so the time to pin is not lost.
-  const bool isSmall = range.size() < leastDirectBytes();
+  const bool isSmall = bytes.size() < leastDirectBytes();
   if (!isSmall)
     pin();
   if (!isSmall && (!isPinned || !held.empty()))
     return;
-  if (stagedArrival)
-    awaitArrival();
+  awaitArrival(bytes);
   std::vector<Copy> copies;
-  table.planDownloads(ByteSet(range), copies);
+  table.planDownloads(ByteSet(bytes), copies);
   Stream stream = channel.stream();
-  queues.acquire(stream, hazards, false);
-  for (const Copy &copy : queueDirectly(copies, stream)) {
+  // An upload that still reads the bytes came before the kernel.
+  queues.acquire(stream, hazards, bytes, false);
+  const std::vector<Copy> staged = queueDirectly(copies, stream);
+  for (const Copy &copy : staged)
     channel.queue(copy);
-    stagedArrival = &channel;
+  if (!staged.empty()) {
+    constexpr size_t maxEntries = 256;
+    if (stagedArrivals.size() == maxEntries)
+      awaitArrival(stagedArrivals.front().bytes);
+    stagedArrivals.push_back({bytes, &channel});
   }
-  arrival = queues.mark(stream);
-  Queues::release(arrival, hazards, false);
+  const Mark done = queues.mark(stream);
+  queues.release(done, hazards, bytes, false);
+  queues.release(done, transfers, bytes, true);
 }
 
-void Mirror::awaitArrival() {
-  queues.wait(arrival);
-  if (Channel *channel = std::exchange(stagedArrival, nullptr))
+void Mirror::awaitArrival(Range bytes) {
+  queues.wait(transfers, bytes, false);
+  const auto overlaps = [&](const StagedArrival &arrival) {
+    return arrival.bytes.overlaps(bytes);
+  };
+  for (auto next = std::ranges::find_if(stagedArrivals, overlaps);
+       next != stagedArrivals.end();
+       next = std::ranges::find_if(stagedArrivals, overlaps)) {
+    Channel *channel = next->channel;
     channel->finish();
+    std::erase_if(stagedArrivals, [&](const StagedArrival &arrival) {
+      return arrival.channel == channel;
+    });
+  }
 }
 
 void Mirror::fetch(Range bytes) {
-  awaitArrival();
+  awaitArrival(bytes);
   if (!table.staleOnHost().overlaps(bytes))
     return;
   std::vector<Copy> copies;
   table.planDownloads(ByteSet(bytes), copies);
   Channel &express = queues.express();
-  queues.follow(express.stream(), hazards.writer);
+  queues.acquire(express.stream(), hazards, bytes, false);
   const std::vector<Copy> staged = queueDirectly(copies, express.stream());
   express.transfer(staged);
   if (staged.size() < copies.size())
@@ -158,7 +201,7 @@ void Mirror::hostTouches(host::Intent intent, Range bytes) {
   fetch(bytes);
   if (intent == host::Read || intent == host::CopyFrom)
     return;
-  queues.wait(departure);
+  queues.wait(transfers, bytes);
   if (intent != host::Write && comparisonsToSkip == 0)
     takeSnapshots(bytes);
   else if (table.onDevice().overlaps(bytes))
@@ -181,23 +224,30 @@ void Mirror::hostTouchesElement(host::Intent intent, Range bytes) {
 }
 
 Range Mirror::freeAround(Range inside, bool writes) const {
-  if (arrival.event || stagedArrival || (writes && departure.event))
-    return {};
-  constexpr long reach = 1 << 16;
-  Range free = inside.aligned(reach).within(range);
-  const ByteSet guarded = writes ? (table.onDevice() & ByteSet(free)) - suspect
-                                 : table.staleOnHost() & ByteSet(free);
-  if (guarded.overlaps(inside))
-    return {};
-  if (!(writes ? table.onDevice() : table.staleOnHost()).overlaps(range))
-    return range;
-  guarded.forEachRun(free, [&](Range run) {
-    if (run.end <= inside.begin)
-      free.begin = run.end;
+  Range free = range;
+  bool isFree = true;
+  const auto exclude = [&](Range busy) {
+    isFree = isFree && !busy.overlaps(inside);
+    if (busy.end <= inside.begin)
+      free.begin = std::max(free.begin, busy.end);
     else
-      free.end = std::min(free.end, run.begin);
-  });
-  return free;
+      free.end = std::min(free.end, busy.begin);
+  };
+  for (const Hazard &transfer : transfers)
+    if (transfer.writes || writes)
+      exclude(transfer.bytes);
+  for (const StagedArrival &arrival : stagedArrivals)
+    exclude(arrival.bytes);
+  if (isFree &&
+      (writes ? table.onDevice() : table.staleOnHost()).overlaps(free)) {
+    constexpr long reach = 1 << 16;
+    free = inside.aligned(reach).within(free);
+    const ByteSet guarded = writes
+                                ? (table.onDevice() & ByteSet(free)) - suspect
+                                : table.staleOnHost() & ByteSet(free);
+    guarded.forEachRun(free, exclude);
+  }
+  return isFree ? free : Range();
 }
 
 void Mirror::takeSnapshots(Range bytes) {
@@ -240,8 +290,8 @@ void Mirror::evict() {
 
 void Mirror::discard() {
   queues.wait(hazards);
-  queues.wait(departure);
-  awaitArrival();
+  queues.wait(transfers);
+  awaitArrival(range);
   table.discard(ByteSet(range));
   table.clear();
   held.clear();

@@ -32,11 +32,11 @@ public:
   long distance() const { return table.distanceOf(range.begin); }
 
   void hold(const HeldPointers &pointers);
-  /// Queues what the device lacks.
-  void send(Channel &channel, Contents contents);
-  void deviceWrote();
+  /// Queues what the device lacks of these bytes.
+  void send(Channel &channel, const ByteSet &needed, Contents contents);
+  void deviceWrote(Range bytes);
   /// Queues what the host lacks, if it can arrive without the host's help.
-  void fetchEarly(Channel &channel);
+  void fetchEarly(Channel &channel, Range bytes);
 
   void hostTouches(host::Intent intent, Range bytes);
   /// The bytes around `inside`, itself included, that the host can read, or
@@ -50,6 +50,7 @@ public:
   void discard();
   void unpin();
 
+  /// On the device's copy, by host address.
   Hazards hazards;
 
 private:
@@ -58,13 +59,19 @@ private:
     std::vector<char> bytes;
   };
 
+  /// Bytes that reach the object only when the channel is finished.
+  struct StagedArrival {
+    Range bytes;
+    Channel *channel;
+  };
+
   bool isWorthPinning(long bytesToMove) const;
   void pin();
   /// Returns those of the copies that need the pinned slots.
   std::vector<Copy> queueDirectly(const std::vector<Copy> &copies,
                                   Stream stream);
   void fetch(Range bytes);
-  void awaitArrival();
+  void awaitArrival(Range bytes);
   void takeSnapshots(Range bytes);
   void findEdits();
 
@@ -75,8 +82,8 @@ private:
   ByteSet heldSlots;
 
   /// Copies that read, or write, the object's own memory.
-  Mark departure, arrival;
-  Channel *stagedArrival = nullptr;
+  Hazards transfers;
+  std::vector<StagedArrival> stagedArrivals;
   bool isPinned = false;
   bool mayBePinned = true;
   long bytesMoved = 0;

@@ -2,12 +2,16 @@
 
 #include "../trace.h"
 
+#include <ranges>
+
 namespace pemap::runtime {
 namespace {
 
 /// Enough to keep both copy engines and the multiprocessors busy. Each costs
 /// two pinned slots.
 constexpr size_t maxQueues = 4;
+/// On one object. The host waits for the oldest, which is far behind.
+constexpr size_t maxHazards = 256;
 
 } // namespace
 
@@ -53,36 +57,48 @@ void Queues::follow(Stream stream, const Mark &earlier) {
     started.device->queueWait(stream, earlier.event.get());
 }
 
-void Queues::acquire(Stream stream, const Hazards &hazards, bool writes) {
-  follow(stream, hazards.writer);
-  for (const Mark &reader : hazards.readers)
-    if (writes || reader.stream == stream)
-      follow(stream, reader);
+void Queues::acquire(Stream stream, const Hazards &hazards, Range bytes,
+                     bool writes) {
+  // The latest work of a queue implies the earlier.
+  std::vector<Stream> followed;
+  for (const Hazard &hazard : hazards | std::views::reverse) {
+    const Stream other = hazard.mark.stream;
+    if (!hazard.conflictsWith(bytes, writes || other == stream) ||
+        std::ranges::count(followed, other) != 0)
+      continue;
+    follow(stream, hazard.mark);
+    if (find(other))
+      followed.push_back(other);
+  }
 }
 
-void Queues::release(const Mark &done, Hazards &hazards, bool writes) {
-  std::erase_if(hazards.readers, [&](const Mark &reader) {
-    return writes || reader.stream == done.stream;
-  });
-  if (writes)
-    hazards.writer = done;
-  else
-    hazards.readers.push_back(done);
-}
-
-void Queues::wait(Mark &mark) {
-  if (!mark.event)
+void Queues::release(const Mark &done, Hazards &hazards, Range bytes,
+                     bool writes) {
+  if (bytes.empty())
     return;
+  std::erase_if(hazards, [&](const Hazard &old) {
+    return bytes.contains(old.bytes) &&
+           (writes || (!old.writes && old.mark.stream == done.stream));
+  });
+  if (hazards.size() == maxHazards) {
+    wait(hazards.front().mark);
+    hazards.erase(hazards.begin());
+  }
+  hazards.push_back({bytes, writes, done});
+}
+
+void Queues::wait(const Mark &mark) {
   const HostSpan span("wait");
   started.device->wait(mark.event.get());
-  mark = {};
 }
 
-void Queues::wait(Hazards &hazards) {
-  wait(hazards.writer);
-  for (Mark &reader : hazards.readers)
-    wait(reader);
-  hazards.readers.clear();
+void Queues::wait(Hazards &hazards, Range bytes, bool writes) {
+  std::erase_if(hazards, [&](const Hazard &hazard) {
+    if (!hazard.conflictsWith(bytes, writes))
+      return false;
+    wait(hazard.mark);
+    return true;
+  });
 }
 
 void Queues::joinDefaultStream() {

@@ -10,18 +10,26 @@
 
 namespace pemap::runtime {
 
-/// A point in a stream. One without an event has been passed.
+/// A point in a stream. One without an event is its start.
 struct Mark {
   std::shared_ptr<EventHandle> event;
   Stream stream = nullptr;
 };
 
-/// The work that later work on some device memory must follow.
-struct Hazards {
-  Mark writer;
-  /// Since the writer; one for each stream.
-  std::vector<Mark> readers;
+/// Work that later work on some bytes must follow.
+struct Hazard {
+  Range bytes;
+  bool writes;
+  Mark mark;
+
+  bool conflictsWith(Range other, bool otherWrites) const {
+    return (writes || otherWrites) && bytes.overlaps(other);
+  }
 };
+/// Oldest first.
+using Hazards = std::vector<Hazard>;
+
+constexpr Range allBytes = {0, addressLimit};
 
 class Queues {
 public:
@@ -48,19 +56,20 @@ public:
   Queue &idlest();
 
   Mark mark(Stream stream);
-  void follow(Stream stream, const Mark &earlier);
-  /// Makes the stream wait until it may read, or write, that memory.
-  void acquire(Stream stream, const Hazards &hazards, bool writes);
-  static void release(const Mark &done, Hazards &hazards, bool writes);
+  /// Makes the stream wait until it may read, or write, those bytes.
+  void acquire(Stream stream, const Hazards &hazards, Range bytes, bool writes);
+  /// After work that acquired them.
+  void release(const Mark &done, Hazards &hazards, Range bytes, bool writes);
 
-  /// The host waits.
-  void wait(Mark &mark);
-  void wait(Hazards &hazards);
+  /// The host waits likewise.
+  void wait(Hazards &hazards, Range bytes = allBytes, bool writes = true);
 
   void joinDefaultStream();
 
 private:
   Queue *find(Stream stream);
+  void follow(Stream stream, const Mark &earlier);
+  void wait(const Mark &mark);
 
   Gpu &started = Gpu::get();
   Channel expressChannel{*started.device, started.crew};

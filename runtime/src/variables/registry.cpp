@@ -11,6 +11,8 @@ namespace pemap::runtime {
 __attribute__((used)) static const auto startOfProcess = &pemap_enter;
 
 constinit std::atomic<long> Registry::epoch = 1;
+constinit thread_local bool Registry::inForeignCode = true;
+constinit std::atomic<bool> Registry::foreignCodeHasRun = false;
 
 Registry &Registry::get() {
   static Registry &instance = *new Registry;
@@ -74,6 +76,42 @@ Range Registry::gapAround(Address address) {
           above == watched.end() ? addressLimit : above->first};
 }
 
+Range Registry::extentAround(Address address) {
+  if (const Object *object = containing(address))
+    return object->range;
+  const auto above = objects.upper_bound(address);
+  return {above == objects.begin() ? 0 : std::prev(above)->second.range.end,
+          above == objects.end() ? addressLimit : above->first};
+}
+
+void Registry::noteShift(Address origin, Address result) {
+  std::vector<Object *> homes = movedBackTo(origin);
+  if (Object *home = containing(origin))
+    homes.push_back(home);
+  const Object *reached = containing(result);
+  for (Object *home : homes) {
+    if (result >= home->range.begin)
+      continue;
+    home->lowestPointer = std::min(home->lowestPointer, result);
+    if (reached && reached->range.begin == result)
+      home->startsReached.insert(result);
+    farthestShift = std::max(farthestShift, home->range.begin - result);
+    ++epoch;
+  }
+}
+
+std::vector<Object *> Registry::movedBackTo(Address pointer) {
+  const bool isStart = objects.contains(pointer);
+  std::vector<Object *> found;
+  for (auto next = objects.upper_bound(pointer);
+       next != objects.end() && next->first - pointer <= farthestShift; ++next)
+    if (Object &object = next->second;
+        isStart ? object.startsReached.contains(pointer)
+                : object.lowestPointer <= pointer)
+      found.push_back(&object);
+  return found;
+}
+
 Queues &Registry::queues() {
   if (closed)
     stop("annotated variables cannot be used in a kernel after "
@@ -116,6 +154,19 @@ void Registry::hostTouches(Object &object, host::Intent intent, Range bytes) {
   }
 }
 
+void Registry::hostTouchesAll(bool privateOnesToo) {
+  std::erase_if(watched, [&](const auto &entry) {
+    Object &object = *entry.second;
+    if (object.isPrivate && !privateOnesToo)
+      return false;
+    hostTouches(object, host::Edit, object.range);
+    // It may be freed without notice.
+    if (object.mirror && object.isAllocation && !privateOnesToo)
+      object.mirror->unpin();
+    return !object.mirror;
+  });
+}
+
 } // namespace pemap::runtime
 
 namespace pemap::host {
@@ -141,6 +192,28 @@ void retire(Pointer at) noexcept {
 void declareFunctions(std::initializer_list<const char *> symbols) noexcept {
   Registry::with([&](Registry &registry) {
     registry.translatedFunctions.insert(symbols.begin(), symbols.end());
+  });
+}
+
+void declareSource(int programSources) noexcept {
+  Registry::with([&](Registry &registry) {
+    ++registry.checkedSources;
+    registry.programSources = programSources;
+  });
+}
+
+void noteShift(Pointer origin, Pointer result) noexcept {
+  // Shifts within this range need no record.
+  constinit thread_local Range quiet;
+  constinit thread_local long quietEpoch = 0;
+  const Address from = addressOf(origin), to = addressOf(result);
+  if (quietEpoch == Registry::epoch && quiet.contains({to, from + 1}))
+    return;
+  Registry::with([&](Registry &registry) {
+    registry.noteShift(from, to);
+    quiet = registry.movedBackTo(from).empty() ? registry.extentAround(from)
+                                               : Range();
+    quietEpoch = Registry::epoch;
   });
 }
 

@@ -8,6 +8,7 @@
 #include "mirror.h"
 
 #include <atomic>
+#include <cstring>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -28,9 +29,22 @@ struct Object {
   /// length of a launch.
   bool isDisowned = false;
   std::unique_ptr<Mirror> mirror = nullptr;
+  /// The lowest address that a pointer to it has been moved back to.
+  Address lowestPointer = range.begin;
+  /// Those of such addresses at which another object starts.
+  std::set<Address> startsReached = {};
 
   bool isResident() const { return mirror && mirror->isResident(); }
+  std::string description() const {
+    return name ? "'" + std::string(name) + "'" : "an allocation";
+  }
 };
+
+inline Address loadPointer(Address slot) {
+  Address value = 0;
+  std::memcpy(&value, pointerTo(slot), sizeof value);
+  return value;
+}
 
 class Registry {
 public:
@@ -56,6 +70,12 @@ public:
   std::vector<Object *> overlapping(Range range);
   /// The range between the watched objects on either side of the address.
   Range gapAround(Address address);
+  /// The object at the address, or else the range between two.
+  Range extentAround(Address address);
+
+  void noteShift(Address origin, Address result);
+  /// The objects above a pointer that it may have been moved back from.
+  std::vector<Object *> movedBackTo(Address pointer);
 
   /// Starts the device on first use.
   Queues &queues();
@@ -67,6 +87,22 @@ public:
   void close();
 
   void hostTouches(Object &object, host::Intent intent, Range bytes);
+  /// It is about to use, without notice, whatever other code could know of.
+  void hostTouchesAll(bool privateOnesToo);
+
+  /// Whether any source of the program may lack checks.
+  bool hasUncheckedCode() const { return checkedSources != programSources; }
+  /// Whether such code may have moved a pointer out of its object.
+  bool mayHaveStrayPointers() const {
+    return hasUncheckedCode() && foreignCodeHasRun;
+  }
+
+  /// Whether the thread was last in code without checks. A new thread was.
+  static constinit thread_local bool inForeignCode;
+  static std::atomic<bool> foreignCodeHasRun;
+
+  int checkedSources = 0;
+  int programSources = -1;
 
   /// Those with a mirror, or whose contents are known, by address.
   std::map<Address, Object *> watched;
@@ -79,6 +115,7 @@ private:
   std::map<Address, Object> objects;
   std::optional<Queues> started;
   long serials = 0;
+  long farthestShift = 0;
   bool closed = false;
 };
 
