@@ -1,7 +1,7 @@
 pemap_add_library(PemapPlan
-  SOURCES Callers.cpp Effects.cpp FileFacts.cpp Frames.cpp HostPlanner.cpp
-          HostStorage.cpp Instances.cpp NestFinder.cpp Owners.cpp
-          Plan.cpp Replay.cpp Report.cpp Splitting.cpp
+  SOURCES CLibrary.cpp Callers.cpp DataMovement.cpp Effects.cpp FileFacts.cpp
+          Frames.cpp HostPlanner.cpp HostStorage.cpp Instances.cpp
+          NestFinder.cpp Owners.cpp Plan.cpp Replay.cpp Report.cpp Splitting.cpp
           StandardCalls.cpp
   DEPENDS PemapAnalysis PemapRewrite)
 target_precompile_headers(PemapPlan REUSE_FROM PemapFrontend)

@@ -1,5 +1,6 @@
 #include "Effects.h"
 
+#include "CLibrary.h"
 #include "FileFacts.h"
 #include "Owners.h"
 #include "StandardCalls.h"
@@ -11,8 +12,6 @@
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/ExprCXX.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Regex.h"
 
 using namespace clang;
 
@@ -23,51 +22,6 @@ namespace {
 constexpr unsigned MaxCallDepth = 4;
 /// An object up to this size is announced whole when a helper uses a member.
 constexpr int64_t MaxSmallBytes = 512;
-
-/// These touch only what their arguments point to, and call no user code.
-constexpr StringRef SelfContained =
-    "malloc aligned_alloc sprintf snprintf fclose";
-constexpr StringRef TextReaders =
-    "strlen strcmp atoi atol atof fopen puts fputs perror";
-constexpr StringRef ReadingStandIns = "memcmp fwrite";
-constexpr StringRef WritingStandIns = "memcpy memmove memset fread calloc free";
-/// These may touch more, but have done with it when they return.
-constexpr StringRef Forgetful =
-    "realloc posix_memalign scanf fscanf sscanf fgets fgetc fseek ftell feof "
-    "ferror strtol strtoul strtod strcpy strncpy strcat strncmp strchr qsort";
-
-bool isListed(const FunctionDecl &Function, StringRef Names) {
-  const SourceManager &Sources = Function.getASTContext().getSourceManager();
-  const auto IsSystem = [&](const Decl *D) {
-    return Sources.isInSystemHeader(D->getLocation());
-  };
-  return Function.getIdentifier() && Function.isExternC() &&
-         llvm::is_contained(llvm::split(Names, ' '), Function.getName()) &&
-         llvm::any_of(Function.redecls(), IsSystem);
-}
-
-/// Whether each char pointer that \p Call has from \p Position on is a string
-/// that it only reads.
-bool readsTextAt(const CallExpr &Call, unsigned Position) {
-  const FunctionDecl &Callee = *Call.getDirectCallee();
-  if (isListed(Callee, TextReaders))
-    return true;
-  if (!isListed(Callee, "printf fprintf sprintf snprintf") ||
-      Position < Callee.getNumParams())
-    return false;
-  const auto *Format = dyn_cast<StringLiteral>(
-      Call.getArg(Callee.getNumParams() - 1)->IgnoreParenImpCasts());
-  static const llvm::Regex OtherUse("%[^a-gi-km-su-y%]*[pn]|\\.[0-9*$]*s");
-  return Format && Format->isOrdinary() && !OtherUse.match(Format->getString());
-}
-
-bool readsClock(const CallSite &Site) {
-  return Site.Callee &&
-         (isListed(*Site.Callee, "clock timespec_get clock_gettime "
-                                 "gettimeofday omp_get_wtime") ||
-          (Site.Callee->getIdentifier() && Site.Callee->getName() == "now" &&
-           isFromLibrary(*Site.Callee)));
-}
 
 /// The parameter of \p Callee whose object \p Use lies in, or null for *this.
 std::optional<const ParmVarDecl *> holderOf(const Effects::Access &Use,
@@ -252,11 +206,12 @@ private:
       const Expr *Value = withoutCleanups(Variable->getInit());
       if (const Expr *Original = originalOf(*Variable))
         addOperand(*Original, OperandUse::Read);
-      // The runtime hears of an owner only after the whole declaration.
-      else if (isa<CallExpr>(Value) && !S.isSingleDecl())
-        Found.Opaque = true;
       else
         addInitializer(*Value);
+      // The runtime hears of an owner only after the whole declaration.
+      Found.Opaque =
+          Found.Opaque ||
+          (!Found.Calls.empty() && !(isa<CallExpr>(Value) && S.isSingleDecl()));
     }
   }
 
@@ -419,6 +374,11 @@ private:
     llvm::SmallDenseMap<const Expr *, OperandUse> Uses;
     for (const Effects::Access &Use : Inner->Indirect) {
       const std::optional<const ParmVarDecl *> Holder = holderOf(Use, *Callee);
+      // The elements of a new owner are taken to be new too.
+      if (Constructs && Use.Writes &&
+          (Use.Form != Effects::Access::Lvalue ||
+           ownerLayout(Use.At->getType())))
+        return false;
       if (Holder && !*Holder && Constructs)
         continue;
       if (!Holder || (*Holder && (*Holder)->getFunctionScopeIndex() >=
@@ -518,14 +478,12 @@ private:
           llvm::any_of(Site.Arguments, [](const Expr *Argument) {
             return hidesTemporary(*Argument);
           });
-    } else if (Callee && isListed(*Callee, ReadingStandIns)) {
+    } else if (Callee && hasStandIn(*Callee, /*IfItWrites=*/false)) {
       if (!SkipsReads)
         Found.Library.push_back(&Call);
-    } else if (Callee && isListed(*Callee, WritingStandIns)) {
+    } else if (Callee && hasStandIn(*Callee, /*IfItWrites=*/true)) {
       Found.Library.push_back(&Call);
-    } else if (Callee &&
-               (libraryFunction(*Callee) || isListed(*Callee, SelfContained) ||
-                isListed(*Callee, TextReaders))) {
+    } else if (Callee && touchesOnlyArguments(*Callee)) {
       addLibraryArguments(Call);
     } else if (foldsToConstant(Call, Context)) {
       return;
@@ -563,14 +521,6 @@ bool holdsArray(QualType Type) {
          (Record && llvm::any_of(Record->fields(), [](const FieldDecl *Field) {
             return holdsArray(Field->getType());
           }));
-}
-
-bool keepsNoAddress(const FunctionDecl &Function) {
-  return libraryFunction(Function) ||
-         llvm::any_of(
-             ArrayRef{SelfContained, TextReaders, ReadingStandIns,
-                      WritingStandIns, Forgetful},
-             [&](StringRef Names) { return isListed(Function, Names); });
 }
 
 bool isVisibleIn(const VarDecl &Variable, const FunctionDecl &Function) {

@@ -57,9 +57,6 @@ Effects writesOf(const clang::Stmt &S, const clang::FunctionDecl &Owner);
 /// Whether \p Type is an array or has one as a member, at any depth.
 bool holdsArray(clang::QualType Type);
 
-/// Whether the C library's \p Function forgets the addresses that it is given.
-bool keepsNoAddress(const clang::FunctionDecl &Function);
-
 /// Whether the name of file-scope \p Variable means it throughout \p Function.
 bool isVisibleIn(const clang::VarDecl &Variable,
                  const clang::FunctionDecl &Function);

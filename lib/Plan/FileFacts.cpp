@@ -1,9 +1,10 @@
 #include "FileFacts.h"
 
-#include "Effects.h"
+#include "CLibrary.h"
 #include "Owners.h"
 #include "pemap/Frontend/Annotations.h"
 #include "pemap/Frontend/OtherFiles.h"
+#include "pemap/Frontend/Syntax.h"
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "llvm/ADT/SetVector.h"
@@ -189,7 +190,8 @@ private:
                               return isFromLibrary(*D);
                             });
     leakIf(IsLibrarys ? !isDiscreet(*Callee)
-                      : !Definition || Definition->isWeak());
+                      : !Definition || Definition->isWeak() ||
+                            isImported(*Definition));
   }
 
   Facts &Into;

@@ -1,5 +1,5 @@
-// The code between regions is planned like that between nests, but none of it
-// leaves the host:
+// The code between regions is planned like that between nests, but only its
+// copies and fills leave the host:
 //
 //   for (t...) {          for (t...) {
 //     step(u);       ->     (pemap_pass_on(frame, trips), step(u));
@@ -11,13 +11,10 @@
 #include "Frames.h"
 
 #include "Callers.h"
+#include "DataMovement.h"
 #include "FileFacts.h"
 #include "Instances.h"
-#include "pemap/Frontend/Annotations.h"
-#include "pemap/Frontend/Instances.h"
 #include "pemap/Frontend/Lowering.h"
-#include "pemap/Frontend/OtherFiles.h"
-#include "pemap/Frontend/Survey.h"
 #include "pemap/Rewrite/SourceEdits.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -42,19 +39,12 @@ struct Program {
   std::map<const Region *, const HostCode *> Alone;
 };
 
-/// The functions that are made from the text of \p Function, itself included.
-SmallVector<const FunctionDecl *> withInstances(const FunctionDecl &Function) {
-  if (!sharesText(Function))
-    return {&Function};
-  return llvm::to_vector(instancesOf(Function));
-}
-
 bool canHaveFrame(const Program &Whole, const FunctionDecl &Function) {
   return llvm::all_of(withInstances(Function), [&](const FunctionDecl *Own) {
     const Stmt &Body = *Own->getBody();
     // A region that calls it has made it a plan of another kind.
     return Whole.Graph.functions().contains(Own) &&
-           !Whole.Callees.contains(Own) &&
+           !Whole.Callees.contains(Own) && !expandsPack(*Own) &&
            Whole.Context.Edits.canWrap(Body.getBeginLoc()) &&
            !contains(&Body, [&](const Stmt *S) {
              return Whole.Context.UsesOpenMp &&
@@ -64,58 +54,8 @@ bool canHaveFrame(const Program &Whole, const FunctionDecl &Function) {
   });
 }
 
-/// The edits that make this file's calls of \p Function run this file's text.
-/// Any other file's copy of an inline function may be the one that is linked.
-std::optional<std::vector<Notice>> keepOwnCopy(const Program &Whole,
-                                               const FunctionDecl &Function) {
-  const auto All = withInstances(Function);
-  if (llvm::none_of(All, [](const FunctionDecl *Own) {
-        return (Own->isInlined() || Own->isTemplateInstantiation()) &&
-               Own->isExternallyVisible();
-      }))
-    return std::vector<Notice>();
-  auto Declarations = inlinableDeclarations(Function, Whole.Context.Pragmas);
-  std::vector<Notice> Edits;
-  const bool CanInline =
-      Declarations &&
-      llvm::none_of(All,
-                    [&](const FunctionDecl *Own) {
-                      return Whole.Graph.isRecursive(*Own);
-                    }) &&
-      llvm::all_of(*Declarations, [&](const FunctionDecl *Own) {
-        const SourceLocation Start = Own->getTypeSpecStartLoc();
-        Edits.push_back({Notice::AlwaysInline,
-                         {Start, {}},
-                         Own->isInlined() ? "" : "inline "});
-        return Start.isValid() && !Own->getFriendObjectKind() &&
-               !Own->isLocalExternDecl() && Whole.Context.Edits.canWrap(Start);
-      });
-  if (CanInline)
-    return Edits;
-  // What a source file defines is taken to be defined nowhere else.
-  if (llvm::none_of(
-          All, [](const FunctionDecl *Own) { return hasOtherCopies(*Own); }))
-    return std::vector<Notice>();
-  return std::nullopt;
-}
-
 bool isSealedMain(const FunctionDecl &Function) {
   return Function.isMain() && isSealed(Function.getASTContext());
-}
-
-/// Whether \p S computes no real number, so that any processor gives its bits.
-bool isExact(const Stmt *S) {
-  return !contains(S, [](const Stmt *Inner) {
-    const auto *Binary = dyn_cast<BinaryOperator>(Inner);
-    const auto *Cast = dyn_cast<CastExpr>(Inner);
-    const std::optional<CallSite> Site = asCall(Inner);
-    return (Binary && Binary->getOpcode() != BO_Assign &&
-            (Binary->getLHS()->getType()->hasFloatingRepresentation() ||
-             Binary->getRHS()->getType()->hasFloatingRepresentation())) ||
-           (Cast && Cast->getCastKind() == CK_FloatingToIntegral) ||
-           (Site && Site->Kind == CallSite::Ordinary &&
-            !(Site->Callee && Site->Callee->hasBody()));
-  });
 }
 
 class FramePlanner : public HostPlanner {
@@ -151,7 +91,8 @@ private:
   }
 
   bool canTakeRun(const FunctionDecl &Callee) const {
-    return canHaveFrame(Whole, Callee) && keepOwnCopy(Whole, Callee) &&
+    return canHaveFrame(Whole, Callee) &&
+           keepOwnCopy(Whole.Context, Whole.Graph, Callee) &&
            !hasHiddenLifetime(*Callee.getBody());
   }
 
@@ -373,7 +314,11 @@ private:
   }
 
   bool asWhole(const Stmt &S, const Effects &Touches) override {
-    if (!IsInTail && attempt([&] { return followData(S, Touches); }))
+    if (!IsInTail && attempt([&] {
+          const std::optional<Nest> Facts =
+              asDataMovement(Context.Analysis, S, Touches, Owner);
+          return Facts && addUnmarked(*Facts);
+        }))
       return true;
     if ((IsInTail && (!TailSaves || frees(S))) ||
         (!asLoop(&S) && (Touches.Calls.empty() || !subStatements(&S).empty() ||
@@ -389,40 +334,6 @@ private:
       if (attempt([&] { return addFootprint(*Facts); }))
         return true;
     return fetchBefore(S);
-  }
-
-  /// Lets a loop that copies or fills, or the copy of one element to another,
-  /// run where its data is.
-  bool followData(const Stmt &S, const Effects &Touches) {
-    const auto HasElement = [&](bool Written) {
-      return llvm::any_of(Touches.Indirect, [&](const Effects::Access &Use) {
-        return Use.Writes == Written && Use.Form == Effects::Access::Lvalue &&
-               isa<ArraySubscriptExpr, CallExpr>(Use.At->IgnoreParens());
-      });
-    };
-    if (asLoop(&S) ? writesOf(S, Owner).usesOnlyNames()
-                   : !isa<Expr>(S) || !HasElement(true) || !HasElement(false))
-      return false;
-    const Survey &Needs = Context.Analysis.Surveys.of(S);
-    if (Needs.Obstacle || Needs.HostOnly || !isExact(&S) ||
-        llvm::any_of(
-            Needs.Callees,
-            [](const FunctionDecl *F) { return !isExact(F->getBody()); }) ||
-        llvm::any_of(Needs.Captured, [](const VarDecl *V) {
-          return annotationOf(*V) || isOutOfReach(*V);
-        }))
-      return false;
-    const Verdict Found = asLoop(&S)
-                              ? analyzeLoop(Context.Analysis, S, Owner)
-                              : analyzeSerial(Context.Analysis, S, Owner);
-    const Nest *Facts = std::get_if<Nest>(&Found);
-    if (!Facts || Facts->HostOnly || Facts->Skew || Facts->isScan() ||
-        !Facts->Scatters.empty() || Facts->InnerRefusal ||
-        llvm::any_of(Facts->Scalars, [](const Scalar &Own) {
-          return Own.Result != Scalar::Dead && Own.Result != Scalar::Final;
-        }))
-      return false;
-    return addUnmarked(*Facts);
   }
 
   bool addUnmarked(const Nest &Facts) {
@@ -495,9 +406,9 @@ Frames planHanded(const Program &Whole, const FunctionDecl &Function) {
           .second.Code.Notices.push_back(
               {Notice::SyncAfter, {Own->getBody()->getBeginLoc(), {}}});
   for (Frame &Own : llvm::make_second_range(All))
-    llvm::append_range(
-        Own.Code.Notices,
-        keepOwnCopy(Whole, Function).value_or(std::vector<Notice>()));
+    llvm::append_range(Own.Code.Notices,
+                       keepOwnCopy(Whole.Context, Whole.Graph, Function)
+                           .value_or(std::vector<Notice>()));
   return All;
 }
 

@@ -1,5 +1,6 @@
 #include "HostPlanner.h"
 
+#include "CLibrary.h"
 #include "FileFacts.h"
 #include "Instances.h"
 #include "StandardCalls.h"
@@ -115,7 +116,9 @@ bool HostPlanner::announce(const Effects::Access &Use,
     return contains(Call, [&](const Stmt *E) { return E == &At; });
   });
   if (Use.Form == Effects::Access::Text)
-    return Calls.empty() &&
+    return IsOrdered &&
+           llvm::none_of(
+               Calls, [](const CallExpr *Call) { return userCallee(*Call); }) &&
            addNotice(Notice::Apply, At.getSourceRange(), "pemap_reads_text");
   // The macros name it in places where it is not evaluated.
   if (At.getType()->isVariablyModifiedType() ||
@@ -148,9 +151,13 @@ bool HostPlanner::announce(const Effects &Touches) {
                    Call->getDirectCallee()->getName().upper()) ||
         !isa<DeclRefExpr>(Call->getCallee()->IgnoreImpCasts()))
       return false;
-  return llvm::all_of(
-             Touches.Indirect,
-             [&](const auto &Use) { return announce(Use, Touches.Calls); }) &&
+  std::vector<const CallExpr *> Movers = Touches.Calls;
+  llvm::copy_if(Touches.Library, std::back_inserter(Movers),
+                [](const CallExpr *Call) {
+                  return mayWriteOnDevice(*Call->getDirectCallee());
+                });
+  return llvm::all_of(Touches.Indirect,
+                      [&](const auto &Use) { return announce(Use, Movers); }) &&
          watchNamed(Touches);
 }
 
@@ -274,15 +281,18 @@ bool HostPlanner::block(ArrayRef<const Stmt *> Statements) {
                       [&](const Stmt *Inner) { return statement(*Inner); });
 }
 
-/// What a loop or a branch starts with, in its parentheses.
-bool HostPlanner::header(const Stmt *Init) {
+/// What a loop or a branch starts with, in its parentheses. Variables can be
+/// watched from the start of \p Scope, if that is where all the work is.
+bool HostPlanner::header(const Stmt *Init, const CompoundStmt *Scope) {
   if (!isa_and_present<DeclStmt>(Init))
     return !Init || (isa<Expr>(Init) && expressionOrSync(cast<Expr>(Init)));
-  return llvm::none_of(declaredIn(Init),
-                       [&](const VarDecl *V) {
-                         return needsWatch(*V) &&
-                                !V->getType()->isReferenceType();
-                       }) &&
+  const auto IsCovered = [&](const VarDecl *V) {
+    return !needsWatch(*V) || V->getType()->isReferenceType() ||
+           (Scope && V->getType()->isScalarType() &&
+            addNotice(Notice::WatchAfter, Scope->getLBracLoc(),
+                      V->getNameAsString()));
+  };
+  return llvm::all_of(declaredIn(Init), IsCovered) &&
          (attempt([&] { return expression(*Init); }) ||
           llvm::all_of(declaredIn(Init), [&](const VarDecl *V) {
             return V->getType()->isScalarType() &&
@@ -301,7 +311,8 @@ bool HostPlanner::rangeHeader(const LoopSyntax &Loop) {
   const Effects Takes = effectsOf(*First, Owner);
   const bool Copies = !Element.getType()->isReferenceType();
   if (!Takes.isOnlyAccesses() || !Takes.CallsOut.empty() ||
-      (Copies && needsWatch(Element)))
+      !Element.isCXXForRangeDecl() ||
+      (Copies && (needsWatch(Element) || isa<DecompositionDecl>(Element))))
     return false;
 
   const Expr *Range = Hidden.front()->getInit()->IgnoreImplicit();
@@ -324,7 +335,13 @@ bool HostPlanner::loop(const LoopSyntax &Loop) {
     return rangeHeader(Loop) &&
            block(ArrayRef<const Stmt *>(statementsOf(Loop.Body)).drop_front());
   }
-  if (!header(Loop.Init))
+  const bool WorksInHeader = llvm::any_of(
+      ArrayRef<const Stmt *>{Loop.Init, Loop.Condition, Loop.Increment},
+      [&](const Stmt *Part) {
+        return Part && !effectsOf(*Part, Owner).isOnlyAccesses();
+      });
+  if (!header(Loop.Init,
+              WorksInHeader ? nullptr : dyn_cast<CompoundStmt>(Loop.Body)))
     return false;
   const size_t FirstNest = Code.Nests.size(), FirstNotice = Code.Notices.size();
   const llvm::SaveAndRestore Depth(LoopDepth, LoopDepth + 1);
@@ -451,13 +468,8 @@ bool HostPlanner::body() {
         (Parameter->getType()->isReferenceType() ? receivesTemporary(*Parameter)
                                                  : needsWatch(*Parameter)))
       Code.Watched.push_back(Parameter->getNameAsString());
-  const FunctionDecl *Pattern = Owner.getTemplateInstantiationPattern();
-  const bool HasPack =
-      Pattern && llvm::any_of(Pattern->parameters(), [](const ParmVarDecl *P) {
-        return P->isParameterPack();
-      });
   if (!Context.Edits.canWrap(Body.getBeginLoc()) ||
-      (HasPack && !Code.Watched.empty()))
+      (expandsPack(Owner) && !Code.Watched.empty()))
     return false;
   if (!InCallee || !Owner.getLangOpts().CPlusPlus || !hasHiddenLifetime(Body))
     return control(Body);

@@ -94,7 +94,8 @@ private:
   bool assignment(const OwnerAssignment &Assignment);
   bool vectorChange(const clang::CXXMemberCallExpr &Call);
   bool readsAhead(const clang::Stmt &S);
-  bool header(const clang::Stmt *Init);
+  bool header(const clang::Stmt *Init,
+              const clang::CompoundStmt *Scope = nullptr);
   bool rangeHeader(const LoopSyntax &Loop);
   bool expressionOrSync(const clang::Expr *E);
   bool watchAfter(const clang::DeclStmt &S, const std::string &Path);

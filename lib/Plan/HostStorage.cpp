@@ -149,7 +149,7 @@ bool HostPlanner::announceOwner(const VarDecl &Variable, const DeclStmt &S) {
     After("PEMAP_COPIED",
           Name + ", " + sourceText(Original, Owner.getASTContext()));
   else if (Variable.getInit() &&
-           isa<CXXConstructExpr>(withoutCleanups(Variable.getInit())))
+           !isa<CallExpr>(withoutCleanups(Variable.getInit())))
     After("PEMAP_CONSTRUCTED", Name);
   return After("PEMAP_OWNER",
                Name + ", " + ownerLayout(Variable.getType())->text());

@@ -1,7 +1,10 @@
 #include "Instances.h"
 
+#include "Callers.h"
+#include "Effects.h"
+#include "FileFacts.h"
 #include "pemap/Frontend/Instances.h"
-#include "pemap/Frontend/Syntax.h"
+#include "pemap/Rewrite/SourceEdits.h"
 
 using namespace clang;
 
@@ -106,6 +109,55 @@ void mergeBy(Entries &All, Function PlaceOf) {
 
 bool sharesText(const FunctionDecl &Function) {
   return Function.getLangOpts().CPlusPlus && instancesOf(Function).size() > 1;
+}
+
+bool expandsPack(const FunctionDecl &Function) {
+  const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
+  return Pattern && (llvm::any_of(Pattern->parameters(),
+                                  [](const ParmVarDecl *P) {
+                                    return P->isParameterPack();
+                                  }) ||
+                     contains(Pattern->getBody(),
+                              llvm::IsaPred<CXXFoldExpr, PackExpansionExpr>));
+}
+
+SmallVector<const FunctionDecl *> withInstances(const FunctionDecl &Function) {
+  if (!sharesText(Function))
+    return {&Function};
+  return llvm::to_vector(instancesOf(Function));
+}
+
+std::optional<std::vector<Notice>> keepOwnCopy(const PlanningContext &Context,
+                                               const Callers &Graph,
+                                               const FunctionDecl &Function) {
+  const auto All = withInstances(Function);
+  if (llvm::none_of(All, [](const FunctionDecl *Own) {
+        return (Own->isInlined() || Own->isTemplateInstantiation()) &&
+               Own->isExternallyVisible();
+      }))
+    return std::vector<Notice>();
+  auto Declarations = inlinableDeclarations(Function, Context.Pragmas);
+  std::vector<Notice> Edits;
+  const bool CanInline =
+      Declarations &&
+      llvm::none_of(
+          All,
+          [&](const FunctionDecl *Own) { return Graph.isRecursive(*Own); }) &&
+      llvm::all_of(*Declarations, [&](const FunctionDecl *Own) {
+        const SourceLocation Start = Own->getTypeSpecStartLoc();
+        Edits.push_back({Notice::AlwaysInline,
+                         {Start, {}},
+                         Own->isInlined() ? "" : "inline "});
+        return Start.isValid() && !Own->getFriendObjectKind() &&
+               !Own->isLocalExternDecl() && Context.Edits.canWrap(Start);
+      });
+  if (CanInline)
+    return Edits;
+  // What a source file defines is taken to be defined nowhere else.
+  if (llvm::none_of(
+          All, [](const FunctionDecl *Own) { return hasOtherCopies(*Own); }))
+    return std::vector<Notice>();
+  return std::nullopt;
 }
 
 bool fitsAnyInstance(const HostCode &Code) {
