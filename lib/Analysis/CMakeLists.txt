@@ -1,11 +1,12 @@
 pemap_add_library(PemapAnalysis
-  SOURCES Accesses.cpp Captures.cpp Cost.cpp CxxIdioms.cpp Dependences.cpp
+  SOURCES Accesses.cpp Anchors.cpp Captures.cpp Cost.cpp CxxIdioms.cpp Dependences.cpp
           Division.cpp Domains.cpp Evaluator.cpp Footprints.cpp Hoisting.cpp
           HostValues.cpp IndexRanges.cpp Lanes.cpp Layout.cpp Liveness.cpp
           LoopShapes.cpp MemoryCheck.cpp Mirrors.cpp Nest.cpp NestBuilder.cpp
           Outline.cpp Phis.cpp Polynomial.cpp Recurrences.cpp Reductions.cpp
           RowLengths.cpp Scalars.cpp Scans.cpp Symbols.cpp Updates.cpp
           VectorRows.cpp
+          CellUpdates.cpp LeafCutter.cpp ScopBuilder.cpp Shapes.cpp
   DEPENDS PemapIsl PemapFrontend
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Expr.h> <isl/cpp.h>
              <llvm/Analysis/LoopInfo.h> <llvm/Analysis/ScalarEvolution.h>

@@ -70,6 +70,18 @@ Polynomial costOf(Model &M, const Loop *L, const Set &Running) {
 
 } // namespace
 
+double ownCycles(const Loop &L, function_ref<bool(const Loop &)> IsApart) {
+  double Total = 0;
+  for (const BasicBlock *Block : L.blocks())
+    if (none_of(L, [&](const Loop *Inner) { return Inner->contains(Block); }))
+      for (const Instruction &I : *Block)
+        Total += static_cast<double>(costOf(I)) / PartsOfCycle;
+  for (const Loop *Inner : L)
+    if (!IsApart(*Inner))
+      Total += UnknownTrips * ownCycles(*Inner, IsApart);
+  return Total;
+}
+
 Formula estimateCycles(Model &M, const Loop *L, const Set &Running) {
   const Polynomial Parts = costOf(M, L, Running);
   if (const std::optional<Integer> Known = Parts.constant())

@@ -2,6 +2,7 @@
 
 #include "Mirrors.h"
 #include "NestBuilder.h"
+#include "ScopBuilder.h"
 #include "pemap/Frontend/Survey.h"
 
 using namespace llvm;
@@ -71,6 +72,30 @@ Verdict analyzeLoop(const AnalysisContext &Context, const clang::Stmt &Loop,
   // array.
   Verdict Second = analyze(Context, Loop, Outline::Mode::Loop, HadPlaces);
   return std::holds_alternative<Nest>(Second) ? Second : First;
+}
+
+std::optional<Nest> analyzeScop(const AnalysisContext &Context,
+                                const clang::Stmt &Loop,
+                                const clang::FunctionDecl &Owner,
+                                function_ref<bool(const Scop &, Nest &)> Plan) {
+  if (checkSyntax(Context, Loop, Owner) || Context.Surveys.of(Loop).HostOnly ||
+      !mayBeScop(Loop, Context.Surveys))
+    return std::nullopt;
+  Outline Source(Context, Loop);
+  if (Source.build(Outline::Mode::Exact))
+    return std::nullopt;
+  try {
+    Verdict Found = buildSerial(Source, [&](Model &M, ArrayRef<Access> Accesses,
+                                            Nest &Into, AccessSet &Unneeded) {
+      const std::optional<Scop> Exact = buildScop(M, Accesses, Unneeded);
+      return Exact && Plan(*Exact, Into);
+    });
+    if (Nest *Facts = std::get_if<Nest>(&Found); Facts && !Facts->HostOnly)
+      return std::move(*Facts);
+  } catch (const isl::exception &) {
+    return std::nullopt;
+  }
+  return std::nullopt;
 }
 
 Verdict analyzeSerial(const AnalysisContext &Context, const clang::Stmt &S,

@@ -37,13 +37,15 @@ public:
     Start.KeepsErrno = Facts.KeepsErrno;
   }
 
-  Verdict serial() {
+  Verdict serial(Refinement Refine) {
     if (auto Why = collect())
       return *Why;
     Candidate Whole{Start, Needs};
     planSerialScalars(M, Whole.Result);
     if (auto Why = Memory->checkHoisted(Whole.Needs))
-      return *Why;
+            return *Why;
+    if (Refine && !Refine(M, Accesses, Whole.Result, Unneeded))
+      return Refusal{};
     return finish(std::move(Whole), {M.Table.everything(), std::nullopt});
   }
 
@@ -240,7 +242,7 @@ private:
       const Capture *Owner = ownerOf(Base, Result, M);
       const bool IsScratch = Owner && Owner->ScratchLength;
       for (const Access *A : OneBase)
-        if (!IsScratch || (Owner->KeepsLast && A->Writes))
+        if (IsScratch ? Owner->KeepsLast && A->Writes : !Unneeded.contains(A))
           if (auto Why = Bounds.add(*A))
             return Why;
     }
@@ -306,7 +308,8 @@ private:
   /// What holds for the loops taken so far, whichever is the innermost.
   Nest Start = {};
   Guards Needs;
-  std::vector<bool> IsShort;
+    std::vector<bool> IsShort;
+  AccessSet Unneeded;
 };
 
 } // namespace
@@ -314,6 +317,6 @@ private:
 Verdict buildParallel(Outline &Source) {
   return NestBuilder(Source).parallel();
 }
-Verdict buildSerial(Outline &Source) { return NestBuilder(Source).serial(); }
+Verdict buildSerial(Outline &Source, Refinement Refine) { return NestBuilder(Source).serial(Refine); }
 
 } // namespace pemap

@@ -1,12 +1,18 @@
 #ifndef PEMAP_LIB_ANALYSIS_NESTBUILDER_H
 #define PEMAP_LIB_ANALYSIS_NESTBUILDER_H
 
-#include "Outline.h"
+#include "Accesses.h"
 
 namespace pemap {
 
 Verdict buildParallel(Outline &Source);
-Verdict buildSerial(Outline &Source);
+
+using AccessSet = llvm::SmallPtrSet<const Access *, 8>;
+/// May change a nest before its footprint is found, leave reads out of that, or
+/// refuse it.
+using Refinement = llvm::function_ref<bool(Model &, llvm::ArrayRef<Access>,
+                                           Nest &, AccessSet &Unneeded)>;
+Verdict buildSerial(Outline &Source, Refinement Refine = {});
 
 } // namespace pemap
 

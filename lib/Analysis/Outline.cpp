@@ -396,10 +396,13 @@ void Outline::probeSlots() {
   Unprobed.clear();
 }
 
+CallInst *Outline::probeBefore(Instruction &Next, Value *Shown) {
+  return IRBuilder<>(&Next).CreateCall(probe(*Function->getParent()), Shown);
+}
+
 void Outline::keepAlive(Value *V) {
   BasicBlock *Start = Function->getEntryBlock().getSingleSuccessor();
-  IRBuilder<>(Start, Start->getFirstInsertionPt())
-      .CreateCall(probe(*Function->getParent()), V);
+  probeBefore(*Start->getFirstInsertionPt(), V);
 }
 
 void Outline::readProbes() {
@@ -459,12 +462,17 @@ void Outline::findInductions() {
 
 /// The kernel makes every store of the text, so the passes must remove none,
 /// and they respect a volatile one.
-void Outline::mergeSubexpressions() {
+void Outline::mergeSubexpressions(bool KeepsLoads) {
   const auto SetVolatile = [&](bool Volatile) {
     for (Instruction &I : instructions(*Function))
       if (auto *Store = dyn_cast<StoreInst>(&I);
           Store && !isLocal(Store->getPointerOperand()))
-        Store->setVolatile(Volatile);
+                Store->setVolatile(Volatile);
+      else if (auto *Load = dyn_cast<LoadInst>(&I);
+               Load && KeepsLoads && !isFixed(Load) &&
+               !isLocal(Load->getPointerOperand()))
+        Load->setVolatile(Volatile);
+
   };
   for (Instruction &I : instructions(*Function))
     if (auto *Load = dyn_cast<LoadInst>(&I);
@@ -489,9 +497,13 @@ std::optional<Refusal> Outline::build(Mode How) {
     CloneMap Clones;
     if (auto Why = cloneBlocks(Clones))
       return Why;
-    if (How != Mode::Serial)
+        if (How == Mode::Exact) {
+      markAnchors(Statement, Clones);
+      keepAssignedValues();
+    } else if (How != Mode::Serial) {
       if (auto Why = markSpine(Clones))
         return Why;
+    }
   }
   probeSlots();
   if (auto Why = inlineCalls())
@@ -513,7 +525,7 @@ std::optional<Refusal> Outline::build(Mode How) {
     probeSlots();
   }
   optimize("sroa");
-  mergeSubexpressions();
+    mergeSubexpressions(/*KeepsLoads=*/How == Mode::Exact);
   separateEntry();
   optimize("loop-simplify,lcssa");
   hoistFixedValues();
@@ -526,7 +538,7 @@ std::optional<Refusal> Outline::build(Mode How) {
     return Refusal{Reason::Unsupported, Statement.getBeginLoc(),
                    "a jump into a loop"};
   readProbes();
-  if (How != Mode::Serial && Spine.empty())
+  if (How != Mode::Serial && How != Mode::Exact && Spine.empty())
     return Refusal{Reason::NotCounted, Statement.getBeginLoc()};
   return std::nullopt;
 }

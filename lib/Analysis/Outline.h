@@ -55,7 +55,10 @@ public:
     Serial,
     Loop,
     /// Also turns scalars that are assigned at a fixed address into slots.
-    LoopWithPlaces,
+        LoopWithPlaces,
+    /// Keeps every access of the text, and shows its statement and counters.
+    Exact,
+
   };
 
   Outline(const AnalysisContext &Context, const clang::Stmt &Statement);
@@ -76,6 +79,14 @@ public:
   template <typename Analysis> typename Analysis::Result &get() {
     return Analyses.getResult<Analysis>(*Function);
   }
+
+    // These need Mode::Exact, and are in Anchors.cpp.
+
+  /// The innermost statement around \p I of those directly in a counting loop.
+  const clang::Stmt *anchorOf(const llvm::Instruction &I) const;
+  /// The loop of \p Counting, and its counter in the header; null if it is gone.
+  std::pair<const llvm::Loop *, const llvm::Value *>
+  counterOf(const clang::Stmt &Counting);
 
   const AnalysisContext &Context;
   const clang::Stmt &Statement;
@@ -106,10 +117,15 @@ private:
   void addSlot(Slot New, llvm::Value *Storage);
   void probeSlots();
   void keepAlive(llvm::Value *V);
-  void mergeSubexpressions();
+    void mergeSubexpressions(bool KeepsLoads);
   void readProbes();
   void findInductions();
   void optimize(llvm::StringRef Pipeline);
+
+    // In Anchors.cpp.
+  void markAnchors(const clang::Stmt &S, CloneMap &Clones);
+  void keepAssignedValues();
+  llvm::CallInst *probeBefore(llvm::Instruction &Next, llvm::Value *Shown);
 
   // In Hoisting.cpp.
   void separateEntry();
@@ -121,6 +137,10 @@ private:
   llvm::ValueMap<const llvm::Value *, bool> Hoisted;
   /// The call that marks each header of the spine.
   std::vector<llvm::WeakVH> Headers;
+    /// What the columns of the debug locations number; zero is nothing.
+  std::vector<const clang::Stmt *> Anchors = {nullptr};
+  /// The call that shows the counter of each counting loop.
+  std::map<const clang::Stmt *, llvm::WeakVH> Counters;
   /// Where the slots that have no probes yet are stored.
   std::vector<llvm::Value *> Unprobed;
   /// The storage of variables that the spine declares, and its level.

@@ -1,5 +1,7 @@
 #include "Symbols.h"
 
+#include "pemap/Analysis/Scop.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 #include <isl/constraint.h>
@@ -37,7 +39,8 @@ Integer integerOf(const isl::val &Value) {
 /// C's precedence levels, as far as isl's expressions need them.
 enum Binding { Choice, Or, And, Comparison, Sum, Product, Primary };
 
-Formula formulaOf(const isl::ast_expr &E, Binding Context) {
+Formula formulaOf(const isl::ast_expr &E, Binding Context,
+ const FormulaWords &Words) {
   if (E.isa<isl::ast_expr_id>())
     return E.as<isl::ast_expr_id>().id().name();
   if (E.isa<isl::ast_expr_int>())
@@ -50,14 +53,14 @@ Formula formulaOf(const isl::ast_expr &E, Binding Context) {
     // GCC asks for parentheses around && within ||.
     const Binding Left = Own == Or ? Comparison : Own;
     const auto Right = Own == Or ? Left : static_cast<Binding>(Own + 1);
-    return Group(Own, formulaOf(Op.arg(0), Left) + Spelling +
-                          formulaOf(Op.arg(1), Right));
+    return Group(Own, formulaOf(Op.arg(0), Left, Words) + Spelling +
+                          formulaOf(Op.arg(1), Right, Words));
   };
   const auto Call = [&](const char *Function) {
-    Formula Text = formulaOf(Op.arg(0), Choice);
+    Formula Text = formulaOf(Op.arg(0), Choice, Words);
     for (int I = 1; I < static_cast<int>(Op.n_arg()); ++I)
       Text = (llvm::Twine(Function) + "(" + Text + ", " +
-              formulaOf(Op.arg(I), Choice) + ")")
+              formulaOf(Op.arg(I), Choice, Words) + ")")
                  .str();
     return Text;
   };
@@ -69,13 +72,13 @@ Formula formulaOf(const isl::ast_expr &E, Binding Context) {
   case isl_ast_expr_op_or_else:
     return Infix(Or, " || ");
   case isl_ast_expr_op_max:
-    return Call("pemap::max");
+    return Call(Words.Max);
   case isl_ast_expr_op_min:
-    return Call("pemap::min");
+    return Call(Words.Min);
   case isl_ast_expr_op_fdiv_q:
-    return Call("pemap::floorDiv");
+    return Call(Words.FloorDiv);
   case isl_ast_expr_op_minus:
-    return Group(Product, "-" + formulaOf(Op.arg(0), Primary));
+    return Group(Product, "-" + formulaOf(Op.arg(0), Primary, Words));
   case isl_ast_expr_op_add:
     return Infix(Sum, " + ");
   case isl_ast_expr_op_sub:
@@ -100,9 +103,9 @@ Formula formulaOf(const isl::ast_expr &E, Binding Context) {
     return Infix(Comparison, " > ");
   case isl_ast_expr_op_cond:
   case isl_ast_expr_op_select:
-    return Group(Choice, formulaOf(Op.arg(0), Or) + " ? " +
-                             formulaOf(Op.arg(1), Or) + " : " +
-                             formulaOf(Op.arg(2), Choice));
+    return Group(Choice, formulaOf(Op.arg(0), Or, Words) + " ? " +
+                             formulaOf(Op.arg(1), Or, Words) + " : " +
+                             formulaOf(Op.arg(2), Choice, Words));
   default:
     llvm_unreachable("isl builds only integer expressions from sets");
   }
@@ -113,6 +116,10 @@ isl::ast_build builderFor(const isl::space &Space) {
 }
 
 } // namespace
+
+Formula formulaOf(const isl::ast_expr &E, const FormulaWords &Words) {
+  return formulaOf(E, Choice, Words);
+}
 
 void normalize(std::vector<Dimension> &Dimensions) {
   llvm::erase_if(Dimensions,
@@ -249,6 +256,15 @@ Set Symbols::forget(const Set &S,
   return isl::manage(isl_set_drop_unused_params(Rest)).coalesce();
 }
 
+isl::multi_id Symbols::tupleOf(llvm::ArrayRef<SymbolId> Ids,
+                               const std::string &Name) const {
+  isl::id_list List(Context.get(), static_cast<int>(Ids.size()));
+  for (const SymbolId Id : Ids)
+    List = List.add(isl::manage(idOf(Context.get(), Id)));
+  return isl::multi_id(
+      isl::space::unit(Context.get()).add_named_tuple(Name, Ids.size()), List);
+}
+
 Set Symbols::inputsOf(const Set &S) const {
   return forget(S, [&](SymbolId Id) { return varies(Id); });
 }
@@ -358,7 +374,7 @@ Polynomial Symbols::polynomial(isl::pw_aff Function, const Set &Given) {
   if (Affine)
     return *Affine;
   return Polynomial::symbol(computed(
-      formulaOf(builderFor(Function.space()).expr_from(Function), Choice)));
+      formulaOf(builderFor(Function.space()).expr_from(Function))));
 }
 
 std::optional<Range> Symbols::range(const Polynomial &P, const Set &Domain,
@@ -421,8 +437,7 @@ Formula Symbols::excludes(const Set &Bad) {
   const Set Good = Simple.coalesce().complement().coalesce();
   const isl::ast_build Builder = builderFor(Good.space());
   return formulaOf(
-      isl::manage(isl_ast_build_expr_from_set(Builder.get(), Good.copy())),
-      Choice);
+      isl::manage(isl_ast_build_expr_from_set(Builder.get(), Good.copy())));
 }
 
 } // namespace pemap

@@ -10,6 +10,7 @@
 #include <variant>
 
 namespace pemap {
+struct Schedule;
 class Surveyor;
 class TaggedModule;
 
@@ -279,7 +280,11 @@ struct Nest {
   /// Why the next loop inwards is not part of Loops, if there is one.
   std::optional<std::pair<const clang::Stmt *, Refusal>> InnerRefusal;
 
+    /// If set, this runs in place of the statement, and there are no Loops.
+  std::shared_ptr<const Schedule> Steps;
+
   bool isScan() const;
+  bool isParallel() const { return !Loops.empty() || Steps; }
 };
 
 struct AnalysisContext {
