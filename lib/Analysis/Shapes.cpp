@@ -47,8 +47,9 @@ std::vector<Polynomial> stridesOf(ArrayRef<Position *> All,
         for (const Polynomial Varying = Table.varyingPart(D.Index);
              const Integer &Factor : make_second_range(Varying.terms()))
           Factors.insert(abs(Factor));
-  stable_sort(Strides, [](const Polynomial &A, const Polynomial &B) {
-    return A.terms().begin()->first.size() > B.terms().begin()->first.size();
+  sort(Strides, [](const Polynomial &A, const Polynomial &B) {
+    return std::pair(A.terms().begin()->first.size(), A.str()) >
+ std::pair(B.terms().begin()->first.size(), B.str());
   });
   const auto Symbolic = static_cast<ptrdiff_t>(Strides.size());
   Integer Largest(1);

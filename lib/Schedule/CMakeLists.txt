@@ -1,0 +1,12 @@
+pemap_add_library(PemapSchedule
+  SOURCES Contraction.cpp
+          Expansion.cpp
+          Formulas.cpp
+          Fusion.cpp
+          Lowering.cpp
+          Pieces.cpp
+          Restructure.cpp
+          Scheduler.cpp
+          Sequences.cpp
+  DEPENDS PemapAnalysis
+  PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/ExprCXX.h> <isl/cpp.h>)

@@ -1,0 +1,404 @@
+// From nodes, whose pieces are sets, to steps, which are formulas.
+#include "Scheduler.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <set>
+
+using namespace llvm;
+
+namespace pemap {
+namespace {
+
+Formula number(double Value) { return utostr(std::max(1L, std::lround(Value))); }
+
+class Lowerer {
+public:
+  Lowerer(Problem &P, Schedule &Into) : P(P), Text(P.Text), Into(Into) {}
+
+  Steps steps(ArrayRef<Node> All, const isl::set &Context) {
+    Steps Result;
+    for (const auto [Index, Own] : enumerate(All)) {
+      if (Index > 0 && Own.Level != All[Index - 1].Level)
+        Result.push_back({BarrierStep{}});
+      Result.push_back(step(Own, Context));
+    }
+    return Result;
+  }
+
+private:
+  /// The coordinates of a step, and what is known in its body.
+  struct Frame {
+    const Node &Own;
+    std::vector<unsigned> Coordinates;
+    isl::set Inside;
+    Axes Box = {};
+    Formula Condition = {};
+  };
+
+  static isl::union_set instancesOf(ArrayRef<Piece> Pieces, const Frame &In) {
+    isl::union_set All = isl::union_set::empty(In.Inside.ctx());
+    for (const Piece &Own : Pieces)
+      All = All.unite(Own.at(In.Coordinates));
+    return All;
+  }
+
+  static isl::set placesOf(ArrayRef<Piece> Pieces, const Frame &In) {
+    isl::set All = isl::set::empty(In.Inside.space());
+    for (const Piece &Own : Pieces)
+      All = All.unite(Own.at(In.Coordinates).params());
+    return All.coalesce();
+  }
+
+  Frame frameOf(const Node &Own, const isl::set &Context,
+                std::vector<unsigned> Coordinates = {}) {
+    Frame In{Own, std::move(Coordinates), Context};
+    const Piece &First = Own.Pieces.front();
+    while (In.Coordinates.size() < First.Axes.size())
+      In.Coordinates.push_back(
+          Text.add(P.counterOf(First, First.Axes[In.Coordinates.size()])));
+    const isl::set Places = placesOf(Own.Pieces, In);
+    In.Box = Text.box(In.Coordinates, Places, In.Inside);
+    const isl::set Runs = withoutCoordinates(Places, In.Coordinates).coalesce();
+    In.Condition = Text.test(Runs, withoutCoordinates(In.Inside, In.Coordinates));
+    In.Inside = In.Inside.intersect(Runs).coalesce();
+    return In;
+  }
+
+  /// Puts last the axis along which most references are contiguous.
+  Axes ordered(const Frame &In) const {
+    std::vector<int> Scores(In.Box.size());
+    for (const Piece &Own : In.Own.Pieces)
+      for (const Reference &R : P.leafOf(Own).References)
+        for (auto [Score, Dimension] : zip(Scores, Own.Axes))
+          if (R.Strides[Dimension] != Stride::None)
+            Score += (R.Strides[Dimension] == Stride::Adjacent ? 1 : -1) *
+                     (R.Writes ? 2 : 1);
+    Axes Box = In.Box;
+    if (!Box.empty()) {
+      const auto Best = Scores.rend() - max_element(reverse(Scores)) - 1;
+      std::rotate(Box.begin() + Best, Box.begin() + Best + 1, Box.end());
+    }
+    return Box;
+  }
+
+  /// Of one instance, without references that stay put along \p Along.
+  double bytesOf(const Piece &Own, ArrayRef<unsigned> Along) const {
+    std::set<std::pair<unsigned, bool>> Seen;
+    double Bytes = 0;
+    for (const Reference &R : P.leafOf(Own).References)
+      if (all_of(Along, [&](unsigned D) { return R.Strides[D] != Stride::None; }) &&
+          Seen.emplace(R.Storage, R.Writes).second)
+        Bytes += static_cast<double>(R.Bytes);
+    return Bytes;
+  }
+
+  Work costOfMap(const Frame &In, const isl::set &Context) {
+    std::map<Formula, std::pair<double, double>> ByTrips;
+    for (const Piece &Own : In.Own.Pieces) {
+      Formula Trips;
+      for (const unsigned Serial : freeDimensions(Own, Own.Axes)) {
+        const unsigned Coordinate = Text.add(nullptr);
+        isl::set Unused = Context;
+        const Axis Range = Text.axis(
+            Coordinate, bound(Own.Domain, Serial, Coordinate).params(), Unused);
+        Trips += " * pemap::tripsOf(" + Range.First + ", " + Range.Last + ")";
+      }
+      ByTrips[Trips].first += P.leafOf(Own).Cycles;
+      ByTrips[Trips].second += bytesOf(Own, Own.Axes);
+    }
+    SmallVector<Formula> Cycles, Bytes;
+    for (const auto &[Trips, Cost] : ByTrips) {
+      Cycles.push_back(number(Cost.first) + Trips);
+      Bytes.push_back(number(Cost.second) + Trips);
+    }
+    return {join(Cycles, " + "), join(Bytes, " + ")};
+  }
+
+  Work costOfTerm(const Piece &Update) const {
+    std::vector<unsigned> Along = Update.Axes;
+    append_range(Along, freeDimensions(Update, Update.Axes));
+    return {number(P.leafOf(Update).Cycles), number(bytesOf(Update, Along))};
+  }
+
+  /// The cells of \p Storage that \p Pieces touch at one point of the step.
+  std::optional<isl::set> cellsOf(unsigned Storage, ArrayRef<Piece> Pieces,
+                                  const Frame &In) const {
+    std::optional<isl::set> Cells;
+    for (const Piece &Own : Pieces)
+      for (const Reference &R : P.leafOf(Own).References)
+        if (R.Storage == Storage) {
+          const isl::set Part = Own.at(In.Coordinates).apply(R.Cells);
+          Cells = Cells ? Cells->unite(Part) : Part;
+        }
+    return Cells;
+  }
+
+  /// The temporaries whose values stay within one point of the step. Those that
+  /// \p Early uses cannot, but for \p Held.
+  std::vector<unsigned> registersOf(const Frame &In, ArrayRef<Piece> Early = {},
+                                    std::optional<unsigned> Held = {}) {
+    const isl::union_set Inside = instancesOf(In.Own.Pieces, In);
+    std::vector<unsigned> Registers;
+    for (const auto [Index, Own] : enumerate(P.Storage.Temporaries)) {
+      const std::optional<isl::set> Cells = cellsOf(Own.Storage, In.Own.Pieces, In);
+      if (!Cells)
+        continue;
+      // In the user's order, a scalar needs one place however it was expanded.
+      const bool Fits =
+          (Own.IsScalar && In.Own.Kind == Node::Map) || Cells->is_singleton();
+      if (Fits && (Held == Own.Storage || !cellsOf(Own.Storage, Early, In)) &&
+          Inside.apply(Own.Flow).is_subset(Inside) &&
+          Inside.apply(Own.Flow.reverse()).is_subset(Inside))
+        Registers.push_back(Index);
+      else
+        Into.Temporaries[Index].InMemory = true;
+    }
+    return Registers;
+  }
+
+  Target targetOf(const Piece &Own, const isl::set &At) {
+    const CellUpdate &Updates = *P.leafOf(Own).Updates;
+    const bool Selects =
+        Updates.Regroups && is_contained({Reduction::Least, Reduction::Greatest},
+                                         Updates.Regroups->Operator);
+    return {{Own.Leaf, Text.counters(At)},
+            Updates.Spellings,
+            !Updates.AlwaysWrites || Selects};
+  }
+
+  /// Lets the GPU start the loads of several points before their stores.
+  void separateStore(MapStep &Map, const Frame &In) {
+    const Piece &Own = In.Own.Pieces.front();
+    const Leaf &Does = P.leafOf(Own);
+    if (In.Own.Pieces.size() > 1 || Own.Axes.empty() ||
+        !freeDimensions(Own, Own.Axes).empty() || Does.Text.Items.size() > 1 ||
+        !Does.Text.Items[0].Statement || Does.Text.Continues ||
+        P.Storage.Actions[Own.Leaf].Kind != Action::Runs)
+      return;
+    if (Does.Updates && any_of(Does.Updates->References, [&](unsigned Index) {
+          return Does.References[Index].Always;
+        })) {
+      Map.Stores = targetOf(Own, Own.at(In.Coordinates));
+      return;
+    }
+    const auto *Op = dyn_cast<clang::BinaryOperator>(Does.Text.Items[0].Statement);
+    const auto Writes = make_filter_range(
+        Does.References, [](const Reference &R) { return R.Writes; });
+    if (Op && Op->getOpcode() == clang::BO_Assign && hasSingleElement(Writes) &&
+        Does.Text.Locals.empty() &&
+        is_contained(Writes.begin()->Spellings, Op->getLHS())) {
+      Map.Stores = {{Own.Leaf, {}}, {Op->getLHS()}};
+      Map.Value = Op->getRHS();
+    }
+  }
+
+  Step map(const Node &Own, const isl::set &Context) {
+    const Frame In = frameOf(Own, Context);
+    MapStep Map{ordered(In), costOfMap(In, Context),
+                Text.inOrder(instancesOf(Own.Pieces, In), P.Model, In.Inside)};
+    std::vector<unsigned> Registers = registersOf(In);
+    if (Registers.empty())
+      separateStore(Map, In);
+    return {std::move(Map), In.Condition, std::move(Registers)};
+  }
+
+  /// The pieces beside the update: those that it depends on, and the others.
+  std::pair<PieceList, PieceList> aroundUpdate(const Node &Own) const {
+    const DependenceGraph::Matrix Edges = P.Graph.among(Own.Pieces);
+    SmallSetVector<size_t, 8> Early;
+    Early.insert(0);
+    for (size_t Next = 0; Next < Early.size(); ++Next)
+      for (size_t Index = 0; Index < Edges.size(); ++Index)
+        if (!Edges[Index][Early[Next]].is_null())
+          Early.insert(Index);
+    std::pair<PieceList, PieceList> Both;
+    for (size_t Index = 1; Index < Edges.size(); ++Index)
+      (Early.contains(Index) ? Both.first : Both.second).push_back(Own.Pieces[Index]);
+    return Both;
+  }
+
+  Code inOrder(ArrayRef<Piece> Pieces, const Frame &In) {
+    return Text.inOrder(instancesOf(Pieces, In), P.Model, In.Inside);
+  }
+
+  /// \p Terms is the update with its terms at their coordinates too.
+  Sum sumOf(const Frame &In, const isl::set &Terms) {
+    const Piece &Update = In.Own.Pieces.front();
+    const auto [Before, After] = aroundUpdate(In.Own);
+    return {targetOf(Update, Terms), P.leafOf(Update).Updates->Regroups->Operator,
+            inOrder(Before, In), inOrder(After, In),
+            Text.test(placesOf(Update, In), In.Inside)};
+  }
+
+  decltype(ReduceStep::Contiguous) layoutOf(const Piece &Update, unsigned Term) const {
+    bool InTerms = false, InOutputs = false;
+    for (const Reference &R : P.leafOf(Update).References) {
+      const auto Count = [&](Stride Wanted) {
+        return count_if(enumerate(R.Strides), [&](const auto &Own) {
+          return Own.index() != Term && Own.value() == Wanted &&
+                 extentOf(Update, Own.index()) != Extent::Fixed;
+        });
+      };
+      InTerms = InTerms || (R.Strides[Term] == Stride::Adjacent && Count(Stride::Far));
+      InOutputs = InOutputs || (R.Strides[Term] == Stride::Far && Count(Stride::Adjacent));
+    }
+    return !InOutputs ? ReduceStep::InTerms
+           : InTerms  ? ReduceStep::InBoth
+                      : ReduceStep::InOutputs;
+  }
+
+  Step reduce(const Node &Own, const isl::set &Context) {
+    const Frame In = frameOf(Own, Context);
+    const Piece &Update = Own.Pieces.front();
+    const unsigned Dimension = freeDimensions(Update, Update.Axes).front();
+    const unsigned Term = Text.add(P.counterOf(Update, Dimension));
+    const isl::set Terms = bound(Update.at(In.Coordinates), Dimension, Term);
+    isl::set Outside = Context, Inside = In.Inside;
+    ReduceStep Reduce{
+        ordered(In),
+        Text.axis(Term, withoutCoordinates(Terms.params(), In.Coordinates), Outside),
+        Text.axis(Term, Terms.params(), Inside),
+        layoutOf(Update, Dimension),
+        costOfTerm(Update),
+        sumOf(In, Terms)};
+    return {std::move(Reduce), In.Condition, registersOf(In)};
+  }
+
+  Step bothWays(const Node &Own, const isl::set &Context) {
+    const Frame Rows = frameOf(Own.Children[0], Context),
+                Columns = frameOf(Own.Children[1], Context);
+    const auto SumOf = [&](const Frame &In, const Frame &Other) {
+      const Piece &Update = In.Own.Pieces.front();
+      return sumOf(In, bound(Update.at(In.Coordinates),
+                             freeDimensions(Update, Update.Axes).front(),
+                             Other.Coordinates.front()));
+    };
+    std::vector<unsigned> Registers = registersOf(Rows);
+    append_range(Registers, registersOf(Columns));
+    return {BothWaysStep{Rows.Box.front(), Columns.Box.front(),
+                         costOfTerm(Own.Pieces.front()), SumOf(Rows, Columns),
+                         SumOf(Columns, Rows)},
+            Text.test(Own.Pieces.front().Domain.params(), Context), Registers};
+  }
+
+  /// The spellings by which \p Before can work on the register of the cell.
+  Spellings heldEarly(ArrayRef<Piece> Before, const Reference &Cell, const Frame &In) {
+    const isl::set Own =
+        In.Own.Pieces.front().at(In.Coordinates).apply(Cell.Cells).affine_hull();
+    Spellings All;
+    for (const Piece &Part : Before)
+      for (const Reference &R : P.leafOf(Part).References) {
+        if (R.Storage != Cell.Storage)
+          continue;
+        if (R.Spellings.empty() || !R.Always ||
+            P.Storage.Actions[Part.Leaf].Kind != Action::Runs ||
+            !clang::ASTContext::hasSameUnqualifiedType(
+                R.Spellings.front()->getType(),
+                P.leafOf(In.Own.Pieces.front()).Updates->Spellings.front()->getType()) ||
+            !Part.at(In.Coordinates).apply(R.Cells).is_subset(Own))
+          return {};
+        append_range(All, R.Spellings);
+      }
+    return All;
+  }
+
+  Step contract(const Node &Own, const isl::set &Context) {
+    Frame In = frameOf(Own, Context);
+    const Piece &Update = Own.Pieces.front();
+    const ContractionForm &Form = Own.Form;
+    std::vector<unsigned> TermCoordinates;
+    isl::set Terms = Update.at(In.Coordinates);
+    for (const unsigned Dimension : freeDimensions(Update, Update.Axes))
+      Terms = bound(Terms, Dimension,
+                    TermCoordinates.emplace_back(Text.add(P.counterOf(Update, Dimension))));
+    const auto Group = [&](ArrayRef<unsigned> Indices) {
+      Axes Box;
+      for (const unsigned Index : Indices)
+        Box.push_back(In.Box[Index]);
+      return Box;
+    };
+    isl::set TermBox = Context;
+    ContractStep Result{
+        Group(Form.Batch), Group(Form.Rows), Group(Form.Columns),
+        Text.box(TermCoordinates, withoutCoordinates(Terms.params(), In.Coordinates),
+                 TermBox),
+        costOfTerm(Update), Form.Left, Form.Right, Form.Products,
+        targetOf(Update, Terms), {}, {}, {}, {}, {}, {}};
+    const auto GuardWithout = [&](ArrayRef<unsigned> Indices) {
+      SmallVector<unsigned> Others;
+      for (const unsigned Index : Indices)
+        Others.push_back(In.Coordinates[Index]);
+      return Text.test(withoutCoordinates(Terms.params(), Others),
+                       withoutCoordinates(In.Inside.intersect(TermBox), Others));
+    };
+    Result.Left.Guard = GuardWithout(Form.Columns);
+    Result.Right.Guard = GuardWithout(Form.Rows);
+    const isl::basic_set Cells = hullOf(placesOf(Own.Pieces, In).intersect(In.Inside));
+    Result.OutsideCells = Text.violations(Cells, In.Inside);
+    In.Inside = In.Inside.intersect(Cells);
+    Result.OutsideTerms =
+        Text.violations(hullOf(Terms.params()), In.Inside.intersect(TermBox));
+
+    const auto [Before, After] = aroundUpdate(Own);
+    const Leaf &Does = P.leafOf(Update);
+    const Reference &Cell = Does.References[Does.Updates->References.front()];
+    Result.Before = inOrder(Before, In);
+    Result.After = inOrder(After, In);
+    Result.HeldEarly = heldEarly(Before, Cell, In);
+    PieceList Holders = {Update};
+    if (!Result.HeldEarly.empty()) {
+      copy_if(Before, std::back_inserter(Holders), [&](const Piece &Part) {
+        return cellsOf(Cell.Storage, Part, In).has_value();
+      });
+    }
+    Result.IsHeld = Text.test(placesOf(Holders, In), In.Inside);
+    PieceList Early = Before;
+    Early.push_back(Update);
+    return {std::move(Result), In.Condition, registersOf(In, Early, Cell.Storage)};
+  }
+
+  Step step(const Node &Own, const isl::set &Context) {
+    switch (Own.Kind) {
+    case Node::Map:
+      return map(Own, Context);
+    case Node::Reduce:
+      return reduce(Own, Context);
+    case Node::BothWays:
+      return bothWays(Own, Context);
+    case Node::Contract:
+      return contract(Own, Context);
+    case Node::Repeat: {
+      RepeatStep Repeat{*Own.Along, steps(Own.Children, Own.Inside)};
+      Repeat.Body.push_back({BarrierStep{}});
+      return {std::move(Repeat)};
+    }
+    case Node::Tiles:
+      return {TilesStep{Own.Along, Own.Last, steps(Own.Children, Own.Inside)}};
+    case Node::Ready:
+      for (const auto [Index, Temporary] : enumerate(P.Storage.Temporaries))
+        for (const Piece &Part : Own.Pieces)
+          if (!is_contained(Own.Made->Registers, Index) &&
+              any_of(P.leafOf(Part).References,
+                     [Storage = Temporary.Storage](const Reference &R) {
+                       return R.Storage == Storage;
+                     }))
+            Into.Temporaries[Index].InMemory = true;
+      return *Own.Made;
+    }
+    llvm_unreachable("every kind of node is lowered");
+  }
+
+  Problem &P;
+  Formulas &Text;
+  Schedule &Into;
+};
+
+} // namespace
+
+Steps lower(Problem &P, ArrayRef<Node> All, const isl::set &Context, Schedule &Into) {
+  return Lowerer(P, Into).steps(All, Context);
+}
+
+} // namespace pemap

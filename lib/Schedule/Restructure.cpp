@@ -1,0 +1,207 @@
+// Tries the expansions in turn, and keeps the best schedule if it does something
+// that ordinary nests do not.
+#include "Scheduler.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace pemap {
+namespace {
+
+/// With fewer rows or columns, most of a contraction's tile would be padding.
+constexpr int FewCells = 12;
+
+struct Attempt {
+  Attempt(Expansion Expanded, Formulas &Text)
+      : Storage(std::move(Expanded)),
+        P{Storage, Storage.Model, DependenceGraph(Storage.Model), Text} {
+    PieceList Pieces;
+    for (const auto [Index, Own] : enumerate(P.Model.Leaves))
+      Pieces.push_back({static_cast<unsigned>(Index),
+                        Own.Domain.intersect_params(P.Model.Inputs)});
+    Tree = schedule(P, Pieces, {P.Model.Inputs});
+  }
+
+  Expansion Storage;
+  Problem P;
+  Nodes Tree;
+};
+
+std::unique_ptr<Attempt> bestAttempt(const Scop &Model, Formulas &Text) {
+  auto Best = std::make_unique<Attempt>(*expand(Model, {}), Text);
+  const bool HasPrivateScalars =
+      any_of(Best->Storage.Temporaries,
+             [](const Expansion::Own &Own) { return Own.Cells.tuple_dim() > 0; });
+  const auto Try = [&](const ExpansionRules &Rules, bool WinsTies) {
+    std::optional<Expansion> Storage =
+        spanOf(Best->Tree) > 0 ? expand(Model, Rules) : std::nullopt;
+    if (!Storage)
+      return;
+    auto Own = std::make_unique<Attempt>(std::move(*Storage), Text);
+    if (spanOf(Own->Tree) < spanOf(Best->Tree) + (WinsTies ? 1 : 0))
+      Best = std::move(Own);
+  };
+  // A copy for each step of a time loop would only take memory.
+  const bool HasRepeat = any_of(
+      Best->Tree, [](const Node &Own) { return Own.Kind != Node::Map && Own.Span > 0; });
+  if (HasPrivateScalars && HasRepeat)
+    Try({.SharedDepth = 1}, true);
+  Try({.Arrays = true}, false);
+  Try({.Snapshots = true}, false);
+  return Best;
+}
+
+/// Whether one thread would be left with a long loop, while the others wait.
+bool hasSerialPart(const Problem &P, ArrayRef<Node> All) {
+  return any_of(All, [&](const Node &Own) {
+    if (Own.Kind != Node::Map)
+      return Own.Kind == Node::Repeat && hasSerialPart(P, Own.Children);
+    return any_of(Own.Pieces, [&](const Piece &Part) {
+      return (Own.Span > 0 || P.leafOf(Part).HasLongLoop) &&
+             none_of(Part.Axes, [&](unsigned Dimension) {
+               return extentOf(Part, Dimension) >= Extent::Block;
+             });
+    });
+  });
+}
+
+std::optional<decltype(Schedule::Use)> useOf(const Attempt &Own, const Nest *Plain) {
+  const auto Has = [&](auto Test) { return anyNode(Own.Tree, Test); };
+  if (hasSerialPart(Own.P, Own.Tree))
+    return std::nullopt;
+  if (Has([](const Node &N) { return N.Kind == Node::Ready; }))
+    return Schedule::Anywhere;
+  // The threads of an ordinary nest already have work enough for long sums.
+  const size_t Loops = Plain ? Plain->Loops.size() : 0;
+  const bool HasSkeleton = Has([&](const Node &N) {
+    return N.Kind == Node::Contract ||
+           (N.Kind == Node::Reduce &&
+            (Loops < 2 || N.Pieces.front().Axes.size() > Loops));
+  });
+  if (Plain) {
+    if (spanOf(Own.Tree) > 0 || Plain->Skew)
+      return std::nullopt;
+    if (HasSkeleton)
+      return Schedule::Anywhere;
+    return Has([&](const Node &N) { return N.Pieces.front().Axes.size() > Loops; })
+               ? std::optional(Schedule::OnlyOnGpu)
+               : std::nullopt;
+  }
+  const auto HasOrder = [&](auto Order) {
+    return Has([&](const Node &N) { return N.Kind == Node::Repeat && N.Order == Order; });
+  };
+  if (HasSkeleton || HasOrder(Node::Peeled) || HasOrder(Node::Blocked))
+    return Schedule::Anywhere;
+  if (HasOrder(Node::Skewed) || HasOrder(Node::Moved))
+    return Schedule::OnlyOnGpu;
+  if (HasOrder(Node::AsWritten))
+    return Schedule::OnlySavesLaunches;
+  // A CPU thread would walk across the rows.
+  return spanOf(Own.Tree) > 0 ? Schedule::OnlyOnGpu : Schedule::Anywhere;
+}
+
+std::vector<std::string> remarksOn(const Attempt &Own, const Schedule &Made) {
+  std::vector<std::string> All;
+  const auto Say = [&](const std::string &Text) {
+    if (!is_contained(All, Text))
+      All.push_back(Text);
+  };
+  anyNode(Own.Tree, [&](const Node &N) {
+    const Leaf &First = Own.P.leafOf(N.Pieces.front());
+    const auto Cell = [&] {
+      return "'" + sourceText(First.Updates->Spellings.front(), Own.P.Model.Context.AST) + "'";
+    };
+    constexpr std::array Orders = {
+        "its steps run in one kernel", "its loops are interchanged",
+        "it runs as a wavefront", "the pivot's row and column are split off",
+        "it runs in blocks"};
+    if (N.Kind == Node::Contract)
+      Say(Cell() + " is a contraction");
+    else if (N.Kind == Node::Reduce)
+      Say("threads share the terms of " + Cell());
+    else if (N.Kind == Node::BothWays)
+      Say("two sums share one pass");
+    else if (N.Kind == Node::Repeat && is_contained(map_range(Own.Tree, [](const Node &Top) { return &Top; }), &N))
+      Say(Orders[N.Order]);
+    else if (N.Kind == Node::Ready)
+      Say(N.Remark);
+    return false;
+  });
+  for (const Temporary &Copy : Made.Temporaries)
+    if (Copy.InMemory && Copy.Count != "1")
+      Say("'" + Copy.Name + "' gets a temporary array");
+  return All;
+}
+
+void addGuards(const Attempt &Own, const Schedule &Made, const Nest *Plain, Nest &Into) {
+  const Scop &Model = Own.P.Model;
+  const isl::val Limit(Model.Inputs.ctx(), Own.P.Text.limit());
+  isl::set TooLarge = isl::set::empty(Model.Inputs.space());
+  for (const Leaf &Part : Model.Leaves) {
+    const isl::set Domain = Part.Domain.intersect_params(Model.Inputs);
+    const isl::multi_val Limits = isl::multi_val::zero(Domain.space()).add(Limit);
+    TooLarge = TooLarge.unite(
+        Domain.subtract(Domain.lower_bound(Limits.neg()).upper_bound(Limits)).params());
+  }
+  isl::set Good = TooLarge.complement();
+  for (int Index = 0; Index < isl_set_dim(Good.get(), isl_dim_param); ++Index) {
+    const isl::pw_aff Value = Good.space().param_aff_on_domain(
+        isl::manage(isl_set_get_dim_id(Good.get(), isl_dim_param, Index)));
+    const isl::pw_aff Bound = Good.space().zero_aff_on_domain().add_constant(Limit);
+    Good = Good.intersect(Value.le_set(Bound)).intersect(Value.ge_set(Bound.neg()));
+  }
+  Good = Good.gist(Model.Inputs).coalesce();
+  if (!Model.Inputs.is_subset(Good))
+    Into.Guards.push_back(formulaOf(isl::manage(isl_ast_build_expr_from_set(
+        isl::ast_build::from_context(isl::set::universe(Good.space())).get(),
+        Good.copy()))));
+
+  for (const Step &Top : Made.Body)
+    if (const auto *Contract = std::get_if<ContractStep>(&Top.What); Contract && Plain)
+      for (const Axes &Group : {Contract->Rows, Contract->Columns}) {
+        SmallVector<Formula> Lengths;
+        for (const Axis &A : Group)
+          Lengths.push_back("pemap::tripsOf(" + A.First + ", " + A.Last + ")");
+        Into.Guards.push_back(join(Lengths, " * ") + " >= " + itostr(FewCells));
+      }
+}
+
+/// A variable need not be passed if the schedule never saves its value.
+void keepNeededScalars(const Schedule &Made, Nest &Into) {
+  for (Capture &C : Into.Captures)
+    if (any_of(Into.Scalars,
+               [&](const Scalar &S) { return S.Variable == C.Variable; }) &&
+        none_of(Made.Actions, [&](const Action &Does) {
+          return Does.Kind == Action::Saves && Does.Redirects[0].Scalar == C.Variable;
+        }))
+      C.Mode = Capture::Private;
+}
+
+} // namespace
+
+std::optional<Nest> restructure(const AnalysisContext &Context,
+                                const clang::Stmt &Loop,
+                                const clang::FunctionDecl &Owner,
+                                const Nest *Plain) {
+  return analyzeScop(Context, Loop, Owner, [&](const Scop &Model, Nest &Into) {
+    Formulas Text;
+    const std::unique_ptr<Attempt> Best = bestAttempt(Model, Text);
+    const auto Use = useOf(*Best, Plain);
+    if (!Use)
+      return false;
+    auto Made = std::make_shared<Schedule>();
+    Made->Use = *Use;
+    Made->Definitions = Model.Definitions;
+    addTemporaries(Best->Storage, Text, *Made);
+    Made->Body = lower(Best->P, Best->Tree, Model.Inputs, *Made);
+    Made->Coordinates = Text.Coordinates;
+    Made->Remarks = remarksOn(*Best, *Made);
+    addGuards(*Best, *Made, Plain, Into);
+    keepNeededScalars(*Made, Into);
+    Into.Steps = std::move(Made);
+    return true;
+  });
+}
+
+} // namespace pemap

@@ -1,0 +1,51 @@
+// The stages that order an expanded scop, from the first to the last.
+#ifndef PEMAP_LIB_SCHEDULE_SCHEDULER_H
+#define PEMAP_LIB_SCHEDULE_SCHEDULER_H
+
+#include "Pieces.h"
+
+namespace pemap {
+
+/// Where some pieces are being scheduled.
+struct Surroundings {
+  /// The values of the inputs and of the enclosing coordinates.
+  isl::set Context;
+  enum {
+    Whole,
+    /// Among the steps of one block of a recurrence.
+    InBlock,
+    InTile,
+  } Within = Whole;
+};
+
+// In Scheduler.cpp.
+
+/// Splits \p Pieces into components, gives each a node, and fuses those.
+Nodes schedule(Problem &P, const PieceList &Pieces, const Surroundings &Where);
+unsigned spanOf(llvm::ArrayRef<Node> All);
+
+// In Sequences.cpp.
+
+/// The best loop whose iterations run \p Component in order, if there is one.
+std::optional<Node> findSequence(Problem &P, const PieceList &Component,
+                                 const Surroundings &Where);
+
+// In Contraction.cpp.
+
+/// For an update that depends only on earlier updates of its own element.
+std::optional<ContractionForm> findContraction(Problem &P, const Piece &Update);
+
+// In Fusion.cpp.
+
+/// Joins maps to the steps that they feed or follow, and sets the levels.
+Nodes fuse(Problem &P, Nodes All);
+
+// In Lowering.cpp.
+
+/// Marks the temporaries of \p Into that need memory.
+Steps lower(Problem &P, llvm::ArrayRef<Node> All, const isl::set &Context,
+            Schedule &Into);
+
+} // namespace pemap
+
+#endif // PEMAP_LIB_SCHEDULE_SCHEDULER_H
