@@ -44,8 +44,8 @@ void Outline::markAnchors(const clang::Stmt &S, CloneMap &Clones) {
 void Outline::keepAssignedValues() {
   for (Instruction &I : instructions(*Function))
     if (auto *Store = dyn_cast<StoreInst>(&I);
-        Store && isa<AllocaInst, Argument, GlobalVariable>(
-                     Store->getPointerOperand()))
+        Store &&
+        isa<AllocaInst, Argument, GlobalVariable>(Store->getPointerOperand()))
       if (Value *Stored = Store->getValueOperand();
           !Stored->getType()->isPointerTy() && !isa<Constant>(Stored))
         probeBefore(I, Stored);

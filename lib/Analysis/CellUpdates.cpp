@@ -29,6 +29,18 @@ SmallVector<const Expr *> choicesOf(const Expr &Target, const LeafText &Text,
   return Found;
 }
 
+/// Whether \p E can only be evaluated in its place in \p Text.
+bool usesOwnVariable(const Expr &E, const LeafText &Text) {
+  return contains(&E, [&](const Stmt *S) {
+    const VarDecl *Named = variableNamedBy(S);
+    return Named && (llvm::is_contained(Text.Locals, Named) ||
+                     llvm::any_of(Text.Items, [&](const Item &Own) {
+                       return Own.Declared == Named ||
+                              llvm::is_contained(declaredIn(Own.code()), Named);
+                     }));
+  });
+}
+
 /// The statement of \p Text that has all of \p Spellings, if it is an update.
 std::optional<Update> soleUpdate(const LeafText &Text,
                                  ArrayRef<const Expr *> Spellings,
@@ -64,10 +76,11 @@ bool isSameExpression(const Expr &A, const Expr &B, const ASTContext &Context) {
 }
 
 void findCellUpdate(Leaf &Own, const AnalysisContext &Context) {
-  const auto Write = llvm::find_if(
-      Own.References, [](const Reference &R) { return R.Writes; });
+  const auto Write = llvm::find_if(Own.References,
+                                   [](const Reference &R) { return R.Writes; });
   if (Write == Own.References.end() || Write->Spellings.empty() ||
-      Write->Subscripts.is_null())
+      Write->Subscripts.is_null() ||
+      usesOwnVariable(*Write->Spellings.front(), Own.Text))
     return;
   CellUpdate New;
   size_t Unspelled = 0;
@@ -87,8 +100,7 @@ void findCellUpdate(Leaf &Own, const AnalysisContext &Context) {
     IsRead = IsRead || !R.Writes;
     IsSure = IsSure || (R.Always && R.Writes);
   }
-  const auto Choices =
-      choicesOf(*New.Spellings.front(), Own.Text, Context.AST);
+  const auto Choices = choicesOf(*New.Spellings.front(), Own.Text, Context.AST);
   if (Unspelled == Choices.size())
     unite(New.Spellings, std::vector(Choices.begin(), Choices.end()));
   const QualType Type = New.Spellings.front()->getType();

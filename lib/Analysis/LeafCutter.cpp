@@ -1,6 +1,5 @@
 #include "LeafCutter.h"
 
-
 #include "Updates.h"
 #include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Survey.h"
@@ -76,7 +75,7 @@ FirstUse firstUse(const Stmt *S, const VarDecl &Variable) {
   if (const auto *Block = dyn_cast<CompoundStmt>(S)) {
     FirstUse Use = FirstUse::None;
     for (const Stmt *Inner : Block->body())
-            Use = followedBy(Use, [&] { return Of(Inner); });
+      Use = followedBy(Use, [&] { return Of(Inner); });
     return jumpsOut(S).empty() ? Use : perhaps(Use);
   }
   if (const auto *For = dyn_cast<ForStmt>(S))
@@ -150,7 +149,7 @@ private:
         const LeafText Around = Place;
         ++Place.Position.back();
         EndRun();
-                if (!enter(*Inner, Around))
+        if (!enter(*Inner, Around))
           return false;
         continue;
       }
@@ -160,7 +159,7 @@ private:
         ++Place.Position.back();
         continue;
       }
-            for (const Decl *D : Declaration->decls()) {
+      for (const Decl *D : Declaration->decls()) {
         const auto *Variable = dyn_cast<VarDecl>(D);
         if (!Variable || Variable->hasExternalStorage() ||
             isa<DecompositionDecl>(Variable))
@@ -174,7 +173,7 @@ private:
     return true;
   }
 
-static bool counts(const LeafText &Run, const VarDecl &Variable) {
+  static bool counts(const LeafText &Run, const VarDecl &Variable) {
     return llvm::any_of(Run.Loops, [&](const CountingLoop &Own) {
       return Own.Counter == &Variable;
     });
@@ -224,11 +223,11 @@ static bool counts(const LeafText &Run, const VarDecl &Variable) {
           Variable->getType()->isLValueReferenceType()) ||
         Variable->getType()->isVariablyModifiedType() ||
         !isRepeatable(*Value, Run) || Rules.TouchesChangingMemory(Own) ||
-        !isOnlyRead(&Source.Statement, *Variable,
-                    Own.Statement
-                        ? assignedBy(cast<Expr>(Own.Statement)
-                                         ->IgnoreParenImpCasts())
-                        : nullptr))
+        !isOnlyRead(
+            &Source.Statement, *Variable,
+            Own.Statement
+                ? assignedBy(cast<Expr>(Own.Statement)->IgnoreParenImpCasts())
+                : nullptr))
       return;
     for (const LeafText &Other : Runs)
       for (const auto [Position, User] : llvm::enumerate(Other.Items))
@@ -314,8 +313,8 @@ static bool counts(const LeafText &Run, const VarDecl &Variable) {
       }
     }
     // A pointer to it could carry its value from run to run.
-    if (IsLocal && (IsPlain || (Users <= 1 && isDeclaredInRun(Variable)) ||
-                    Users == 0)) {
+    if (IsLocal &&
+        (IsPlain || (Users <= 1 && isDeclaredInRun(Variable)) || Users == 0)) {
       Local.insert(&Variable);
       return true;
     }
@@ -409,7 +408,7 @@ int64_t stepOf(const Expr &Increment, const VarDecl &Counter) {
 
 const VarDecl *variableNamedBy(const Stmt *S) {
   const auto *Name = dyn_cast<DeclRefExpr>(S);
-    const auto *Own = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
+  const auto *Own = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
   return Own ? Own->getCanonicalDecl() : nullptr;
 }
 
@@ -439,8 +438,8 @@ std::optional<CountingLoop> asCountingLoop(const Stmt &S, Surveyor &Surveys) {
       !llvm::all_of(jumpsOut(For->getBody()), llvm::IsaPred<ContinueStmt>))
     return std::nullopt;
   const int64_t Step = stepOf(*For->getInc(), *Counter);
-    if (Step == 0 || !isOnlyRead(For->getBody(), *Counter))
-return std::nullopt;
+  if (Step == 0 || !isOnlyRead(For->getBody(), *Counter))
+    return std::nullopt;
   return CountingLoop{For, Counter, Step < 0};
 }
 

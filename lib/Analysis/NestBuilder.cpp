@@ -43,7 +43,7 @@ public:
     Candidate Whole{Start, Needs};
     planSerialScalars(M, Whole.Result);
     if (auto Why = Memory->checkHoisted(Whole.Needs))
-            return *Why;
+      return *Why;
     if (Refine && !Refine(M, Accesses, Whole.Result, Unneeded))
       return Refusal{};
     return finish(std::move(Whole), {M.Table.everything(), std::nullopt});
@@ -308,7 +308,7 @@ private:
   /// What holds for the loops taken so far, whichever is the innermost.
   Nest Start = {};
   Guards Needs;
-    std::vector<bool> IsShort;
+  std::vector<bool> IsShort;
   AccessSet Unneeded;
 };
 
@@ -317,6 +317,8 @@ private:
 Verdict buildParallel(Outline &Source) {
   return NestBuilder(Source).parallel();
 }
-Verdict buildSerial(Outline &Source, Refinement Refine) { return NestBuilder(Source).serial(Refine); }
+Verdict buildSerial(Outline &Source, Refinement Refine) {
+  return NestBuilder(Source).serial(Refine);
+}
 
 } // namespace pemap

@@ -467,12 +467,11 @@ void Outline::mergeSubexpressions(bool KeepsLoads) {
     for (Instruction &I : instructions(*Function))
       if (auto *Store = dyn_cast<StoreInst>(&I);
           Store && !isLocal(Store->getPointerOperand()))
-                Store->setVolatile(Volatile);
+        Store->setVolatile(Volatile);
       else if (auto *Load = dyn_cast<LoadInst>(&I);
                Load && KeepsLoads && !isFixed(Load) &&
                !isLocal(Load->getPointerOperand()))
         Load->setVolatile(Volatile);
-
   };
   for (Instruction &I : instructions(*Function))
     if (auto *Load = dyn_cast<LoadInst>(&I);
@@ -497,7 +496,7 @@ std::optional<Refusal> Outline::build(Mode How) {
     CloneMap Clones;
     if (auto Why = cloneBlocks(Clones))
       return Why;
-        if (How == Mode::Exact) {
+    if (How == Mode::Exact) {
       markAnchors(Statement, Clones);
       keepAssignedValues();
     } else if (How != Mode::Serial) {
@@ -525,7 +524,7 @@ std::optional<Refusal> Outline::build(Mode How) {
     probeSlots();
   }
   optimize("sroa");
-    mergeSubexpressions(/*KeepsLoads=*/How == Mode::Exact);
+  mergeSubexpressions(/*KeepsLoads=*/How == Mode::Exact);
   separateEntry();
   optimize("loop-simplify,lcssa");
   hoistFixedValues();

@@ -55,7 +55,7 @@ public:
     Serial,
     Loop,
     /// Also turns scalars that are assigned at a fixed address into slots.
-        LoopWithPlaces,
+    LoopWithPlaces,
     /// Keeps every access of the text, and shows its statement and counters.
     Exact,
 
@@ -80,11 +80,12 @@ public:
     return Analyses.getResult<Analysis>(*Function);
   }
 
-    // These need Mode::Exact, and are in Anchors.cpp.
+  // These need Mode::Exact, and are in Anchors.cpp.
 
   /// The innermost statement around \p I of those directly in a counting loop.
   const clang::Stmt *anchorOf(const llvm::Instruction &I) const;
-  /// The loop of \p Counting, and its counter in the header; null if it is gone.
+  /// The loop of \p Counting, and its counter in the header; null if it is
+  /// gone.
   std::pair<const llvm::Loop *, const llvm::Value *>
   counterOf(const clang::Stmt &Counting);
 
@@ -117,12 +118,12 @@ private:
   void addSlot(Slot New, llvm::Value *Storage);
   void probeSlots();
   void keepAlive(llvm::Value *V);
-    void mergeSubexpressions(bool KeepsLoads);
+  void mergeSubexpressions(bool KeepsLoads);
   void readProbes();
   void findInductions();
   void optimize(llvm::StringRef Pipeline);
 
-    // In Anchors.cpp.
+  // In Anchors.cpp.
   void markAnchors(const clang::Stmt &S, CloneMap &Clones);
   void keepAssignedValues();
   llvm::CallInst *probeBefore(llvm::Instruction &Next, llvm::Value *Shown);
@@ -137,7 +138,7 @@ private:
   llvm::ValueMap<const llvm::Value *, bool> Hoisted;
   /// The call that marks each header of the spine.
   std::vector<llvm::WeakVH> Headers;
-    /// What the columns of the debug locations number; zero is nothing.
+  /// What the columns of the debug locations number; zero is nothing.
   std::vector<const clang::Stmt *> Anchors = {nullptr};
   /// The call that shows the counter of each counting loop.
   std::map<const clang::Stmt *, llvm::WeakVH> Counters;

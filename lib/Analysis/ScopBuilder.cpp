@@ -1,5 +1,5 @@
-// Joins the leaves of the text to the loops and accesses of the IR, and restates
-// those in the values of the user's counters.
+// Joins the leaves of the text to the loops and accesses of the IR, and
+// restates those in the values of the user's counters.
 #include "ScopBuilder.h"
 
 #include "Cost.h"
@@ -157,9 +157,8 @@ private:
                     return isa<clang::DeclStmt>(S) &&
                            is_contained(declaredIn(S), Own.Declared);
                   }) &&
-           contains(Own.code(), [](const clang::Stmt *S) {
-             return asCall(S).has_value();
-           });
+           contains(Own.code(),
+                    [](const clang::Stmt *S) { return asCall(S).has_value(); });
   }
 
   static bool isSpelled(const Access &A) {
@@ -184,14 +183,15 @@ private:
                      valuesOf(Text), "S" + utostr(Result.Leaves.size()))),
              {},
              {}};
-    const isl::multi_aff Own = New.Domain.space().identity_multi_aff_on_domain();
+    const isl::multi_aff Own =
+        New.Domain.space().identity_multi_aff_on_domain();
     const isl::aff Zero = New.Domain.space().zero_aff_on_domain();
     New.Time = Zero;
     for (const auto [Depth, Loop] : enumerate(Text.Loops)) {
       const isl::aff Counter = Own.at(static_cast<int>(Depth));
-      New.Time = New.Time.flat_range_product(Loop.Descends ? Counter.neg()
-                                                           : Counter)
-                     .flat_range_product(Zero.add_constant(Text.Position[Depth]));
+      New.Time =
+          New.Time.flat_range_product(Loop.Descends ? Counter.neg() : Counter)
+              .flat_range_product(Zero.add_constant(Text.Position[Depth]));
     }
     for (const LeafText &Other : All)
       while (New.Time.size() < 2 * Other.Loops.size() + 1)
@@ -239,10 +239,10 @@ private:
         return L.Value.size() == 1 || U.Made->Points.is_subset(Own.When);
       });
       if (Case != L.Value.end())
-        Offset = Offset.substitute(
-            L.Counter, (Polynomial::symbol(Values[Depth]) -
-                        Case->Value.substitute(L.Counter, 0)) *
-                           (Text.Loops[Depth].Descends ? -1 : 1));
+        Offset = Offset.substitute(L.Counter,
+                                   (Polynomial::symbol(Values[Depth]) -
+                                    Case->Value.substitute(L.Counter, 0)) *
+                                       (Text.Loops[Depth].Descends ? -1 : 1));
     }
     return Offset;
   }
@@ -277,14 +277,15 @@ private:
     return New;
   }
 
-  /// The subscripts of each use, through all tables; none where they are unknown.
+  /// The subscripts of each use, through all tables; none where they are
+  /// unknown.
   using Shape = std::vector<std::vector<Position>>;
   std::optional<Shape> shapeOf(ArrayRef<Use> Uses,
                                std::vector<unsigned> &Ranks) {
     Shape Levels(Uses.front().Made->subscripts().size());
     for (auto [Level, All] : enumerate(Levels)) {
-      const auto BytesOf = [&, IsRow = Level + 1 == Levels.size()](
-                               const Use &U) -> int64_t {
+      const auto BytesOf = [&, IsRow = Level + 1 ==
+                                       Levels.size()](const Use &U) -> int64_t {
         return IsRow ? U.Made->Bytes : static_cast<int64_t>(sizeof(void *));
       };
       Integer Unit(0);
@@ -332,9 +333,10 @@ private:
         const int64_t Length = Axis + 1 == Rank ? At.Length : 1;
         Function = Function.intersect(Table.between(
             Low, Polynomial::symbol(Cell.back()), Low + (Length - 1)));
-        IsFunction = IsFunction && Length == 1 && !Low.mentions([&](SymbolId Id) {
-          return Table.varies(Id) && !is_contained(Counters, Id);
-        });
+        IsFunction =
+            IsFunction && Length == 1 && !Low.mentions([&](SymbolId Id) {
+              return Table.varies(Id) && !is_contained(Counters, Id);
+            });
       }
     }
     const auto AsMap = [&](const Set &Points) {
@@ -422,23 +424,23 @@ private:
       const isl::multi_aff Cell = Own.Domain.space()
                                       .add_named_tuple("A" + utostr(Index), 0)
                                       .zero_multi_aff();
-      Reference New{
-          Index,
-          false,
-          true,
-          Cell.as_map().intersect_domain(Own.Domain),
-          Cell,
-          {},
-          std::vector(Own.Text.Loops.size(), Stride::None),
-          Result.Context.AST.getTypeSizeInChars(Variable.getType())
-              .getQuantity()};
+      Reference New{Index,
+                    false,
+                    true,
+                    Cell.as_map().intersect_domain(Own.Domain),
+                    Cell,
+                    {},
+                    std::vector(Own.Text.Loops.size(), Stride::None),
+                    Result.Context.AST.getTypeSizeInChars(Variable.getType())
+                        .getQuantity()};
       bool Assigns = Use != FirstUse::MayRead;
       for (const Item &Part : Own.Text.Items) {
         Assigns = Assigns || Part.Declared == &Variable;
         walk(Part.code(), [&](const clang::Stmt *S) {
           const clang::Expr *Target = assignedBy(S);
-          Assigns = Assigns || (Target && variableNamedBy(
-                                              Target->IgnoreParens()) == &Variable);
+          Assigns =
+              Assigns ||
+              (Target && variableNamedBy(Target->IgnoreParens()) == &Variable);
           if (variableNamedBy(S) == &Variable)
             New.Spellings.push_back(cast<clang::Expr>(S));
           return true;
@@ -464,12 +466,11 @@ private:
           return false;
         isl::set Left = Read.Cells.domain().intersect_params(Result.Inputs);
         for (const auto &[Writer, Write] : Writes)
-          Left = Left.subtract(
-              Read.Cells.apply_range(Write->Cells.reverse())
-                  .intersect(isl::manage(isl_map_lex_gt_map(
-                      Own.Time.as_map().release(),
-                      Writer->Time.as_map().release())))
-                  .domain());
+          Left = Left.subtract(Read.Cells.apply_range(Write->Cells.reverse())
+                                   .intersect(isl::manage(isl_map_lex_gt_map(
+                                       Own.Time.as_map().release(),
+                                       Writer->Time.as_map().release())))
+                                   .domain());
         if (!Left.is_empty())
           return false;
       }

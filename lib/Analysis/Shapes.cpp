@@ -49,7 +49,7 @@ std::vector<Polynomial> stridesOf(ArrayRef<Position *> All,
           Factors.insert(abs(Factor));
   sort(Strides, [](const Polynomial &A, const Polynomial &B) {
     return std::pair(A.terms().begin()->first.size(), A.str()) >
- std::pair(B.terms().begin()->first.size(), B.str());
+           std::pair(B.terms().begin()->first.size(), B.str());
   });
   const auto Symbolic = static_cast<ptrdiff_t>(Strides.size());
   Integer Largest(1);
@@ -83,12 +83,13 @@ std::optional<Polynomial> reachOf(ArrayRef<Position *> All, size_t Index,
   for (const Position *Own : All) {
     const Polynomial &Low = Own->Subscripts[Index];
     Values = Values.unite(Table.forget(
-        Own->Points.intersect(Table.between(
-            Low, Polynomial::symbol(Value),
-            IsLast ? Low + (Own->Length - 1) : Low)),
+        Own->Points.intersect(
+            Table.between(Low, Polynomial::symbol(Value),
+                          IsLast ? Low + (Own->Length - 1) : Low)),
         [&](SymbolId Id) { return Id != Value && Table.varies(Id); }));
   }
-  const Set Hull = isl::manage(isl_set_remove_divs(Values.release())).coalesce();
+  const Set Hull =
+      isl::manage(isl_set_remove_divs(Values.release())).coalesce();
   const std::optional<Range> Span =
       Table.range(Polynomial::symbol(Value), Hull, Table.inputsOf(Hull));
   return Span ? std::optional(Span->High - Span->Low) : std::nullopt;

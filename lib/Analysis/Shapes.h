@@ -16,9 +16,9 @@ struct Position {
   std::vector<Polynomial> Subscripts = {};
 };
 
-/// Finds one shape for all the accesses of an array, and turns a[i * n + j] into
-/// a[i][j]. Under \p Needs, different subscripts mean different elements. Gives
-/// the rank, or nothing if there is no such shape.
+/// Finds one shape for all the accesses of an array, and turns a[i * n + j]
+/// into a[i][j]. Under \p Needs, different subscripts mean different elements.
+/// Gives the rank, or nothing if there is no such shape.
 std::optional<unsigned> findShape(llvm::MutableArrayRef<Position> All,
                                   Symbols &Table, Guards &Needs);
 

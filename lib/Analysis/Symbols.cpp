@@ -40,7 +40,7 @@ Integer integerOf(const isl::val &Value) {
 enum Binding { Choice, Or, And, Comparison, Sum, Product, Primary };
 
 Formula formulaOf(const isl::ast_expr &E, Binding Context,
- const FormulaWords &Words) {
+                  const FormulaWords &Words) {
   if (E.isa<isl::ast_expr_id>())
     return E.as<isl::ast_expr_id>().id().name();
   if (E.isa<isl::ast_expr_int>())
@@ -373,8 +373,8 @@ Polynomial Symbols::polynomial(isl::pw_aff Function, const Set &Given) {
     });
   if (Affine)
     return *Affine;
-  return Polynomial::symbol(computed(
-      formulaOf(builderFor(Function.space()).expr_from(Function))));
+  return Polynomial::symbol(
+      computed(formulaOf(builderFor(Function.space()).expr_from(Function))));
 }
 
 std::optional<Range> Symbols::range(const Polynomial &P, const Set &Domain,

@@ -99,7 +99,7 @@ public:
 
   std::vector<SymbolId> symbolsOf(const Set &S) const;
   Set forget(const Set &S, llvm::function_ref<bool(SymbolId)> Which) const;
-    /// What turns \p Ids into the dimensions of a tuple.
+  /// What turns \p Ids into the dimensions of a tuple.
   isl::multi_id tupleOf(llvm::ArrayRef<SymbolId> Ids,
                         const std::string &Name) const;
   /// The inputs for which \p S has a point.

@@ -26,8 +26,8 @@ struct Generated {
 };
 
 /// Each skeleton has a header of its own, which nvcc reads only if it is used.
-std::string includesFor(ArrayRef<const PlannedNest *> Nests) {
-  std::set<StringRef> Headers = {"generated"};
+std::string includesFor(ArrayRef<const PlannedNest *> Nests,
+                        std::set<std::string> Headers) {
   for (const PlannedNest *Own : Nests)
     for (const auto &[IsUsed, Header] :
          {std::pair(Own->Facts.Lanes.has_value(), "lanes"),
@@ -37,8 +37,8 @@ std::string includesFor(ArrayRef<const PlannedNest *> Nests) {
       if (IsUsed)
         Headers.insert(Header);
   std::string Text;
-  for (const StringRef Header : Headers)
-    Text += "#include <pemap/" + Header.str() + ".h>\n";
+  for (const std::string &Header : Headers)
+    Text += "#include <pemap/" + Header + ".h>\n";
   return Text;
 }
 
@@ -58,6 +58,8 @@ Generated generate(const Plan &Planned, const AnalysisContext &Context) {
     if (!Own->FootprintOnly)
       Callees.insert_range(SurveysOf(*Own).of(*Own->Facts.Statement).Callees);
   std::string Functions;
+  std::set<std::string> Headers = {"generated"};
+
   for (const FunctionDecl *Callee : Callees)
     Functions += printFunction(*Callee, Defs, Context.Surveys);
 
@@ -69,23 +71,28 @@ Generated generate(const Plan &Planned, const AnalysisContext &Context) {
     const std::string Stem = Defs.Identifiers.global(
         (Own->Owner->getIdentifier() ? Own->Owner->getName().str()
                                      : "operator") +
-        "_" + Line);
+        "_" + Line + (Own->Facts.Steps ? "_schedule" : ""));
     NestNames Names{Stem, Defs.Identifiers.global(Stem + "_kernel"),
                     Defs.Identifiers.global(Stem + "_results"),
                     Defs.Identifiers.global(Stem + "_running"),
                     "pemap_" + Stem};
     const auto SkipSlot = static_cast<unsigned>(Position % SkipSlots);
-    Functions +=
-        llvm::formatv("{0}\n// The {1} at line {2}.\n", OwnLines,
-                      Own->Facts.Loops.empty() ? "statement" : "loop", Line);
+    Functions += llvm::formatv("{0}\n// The {1} at line {2}.\n", OwnLines,
+                               Own->Facts.Steps           ? "restructured loop"
+                               : Own->Facts.Loops.empty() ? "statement"
+                                                          : "loop",
+                               Line);
     if (Own->FootprintOnly)
       Names.Results.clear();
+    else if (Own->Facts.Steps)
+      Functions += emitSchedule(Own->Facts, Names, Defs, Context.Surveys);
     else
       Functions += emitKernel(*Own, Names, Defs, SurveysOf(*Own));
     Functions += emitLauncher(*Own, Names, SkipSlot, Defs);
+    Headers.merge(Names.Headers);
     Result.Launchers[Own] = {Names.Launcher, SkipSlot};
   }
-  Result.Text = includesFor(Nests) +
+  Result.Text = includesFor(Nests, Headers) +
                 "\nnamespace pemap_generated "
                 "{\nnamespace {\n\n" +
                 Defs.text() + Functions +

@@ -188,7 +188,7 @@ private:
     return Finder + "()";
   }
 
-  void nest(const PlannedNest &Planned) {
+  void nest(const PlannedNest &Planned, const StatementText &Where) {
     const Nest &Facts = Planned.Facts;
     const Launcher &Own = Launchers.at(&Planned);
     std::string Arguments = product(Planned.Repeats);
@@ -230,13 +230,13 @@ private:
     std::string Offer = Planned.InCallee ? "pemap_current && " : "";
     if (Planned.IsUnmarked)
       Offer = "PEMAP_RESIDENT(pemap_current) && ";
-    else if (Planned.InHostLoop)
+    else if (Planned.InHostLoop && !Facts.Steps)
       Offer += formatv("PEMAP_OFFER(pemap_current, {0}) && ", Own.SkipSlot);
     if (Planned.IsAlone)
       Updates += formatv(" {0};", SyncInRegion);
     if (const std::string Test = select(*Planned.Owner); !Test.empty())
       return wrap(
-          Planned.Text,
+          Where,
           formatv("{{ bool {0}_ran = false; if constexpr ({1}) {{ {2}if "
                   "({3}{0}(pemap_current, {4})) {{{5} {0}_ran = true; } } "
                   "if (!{0}_ran) ",
@@ -245,7 +245,7 @@ private:
     NestText Text = {"", Offer, Updates, "else", ""};
     if (Planned.Parts)
       split(*Planned.Parts, Text);
-    wrap(Planned.Text,
+    wrap(Where,
          formatv("{{ {0}{1}if ({2}{3}(pemap_current, {4})) {{{5} } {6} ",
                  Text.Before, Copies, Text.Offer, Own.Name, Arguments,
                  Text.IfRan, Text.Otherwise),
@@ -328,8 +328,19 @@ private:
   }
 
   void statements(const HostCode &Code, StringRef Sync) {
-    for (const PlannedNest &Planned : Code.Nests)
-      nest(Planned);
+    for (const PlannedNest &Planned : Code.Nests) {
+      // Directives go with the innermost text around their statement.
+      const auto IsInside = [&](const auto &Other) {
+        return Other.Text.Range == Planned.Text.Range &&
+               !Other.Text.Pragmas.empty();
+      };
+      StatementText Where = Planned.Text;
+      if (std::any_of(&Planned + 1, Code.Nests.data() + Code.Nests.size(),
+                      IsInside) ||
+          llvm::any_of(Code.Notices, IsInside))
+        Where.Pragmas.clear();
+      nest(Planned, Where);
+    }
     // Of two texts after one declaration, the earlier edit's comes last. A new
     // array's bytes must be forgotten before any of them is watched.
     for (const bool IsWatch : {true, false})

@@ -1,5 +1,7 @@
 #include "Launcher.h"
 
+#include "pemap/Schedule/Schedule.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -28,6 +30,10 @@ void LauncherEmitter::iterations(StringRef Repeats) {
     ByLevel.push_back(Count);
   }
   const std::string Cost = formula(Facts.Cost);
+  if (Facts.Steps)
+    return line(formatv("if (!{0}.schedules(/*cycles=*/{1}, {2}))\nreturn 0;\n",
+                        Runtime, Cost, Repeats));
+
   line(formatv("if (!{0}.iterates({{{1}}, /*cycles=*/{2}, {3}))\nreturn 0;\n",
                Runtime,
                llvm::join(llvm::map_range(
@@ -289,6 +295,31 @@ void LauncherEmitter::run() {
   call(Names.Results.empty() ? "" : Results + ", ", Gpu, Threads + OnTotal);
 }
 
+void LauncherEmitter::runSchedule() {
+  const std::string Launch = Locals.addHelper("launch"),
+                    Team = Locals.addHelper("team"),
+                    Gpu = Locals.addHelper("onGpu"),
+                    Host = Locals.addHelper("onHost");
+  std::string OnHost, OnDevice, Patches, ForHost = "auto &" + Team;
+  for (const Parameter &P : Names.Parameters) {
+    const auto [Here, There] = argument(P, Patches);
+    OnHost += ", " + Here;
+    OnDevice += ", " + There;
+  }
+  if (!Names.Results.empty()) {
+    line(Names.Results + " " + Results + " = {};");
+    OnHost += ", " + Results;
+    ForHost += ", " + Names.Results + " *" + Results;
+  }
+  line(formatv("\nconst auto {0} = [&](const pemap::TeamLaunch &{1}) "
+               "{{\n{2}{1}({3}{4});\n};",
+               Gpu, Launch, Patches, Names.Kernel, OnDevice));
+  line(formatv("const auto {0} = [=]({1}) {{\n{2}({3}{4});\n};", Host, ForHost,
+               Names.Body, Team, OnHost));
+  line(formatv("if (!{0}.runSchedule({1}{2}, {3}))\nreturn 0;", Runtime,
+               Names.Results.empty() ? "" : Results + ", ", Gpu, Host));
+}
+
 void LauncherEmitter::keepResults() {
   for (const auto [S, Member] : llvm::zip(Facts.Scalars, Names.Members))
     if (S.Reduces && S.Reduces->RestartsAtNaN)
@@ -337,20 +368,29 @@ std::string LauncherEmitter::emit(unsigned SkipSlot) {
       Facts.Statement->getBeginLoc());
   const bool YieldsPointers = llvm::any_of(
       Facts.Scalars, [](const Scalar &S) { return S.PointsInto.has_value(); });
-  line(formatv("pemap::Nest {0}({1}, {{{2}, {3}, {4}, {5}});", Runtime, Region,
-               quoted(Where.getFilename()), Where.getLine(), SkipSlot,
-               flags({{Planned.LastInRegion, "LastInRegion"},
-                      {Planned.InHostLoop, "InHostLoop"},
-                      {YieldsPointers, "YieldsPointers"},
-                      {Facts.KeepsErrno, "KeepsErrno"}},
-                     "pemap::NoFlags")));
+  line(formatv(
+      "pemap::Nest {0}({1}, {{{2}, {3}, {4}, {5}});", Runtime, Region,
+      quoted(Where.getFilename()), Where.getLine(),
+      Facts.Steps ? -1 : static_cast<int>(SkipSlot),
+      flags({{Planned.LastInRegion, "LastInRegion"},
+             {Planned.InHostLoop, "InHostLoop"},
+             {YieldsPointers, "YieldsPointers"},
+             {Facts.Steps && Facts.Steps->Use == Schedule::OnlyOnGpu,
+              "OnlyOnGpu"},
+             {Facts.Steps && Facts.Steps->Use == Schedule::OnlySavesLaunches,
+              "OnlySavesLaunches"},
+             {Facts.KeepsErrno, "KeepsErrno"}},
+            "pemap::NoFlags")));
   iterations(Repeats);
   findTargets();
   guards();
   for (const Array &A : Facts.Arrays)
     footprint(A);
   pointersInMemory();
-  run();
+  if (Facts.Steps)
+    runSchedule();
+  else
+    run();
   keepResults();
   return formatv(
       "int {0}(pemap_region *{1}, double {2}{3}) {{\n{4}return 1;\n}\n\n",

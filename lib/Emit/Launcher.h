@@ -53,6 +53,7 @@ private:
                                                std::string &Patches);
   std::string prepareScan();
   void run();
+  void runSchedule();
   void call(std::string Arguments, const std::string &Gpu,
             const std::string &Rest);
   void keepResults();

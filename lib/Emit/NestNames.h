@@ -5,6 +5,8 @@
 #include "Definitions.h"
 #include "pemap/Plan/Plan.h"
 
+#include <set>
+
 namespace pemap {
 
 /// How a captured variable gets from the user's function to the launcher.
@@ -47,11 +49,17 @@ struct NestNames {
   std::vector<std::string> Members = {};
   /// Each loop's name, which its index and count are called after.
   std::vector<std::string> Loops = {};
+  /// The runtime's headers that a schedule's steps need.
+  std::set<std::string> Headers = {};
 };
 
 /// The body, the results and the kernel. Fills in \p Names.
 std::string emitKernel(const PlannedNest &Planned, NestNames &Names,
                        Definitions &Defs, Surveyor &Surveys);
+
+/// The same for a nest that has a schedule.
+std::string emitSchedule(const Nest &Facts, NestNames &Names, Definitions &Defs,
+                         Surveyor &Surveys);
 
 std::string emitLauncher(const PlannedNest &Planned, const NestNames &Names,
                          unsigned SkipSlot, Definitions &Defs);

@@ -43,6 +43,7 @@ public:
   /// Fit to be the operand of any operator.
   std::string operand(const clang::Expr &E);
   void statement(const clang::Stmt &S);
+  void declare(const clang::VarDecl &Variable) { variable(Variable, false); }
   /// Prints \p Statements into the current scope, and the comments up to \p
   /// End.
   void statements(llvm::ArrayRef<const clang::Stmt *> Statements,

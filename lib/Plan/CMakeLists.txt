@@ -3,5 +3,5 @@ pemap_add_library(PemapPlan
           Frames.cpp HostPlanner.cpp HostStorage.cpp Instances.cpp
           NestFinder.cpp Owners.cpp Plan.cpp Replay.cpp Report.cpp Splitting.cpp
           StandardCalls.cpp
-  DEPENDS PemapAnalysis PemapRewrite)
+  DEPENDS PemapSchedule PemapRewrite)
 target_precompile_headers(PemapPlan REUSE_FROM PemapFrontend)

@@ -251,7 +251,7 @@ private:
   static size_t countParallel(const HostCode &Own) {
     return Own.Callees.size() +
            llvm::count_if(Own.Nests, [](const PlannedNest &Planned) {
-             return !Planned.Facts.Loops.empty();
+             return Planned.Facts.isParallel();
            });
   }
 

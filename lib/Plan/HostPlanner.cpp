@@ -72,7 +72,7 @@ bool HostPlanner::addNest(const Nest &Facts) {
   if (!Text)
     return false;
   PlannedNest New{Facts, &Owner, *Text, InCallee, InCallee || LoopDepth > 0};
-  New.Parts = Finder.splitOf(*Facts.Statement);
+  New.Parts = Facts.Steps ? nullptr : Finder.splitOf(*Facts.Statement);
   New.LastInRegion = !New.InHostLoop && !NestFollows;
   if (!Finder.findHiddenGlobals(New))
     return false;
@@ -412,6 +412,8 @@ bool HostPlanner::precisely(const Stmt &S) {
 bool HostPlanner::statement(const Stmt &S) {
   if (const auto *Declaration = dyn_cast<DeclStmt>(&S))
     return declaration(*Declaration);
+  if (const Nest *Restructured = Finder.scheduleOf(S))
+    addNest(*Restructured);
   const Verdict *Found = Finder.verdictOn(S);
   const Nest *Facts = Found ? std::get_if<Nest>(Found) : nullptr;
   if (attempt([&] { return Facts ? addNest(*Facts) : precisely(S); }))
@@ -424,6 +426,12 @@ bool HostPlanner::statement(const Stmt &S) {
 }
 
 void HostPlanner::addAlone(const Stmt &S) {
+  if (const Nest *Restructured = Finder.scheduleOf(S);
+      Restructured &&
+      (Code.Nests.empty() || Code.Nests.back().Facts.Statement != &S) &&
+      addNest(*Restructured))
+    Code.Nests.back().IsAlone = true;
+
   const Verdict *Found = Finder.verdictOn(S);
   const Nest *Facts = Found ? std::get_if<Nest>(Found) : nullptr;
   const llvm::SaveAndRestore Depth(LoopDepth,

@@ -79,7 +79,7 @@ HostCode merged(ArrayRef<InstancePlan> Instances) {
     return All;
   // What one needs may not compile in another, so nothing stays on the device.
   std::erase_if(All.Nests,
-                [](const PlannedNest &Own) { return Own.Facts.Loops.empty(); });
+                [](const PlannedNest &Own) { return !Own.Facts.isParallel(); });
   for (PlannedNest &Own : All.Nests)
     Own.IsAlone = true;
   return {std::move(All.Nests), {}, {}, {}};

@@ -6,6 +6,7 @@
 #include "pemap/Frontend/Survey.h"
 #include "pemap/Frontend/TaggedModule.h"
 #include "pemap/Rewrite/SourceEdits.h"
+#include "pemap/Schedule/Schedule.h"
 
 #include "clang/Lex/Lexer.h"
 
@@ -120,14 +121,47 @@ bool NestFinder::findHiddenGlobals(PlannedNest &Into) const {
   });
 }
 
-Verdict NestFinder::judge(const Stmt &Loop, const FunctionDecl &Owner) {
-  // A directive that starts its own threads means the same as the plain loop.
-  if (isUnderOpenMp(Loop) &&
-      !llvm::all_of(pragmasBefore(Loop), [](const Pragma &Line) {
-        const StringRef Text = Line.Text;
-        return Text.starts_with("omp parallel for") ||
-               Text.starts_with("omp simd");
+/// A directive that starts its own threads means the same as the plain loop.
+bool NestFinder::isPlainUnderOpenMp(const Stmt &Loop) const {
+  return !isUnderOpenMp(Loop) ||
+         llvm::all_of(pragmasBefore(Loop), [](const Pragma &Line) {
+           const StringRef Text = Line.Text;
+           return Text.starts_with("omp parallel for") ||
+                  Text.starts_with("omp simd");
+         });
+}
+
+bool NestFinder::trySchedule(const Stmt &Loop, const FunctionDecl &Owner) {
+  const auto IsDirected = [&](const Stmt *S) {
+    return !isa<Expr>(S) && isUnderOpenMp(*S);
+  };
+  if (Scheduled.contains(&Loop) || !textOf(Loop) ||
+      contains(&Loop, [&](const Stmt *S) {
+        return IsDirected(S) && !isPlainUnderOpenMp(*S);
       }))
+    return false;
+  std::optional<Nest> Found = restructure(Context.Analysis, Loop, Owner,
+                                          std::get_if<Nest>(verdictOn(Loop)));
+  if (!Found ||
+      llvm::any_of(
+          Found->Captures,
+          [](const Capture &C) { return isOutOfReach(*C.Variable); }) ||
+      (contains(&Loop, IsDirected) &&
+       llvm::any_of(Found->Scalars,
+                    [](const Scalar &S) { return S.Result != Scalar::Dead; })))
+    return false;
+  walk(&Loop, [&](const Stmt *S) { return Scheduled.insert(S).second; });
+  Schedules.emplace(&Loop, std::move(*Found));
+  return true;
+}
+
+const Nest *NestFinder::scheduleOf(const Stmt &S) const {
+  const auto Found = Schedules.find(&S);
+  return Found == Schedules.end() ? nullptr : &Found->second;
+}
+
+Verdict NestFinder::judge(const Stmt &Loop, const FunctionDecl &Owner) {
+  if (!isPlainUnderOpenMp(Loop))
     return Refusal{Reason::OpenMp, Loop.getBeginLoc()};
   Verdict Found = analyzeLoop(Context.Analysis, Loop, Owner);
   std::shared_ptr<Split> Parts;
@@ -169,16 +203,19 @@ Verdict NestFinder::judge(const Stmt &Loop, const FunctionDecl &Owner) {
 }
 
 bool NestFinder::search(const Stmt &S, const FunctionDecl &Owner) {
-  if (asLoop(&S) && std::holds_alternative<Nest>(
-                        Verdicts.emplace(&S, judge(S, Owner)).first->second))
-    return true;
+  bool Found = false;
+  if (asLoop(&S)) {
+    const Verdict &Own = Verdicts.emplace(&S, judge(S, Owner)).first->second;
+    Found = trySchedule(S, Owner);
+    if (std::holds_alternative<Nest>(Own))
+      return true;
+  }
   if (isa<CXXForRangeStmt>(S))
     Verdicts.emplace(&S, Refusal{Reason::Unsupported, S.getBeginLoc(),
                                  unprintable(S).str()});
   if (isUnderOpenMp(S))
-    return false;
+    return Found;
   const auto Inner = subStatements(&S);
-  bool Found = false;
   walk(&S, [&](const Stmt *Part) {
     if (llvm::is_contained(Inner, Part)) {
       Found = hasNests(*Part, Owner) || Found;

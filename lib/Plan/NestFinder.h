@@ -18,6 +18,9 @@ public:
   /// Null if \p S is no loop, or was not tried.
   const Verdict *verdictOn(const clang::Stmt &S) const;
 
+  /// The schedule to offer before \p S and its nests; null if there is none.
+  const Nest *scheduleOf(const clang::Stmt &S) const;
+
   /// Null unless the verdict on \p Loop is on a part of it.
   std::shared_ptr<Split> splitOf(const clang::Stmt &Loop) const {
     return Splits.lookup(&Loop);
@@ -42,12 +45,17 @@ public:
 private:
   bool search(const clang::Stmt &S, const clang::FunctionDecl &Owner);
   Verdict judge(const clang::Stmt &Loop, const clang::FunctionDecl &Owner);
+  bool trySchedule(const clang::Stmt &Loop, const clang::FunctionDecl &Owner);
+  bool isPlainUnderOpenMp(const clang::Stmt &Loop) const;
   std::vector<Pragma> pragmasBefore(const clang::Stmt &S) const;
 
   const PlanningContext &Context;
   llvm::ArrayRef<Region> Regions;
   std::map<const clang::Stmt *, Verdict> Verdicts, SerialVerdicts;
   llvm::DenseMap<const clang::Stmt *, std::shared_ptr<Split>> Splits;
+  std::map<const clang::Stmt *, Nest> Schedules;
+  /// The loops inside those.
+  llvm::DenseSet<const clang::Stmt *> Scheduled;
   std::map<const void *, bool> Searched;
 };
 

@@ -27,7 +27,7 @@ std::vector<const PlannedNest *> Plan::nests() const {
 static void addCallees(const HostCode &Code, const CalleePlans &Known,
                        Plan &Into, std::vector<const PlannedNest *> &Reached) {
   for (const PlannedNest &Own : Code.Nests)
-    if (!Own.Facts.Loops.empty())
+    if (Own.Facts.isParallel())
       Reached.push_back(&Own);
   for (const FunctionDecl *Callee : Code.Callees) {
     const HostCode &Inner = *Known.at(Callee);

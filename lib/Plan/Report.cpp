@@ -1,6 +1,7 @@
 #include "Report.h"
 
 #include "Effects.h"
+#include "pemap/Schedule/Schedule.h"
 
 using namespace clang;
 
@@ -46,6 +47,16 @@ void Reporter::reportSplit(const Split &Parts) {
         Context.AST.getSourceManager().getExpansionLoc(Call->getBeginLoc()),
         "assertion is tested in parallel, and a failure is reported "
         "after the loop");
+}
+
+void Reporter::reportSchedule(const Nest &Facts) {
+  std::string Text = Facts.Steps->Use == Schedule::Anywhere
+                         ? "loop is restructured, and runs in parallel on the "
+                           "GPU or CPU threads"
+                         : "loop is restructured for the GPU";
+  for (const std::string &Remark : Facts.Steps->Remarks)
+    Text += "; " + Remark;
+  Diags.became(Facts.Statement->getBeginLoc(), Text);
 }
 
 void Reporter::reportNest(const Nest &Facts) {
@@ -101,7 +112,7 @@ void Reporter::reportNest(const Nest &Facts) {
 void Reporter::visit(const Stmt &Root, bool Warn) {
   const auto IsParallel = [&](const Stmt *S) {
     return llvm::any_of(Parallel, [&](const PlannedNest *N) {
-      return N->Facts.Statement == S;
+      return N->Facts.Statement == S && !N->Facts.Steps;
     });
   };
   walk(&Root, [&](const Stmt *S) {
@@ -114,6 +125,13 @@ void Reporter::visit(const Stmt &Root, bool Warn) {
       return true;
 
     const bool IsNew = Reported.insert(S).second;
+    const Nest *Restructured = Finder.scheduleOf(*S);
+    if (Restructured && IsNew && !Parallel.empty())
+      reportSchedule(*Restructured);
+    if (Restructured && !Parallel.empty() &&
+        Restructured->Steps->Use == Schedule::Anywhere)
+      return false;
+
     if (IsParallel(S)) {
       if (IsNew)
         reportNest(std::get<Nest>(*Found));

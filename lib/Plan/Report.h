@@ -18,6 +18,7 @@ public:
 private:
   void visit(const clang::Stmt &Root, bool Warn);
   void reportSplit(const Split &Parts);
+  void reportSchedule(const Nest &Facts);
   void reportNest(const Nest &Facts);
 
   const AnalysisContext &Context;

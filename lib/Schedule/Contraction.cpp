@@ -32,12 +32,14 @@ bool mayTrap(const Stmt *S) {
   const auto *Unary = dyn_cast<UnaryOperator>(S);
   const auto *Member = dyn_cast<MemberExpr>(S);
   if (asLoop(S) || isa<ArraySubscriptExpr>(S) ||
-      (Unary && Unary->getOpcode() == UO_Deref) || (Member && Member->isArrow()))
+      (Unary && Unary->getOpcode() == UO_Deref) ||
+      (Member && Member->isArrow()))
     return true;
   const std::optional<CallSite> Call = asCall(S);
   if (!Call || (Call->Callee && libraryFunction(*Call->Callee)))
     return false;
-  const FunctionDecl *Callee = Call->Callee ? Call->Callee->getDefinition() : nullptr;
+  const FunctionDecl *Callee =
+      Call->Callee ? Call->Callee->getDefinition() : nullptr;
   return !Callee || !Callee->getBody() || contains(Callee->getBody(), mayTrap);
 }
 
@@ -113,8 +115,8 @@ private:
       for (const auto [Dimension, Loop] : llvm::enumerate(Own.Text.Loops))
         if (Named == Loop.Counter ||
             (Redirected != Own.References.end() &&
-             isl_multi_aff_involves_dims(Redirected->Subscripts.get(), isl_dim_in,
-                                         Dimension, 1)))
+             isl_multi_aff_involves_dims(Redirected->Subscripts.get(),
+                                         isl_dim_in, Dimension, 1)))
           Found.Axes |= Moves[Dimension];
       return true;
     });
@@ -122,9 +124,11 @@ private:
   }
 
   /// Adds \p E to the operand that it equals, or else as a new one if allowed.
-  bool addOperand(const Expr &E, ContractStep::Side &Into, bool MayBeNew) const {
+  bool addOperand(const Expr &E, ContractStep::Side &Into,
+                  bool MayBeNew) const {
     for (Spellings &Known : Into.Operands)
-      if (ASTContext::hasSameUnqualifiedType(Known.front()->getType(), E.getType()) &&
+      if (ASTContext::hasSameUnqualifiedType(Known.front()->getType(),
+                                             E.getType()) &&
           isSameExpression(*Known.front(), E, P.Model.Context.AST) &&
           isa<CastExpr>(Known.front()) == isa<CastExpr>(E)) {
         if (!llvm::is_contained(Known, &E))
@@ -154,17 +158,21 @@ private:
     if (const VarDecl *Named = variableNamedBy(S)) {
       const auto *Defined = P.Model.Definitions.find(Named);
       if (Defined != P.Model.Definitions.end())
-        return Named->getType()->isRealType() && take(Defined->second.Value, true);
+        return Named->getType()->isRealType() &&
+               take(Defined->second.Value, true);
       const Needs Has = needsOf(*cast<Expr>(S));
       return !Has.Axes && !Has.Loads;
     }
     const std::optional<CallSite> Call = asCall(S);
     if (mayTrap(S) || isa<SwitchStmt, BinaryConditionalOperator>(S) ||
-        (Call && Call->Callee->getDefinition() && !libraryFunction(*Call->Callee) &&
-         !P.Model.Context.Surveys.of(*Call->Callee->getDefinition()).Captured.empty()))
+        (Call && Call->Callee->getDefinition() &&
+         !libraryFunction(*Call->Callee) &&
+         !P.Model.Context.Surveys.of(*Call->Callee->getDefinition())
+              .Captured.empty()))
       return false;
     const auto *Op = dyn_cast<BinaryOperator>(S);
-    const bool Branches = isa<IfStmt, ConditionalOperator>(S) || (Op && Op->isLogicalOp());
+    const bool Branches =
+        isa<IfStmt, ConditionalOperator>(S) || (Op && Op->isLogicalOp());
     for (const Stmt *Child : S->children()) {
       if (!take(Child, IsSure))
         return false;
@@ -173,9 +181,11 @@ private:
     return true;
   }
 
-  static std::optional<size_t> indexIn(const ContractStep::Side &Side, const Expr *E) {
+  static std::optional<size_t> indexIn(const ContractStep::Side &Side,
+                                       const Expr *E) {
     for (const auto [Index, Known] : llvm::enumerate(Side.Operands))
-      if (llvm::is_contained(Known, E) || llvm::is_contained(Known, E->IgnoreParens()))
+      if (llvm::is_contained(Known, E) ||
+          llvm::is_contained(Known, E->IgnoreParens()))
         return Index;
     return std::nullopt;
   }
@@ -188,7 +198,8 @@ private:
       return false;
     if (Op->isAdditiveOp())
       return addProducts(Op->getLHS(), Negated, Into) &&
-             addProducts(Op->getRHS(), Negated != (Op->getOpcode() == BO_Sub), Into);
+             addProducts(Op->getRHS(), Negated != (Op->getOpcode() == BO_Sub),
+                         Into);
     const Expr *Left = Op->getLHS(), *Right = Op->getRHS();
     if (!indexIn(Form.Left, Left))
       std::swap(Left, Right);
@@ -203,9 +214,10 @@ private:
 
   void findProducts() {
     const std::optional<pemap::Update> &Adds = Own.Updates->Regroups;
-    const auto *Whole = Own.Text.Items.size() == 1
-                            ? dyn_cast_if_present<Expr>(Own.Text.Items[0].Statement)
-                            : nullptr;
+    const auto *Whole =
+        Own.Text.Items.size() == 1
+            ? dyn_cast_if_present<Expr>(Own.Text.Items[0].Statement)
+            : nullptr;
     ContractionForm Paired;
     if (Adds && Whole && Adds->Operator == Reduction::Sum && Adds->Operand &&
         Adds->Target->getType()->isRealFloatingType() &&
@@ -235,18 +247,20 @@ private:
        : Columns >> Index & 1 ? Form.Columns
                               : Form.Batch)
           .push_back(Index);
-    if (auto Last = llvm::find_if(Form.Columns,
-                                  [&](unsigned Axis) { return isAdjacent(Axis); });
+    if (auto Last = llvm::find_if(
+            Form.Columns, [&](unsigned Axis) { return isAdjacent(Axis); });
         Last != Form.Columns.end())
       std::swap(*Last, Form.Columns.back());
     const auto IsWide = [&](ArrayRef<unsigned> Group) {
-      return Group.size() <= MaxGroupAxes && llvm::any_of(Group, [&](unsigned Axis) {
+      return Group.size() <= MaxGroupAxes &&
+             llvm::any_of(Group, [&](unsigned Axis) {
                return extentOf(Update, Update.Axes[Axis]) >= Extent::Block;
              });
     };
     if (Form.Batch.size() > MaxBatchAxes ||
-        !llvm::all_of(Own.Text.Items,
-                      [&](const Item &Part) { return take(Part.code(), true); }) ||
+        !llvm::all_of(
+            Own.Text.Items,
+            [&](const Item &Part) { return take(Part.code(), true); }) ||
         !llvm::all_of(std::array{&Form.Left, &Form.Right},
                       [](const ContractStep::Side *Side) {
                         return !Side->Operands.empty() &&
@@ -285,7 +299,8 @@ private:
 
 } // namespace
 
-std::optional<ContractionForm> findContraction(Problem &P, const Piece &Update) {
+std::optional<ContractionForm> findContraction(Problem &P,
+                                               const Piece &Update) {
   return OperandFinder(P, Update).find();
 }
 

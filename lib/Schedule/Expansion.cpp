@@ -177,17 +177,17 @@ private:
       R.Subscripts = Moved(R.Subscripts);
       R.Cells = R.Subscripts.as_map().intersect_domain(Domain);
     }
-    Redirect Place = *find_if(
-        Result.Actions[U.Leaf].Redirects,
-        [&](const Redirect &Own) { return Own.Index == utostr(U.Reference); });
+    Redirect Place =
+        *find_if(Result.Actions[U.Leaf].Redirects, [&](const Redirect &Own) {
+          return Own.Index == utostr(U.Reference);
+        });
     Place.Index = "0";
-    Result.Actions.push_back({New.Text,
-                              {Place},
-                              When == Before ? Action::Saves : Action::Restores});
+    Result.Actions.push_back(
+        {New.Text, {Place}, When == Before ? Action::Saves : Action::Restores});
     // A copy has a part in the flow, which keeps the temporary in memory.
     isl::union_map &Flow = Result.Temporaries.back().Flow;
-    const isl::map Shared = New.References[0].Cells.apply_range(
-        at(U).Cells.reverse());
+    const isl::map Shared =
+        New.References[0].Cells.apply_range(at(U).Cells.reverse());
     Flow = Flow.unite(When == Before ? Shared : Shared.reverse());
     Model.Leaves.push_back(std::move(New));
   }
@@ -198,7 +198,8 @@ private:
     for (const Use U : Uses) {
       const Reference Original = at(U);
       redirect(U, First, Depth, Scalar);
-      if (const isl::set Own = Last.extract_set(Original.Cells.domain().space());
+      if (const isl::set Own =
+              Last.extract_set(Original.Cells.domain().space());
           Original.Writes && !Own.is_empty())
         addCopy(After, U, Own, Original);
     }
@@ -223,8 +224,8 @@ private:
     for (const Use U : Uses)
       ByWeb[Webs.findLeader(U.Leaf)].push_back(U);
     for (const std::vector<Use> &Web : make_second_range(ByWeb)) {
-      const isl::union_map Inner = Flow.may_dependence().intersect_range(
-          cellsOf(Web, false).domain());
+      const isl::union_map Inner =
+          Flow.may_dependence().intersect_range(cellsOf(Web, false).domain());
       const auto First = find_if(Web, [&](Use U) {
         return !at(U).Writes && !Unset.is_disjoint(at(U).Cells.domain());
       });
@@ -317,7 +318,8 @@ private:
 
 } // namespace
 
-std::optional<Expansion> expand(const Scop &Model, const ExpansionRules &Rules) {
+std::optional<Expansion> expand(const Scop &Model,
+                                const ExpansionRules &Rules) {
   return Expander(Model).run(Rules);
 }
 
@@ -339,7 +341,7 @@ void addTemporaries(const Expansion &Storage, Formulas &Text, Schedule &Into) {
       Lengths.push_back(Length(A));
     Into.Temporaries.push_back(
         {Own.Name, Model.Storages[Own.Storage].Element,
-         Lengths.empty() ? "1" : "pemap::volume({" + join(Lengths, ", ") + "})"});
+         Lengths.empty() ? "1" : "pemap::volume(" + join(Lengths, ", ") + ")"});
   }
   Into.Actions = Storage.Actions;
   for (auto [Does, Own] : zip(Into.Actions, Model.Leaves)) {
@@ -353,15 +355,17 @@ void addTemporaries(const Expansion &Storage, Formulas &Text, Schedule &Into) {
               isl::multi_id(Own.Domain.space(), Counters));
       Place.Index = "0";
       for (const auto [Index, A] : enumerate(Layouts[Place.Temporary])) {
-        Formula Offset = Text.of(Cell.at(static_cast<int>(Index)), Model.Inputs);
+        Formula Offset =
+            Text.of(Cell.at(static_cast<int>(Index)), Model.Inputs);
         if (A.First != "0")
           Offset += " - (" + A.First + ")";
         if (StringRef(Offset).contains(' '))
           Offset = "(" + Offset + ")";
-        Place.Index = Index == 0 ? Offset
-                      : Index == 1
-                          ? Place.Index + " * " + Length(A) + " + " + Offset
-                          : "(" + Place.Index + ") * " + Length(A) + " + " + Offset;
+        Place.Index =
+            Index == 0 ? Offset
+            : Index == 1
+                ? Place.Index + " * " + Length(A) + " + " + Offset
+                : "(" + Place.Index + ") * " + Length(A) + " + " + Offset;
       }
     }
   }

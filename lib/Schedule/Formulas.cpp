@@ -9,13 +9,13 @@ using namespace llvm;
 namespace pemap {
 namespace {
 
-constexpr FormulaWords InInt = {"pemap::lesser", "pemap::greater",
+constexpr FormulaWords InInt = {"pemap::lower", "pemap::higher",
                                 "pemap::floorOf"};
 
 std::string nameOf(unsigned Coordinate) { return "@" + utostr(Coordinate); }
 
-using Constraint = std::unique_ptr<isl_constraint,
-                                   isl_constraint *(*)(isl_constraint *)>;
+using Constraint =
+    std::unique_ptr<isl_constraint, isl_constraint *(*)(isl_constraint *)>;
 
 std::vector<Constraint> constraintsOf(const isl::basic_set &Convex) {
   std::vector<Constraint> All;
@@ -105,23 +105,17 @@ unsigned leafNamed(StringRef Name) {
   return Index;
 }
 
-bool mentions(StringRef Text, unsigned Coordinate) {
-  for (size_t At = 0; (At = Text.find('@')) != StringRef::npos;) {
-    Text = Text.drop_front(At + 1);
-    if (unsigned Own = 0; !Text.consumeInteger(10, Own) && Own == Coordinate)
-      return true;
-  }
-  return false;
-}
-
 unsigned Formulas::add(const clang::VarDecl *Counter, const char *Suffix) {
   Coordinates.push_back({Counter, Suffix});
   return Coordinates.size() - 1;
 }
 
 Formulas::Magnitude Formulas::measure(const isl::ast_expr &E) {
-  if (E.isa<isl::ast_expr_id>())
+  if (E.isa<isl::ast_expr_id>()) {
+    if (std::string Name = E.as<isl::ast_expr_id>().id().name(); Name[0] == '$')
+      UsedInputs.insert(std::move(Name));
     return {1, 0};
+  }
   if (E.isa<isl::ast_expr_int>())
     return {0, std::abs(isl_val_get_d(E.as<isl::ast_expr_int>().val().get()))};
   const auto Op = E.as<isl::ast_expr_op>();
@@ -194,8 +188,11 @@ Axis Formulas::axis(unsigned Coordinate, const isl::set &Values,
                     isl::set &Context) {
   const isl::id Id = idOf(Values.ctx(), Coordinate);
   const isl::set Line =
-      Values.intersect(Context).coalesce().unbind_params(isl::multi_id(
-          isl::space::unit(Values.ctx()).add_unnamed_tuple(1), isl::id_list(Id)));
+      Values.intersect(hullOf(Context))
+          .coalesce()
+          .unbind_params(
+              isl::multi_id(isl::space::unit(Values.ctx()).add_unnamed_tuple(1),
+                            isl::id_list(Id)));
   const isl::pw_aff First = endOf(Line, true), Last = endOf(Line, false);
   Axis Found{Coordinate, of(First, Context), of(Last, Context)};
   const isl::pw_aff Own = coordinateOn(Context, Coordinate);
@@ -247,14 +244,12 @@ Code Formulas::codeOf(const isl::ast_node &Node, const Scop &Model) {
       Own.Inner.push_back(codeOf(If.else_node(), Model));
   } else if (Node.isa<isl::ast_node_for>()) {
     const auto For = Node.as<isl::ast_node_for>();
-    Own = {Code::For,
-           {codeOf(For.body(), Model)},
-           text(For.cond()),
-           leafNamed(text(For.iterator())),
-           text(For.init()),
-           text(For.inc())};
+    Own = {Code::For,        {codeOf(For.body(), Model)},
+           text(For.cond()), leafNamed(text(For.iterator())),
+           text(For.init()), text(For.inc())};
   } else {
-    const auto Call = Node.as<isl::ast_node_user>().expr().as<isl::ast_expr_op>();
+    const auto Call =
+        Node.as<isl::ast_node_user>().expr().as<isl::ast_expr_op>();
     Own.Kind = Code::Run;
     Own.Runs.Action = leafNamed(text(Call.arg(0)));
     for (const auto [Index, Loop] :
@@ -277,10 +272,10 @@ Code Formulas::inOrder(const isl::union_set &Instances, const Scop &Model,
     return {};
   isl::union_map Order = isl::union_map::empty(Context.ctx());
   Instances.foreach_set([&](const isl::set &Own) {
-    Order = Order.unite(
-        Model.Leaves[leafNamed(isl_set_get_tuple_name(Own.get()))]
-            .Time.as_map()
-            .intersect_domain(Own));
+    Order =
+        Order.unite(Model.Leaves[leafNamed(isl_set_get_tuple_name(Own.get()))]
+                        .Time.as_map()
+                        .intersect_domain(Own));
   });
   isl::id_list Iterators(Context.ctx(), 0);
   for (unsigned Level = 0; Level < Model.Leaves.front().Time.size(); ++Level)

@@ -7,6 +7,8 @@
 #include "pemap/Analysis/Scop.h"
 #include "pemap/Schedule/Schedule.h"
 
+#include <set>
+
 namespace pemap {
 
 isl::id idOf(isl::ctx Context, unsigned Coordinate);
@@ -51,6 +53,7 @@ public:
   int64_t limit() const;
 
   std::vector<Coordinate> Coordinates;
+  std::set<Formula> UsedInputs;
 
 private:
   /// At most Factor times the limit, plus Constant.
@@ -66,9 +69,6 @@ private:
 
 /// The position in Scop::Leaves of the leaf that a tuple is named after.
 unsigned leafNamed(llvm::StringRef Name);
-
-/// Whether \p Text has "@" and \p Coordinate.
-bool mentions(llvm::StringRef Text, unsigned Coordinate);
 
 } // namespace pemap
 

@@ -1,8 +1,9 @@
 // A map joins a neighbouring step if they only pass each other values at equal
-// coordinates. That makes `sum = 0` and `c[i][j] = alpha * sum` the prologue and
-// epilogue of a contraction, and lets sum stay in a register.
+// coordinates. That makes `sum = 0` and `c[i][j] = alpha * sum` the prologue
+// and epilogue of a contraction, and lets sum stay in a register.
 #include "Scheduler.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/SetVector.h"
 
 #include <numeric>
@@ -85,7 +86,9 @@ private:
     for (const size_t From : indices())
       for (const size_t To : indices()) {
         if (!Depends[From][To] || hasDetour(From, To) ||
-            !Tried.insert({From, To, All[From].Pieces.size(), All[To].Pieces.size()})
+            !Tried
+                 .insert(
+                     {From, To, All[From].Pieces.size(), All[To].Pieces.size()})
                  .second)
           continue;
         const auto [Kept, Gone] = All[From].Kind == Node::Map
@@ -103,7 +106,8 @@ private:
   static isl::set placesOf(ArrayRef<Piece> Pieces) {
     isl::set Places;
     for (const Piece &Own : Pieces) {
-      isl::multi_aff Place = Own.Domain.space().add_unnamed_tuple(0).zero_multi_aff();
+      isl::multi_aff Place =
+          Own.Domain.space().add_unnamed_tuple(0).zero_multi_aff();
       for (const unsigned Dimension : Own.Axes)
         Place = Place.flat_range_product(dimensionOf(Own.Domain, Dimension));
       const isl::set Part = Own.Domain.apply(Place.as_map());
@@ -114,7 +118,8 @@ private:
 
   bool isAligned(const Piece &From, const Piece &To) const {
     const isl::map Pairs = P.Graph.between(From, To);
-    return Pairs.is_null() || all_of(zip(From.Axes, To.Axes), [&](const auto &Own) {
+    return Pairs.is_null() ||
+           all_of(zip(From.Axes, To.Axes), [&](const auto &Own) {
              return agreeIn(Pairs, std::get<0>(Own), std::get<1>(Own));
            });
   }
@@ -157,7 +162,8 @@ private:
       for (auto [Own, Old] : zip(New, Map.Pieces))
         for (const auto [To, From] : enumerate(Order))
           Own.Axes[To] = Old.Axes[From];
-      if (fits(Into, New) && (Into.Kind == Node::Map || staysAside(Into, New))) {
+      if (fits(Into, New) &&
+          (Into.Kind == Node::Map || staysAside(Into, New))) {
         append_range(Into.Pieces, New);
         Into.Span = std::max(Into.Span, Map.Span);
         return true;
@@ -195,14 +201,16 @@ private:
         Depends[Rows][Columns] || Depends[Columns][Rows] ||
         hasDetour(Rows, Columns) || hasDetour(Columns, Rows))
       return;
-    Piece OfRow = All[Rows].Pieces.front(), OfColumn = All[Columns].Pieces.front();
+    Piece OfRow = All[Rows].Pieces.front(),
+          OfColumn = All[Columns].Pieces.front();
     OfRow.Axes.push_back(freeDimensions(OfRow, OfRow.Axes).front());
     OfColumn.Axes.insert(OfColumn.Axes.begin(),
                          freeDimensions(OfColumn, OfColumn.Axes).front());
     const isl::set Places = placesOf(OfRow);
     if (!Places.is_equal(placesOf(OfColumn)) ||
-        !Places.is_equal(
-            placesOf(All[Rows].Pieces).product(placesOf(All[Columns].Pieces)).flatten()))
+        !Places.is_equal(placesOf(All[Rows].Pieces)
+                             .product(placesOf(All[Columns].Pieces))
+                             .flatten()))
       return;
     Node Both{Node::BothWays, All[Rows].Pieces, 0, {All[Rows], All[Columns]}};
     append_range(Both.Pieces, All[Columns].Pieces);

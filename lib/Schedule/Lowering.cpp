@@ -4,6 +4,7 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
+#include <cmath>
 #include <set>
 
 using namespace llvm;
@@ -11,7 +12,15 @@ using namespace llvm;
 namespace pemap {
 namespace {
 
-Formula number(double Value) { return utostr(std::max(1L, std::lround(Value))); }
+Formula number(double Value) {
+  return utostr(std::max(1L, std::lround(Value)));
+}
+
+/// A skeleton runs every term within some bounds, so those must be exact.
+void requireConvex(const isl::set &Terms) {
+  if (!Terms.params().is_equal(hullOf(Terms.params())))
+    throw isl::exception_unsupported("terms with gaps");
+}
 
 class Lowerer {
 public:
@@ -61,7 +70,8 @@ private:
     const isl::set Places = placesOf(Own.Pieces, In);
     In.Box = Text.box(In.Coordinates, Places, In.Inside);
     const isl::set Runs = withoutCoordinates(Places, In.Coordinates).coalesce();
-    In.Condition = Text.test(Runs, withoutCoordinates(In.Inside, In.Coordinates));
+    In.Condition =
+        Text.test(Runs, withoutCoordinates(In.Inside, In.Coordinates));
     In.Inside = In.Inside.intersect(Runs).coalesce();
     return In;
   }
@@ -88,7 +98,8 @@ private:
     std::set<std::pair<unsigned, bool>> Seen;
     double Bytes = 0;
     for (const Reference &R : P.leafOf(Own).References)
-      if (all_of(Along, [&](unsigned D) { return R.Strides[D] != Stride::None; }) &&
+      if (all_of(Along,
+                 [&](unsigned D) { return R.Strides[D] != Stride::None; }) &&
           Seen.emplace(R.Storage, R.Writes).second)
         Bytes += static_cast<double>(R.Bytes);
     return Bytes;
@@ -142,7 +153,8 @@ private:
     const isl::union_set Inside = instancesOf(In.Own.Pieces, In);
     std::vector<unsigned> Registers;
     for (const auto [Index, Own] : enumerate(P.Storage.Temporaries)) {
-      const std::optional<isl::set> Cells = cellsOf(Own.Storage, In.Own.Pieces, In);
+      const std::optional<isl::set> Cells =
+          cellsOf(Own.Storage, In.Own.Pieces, In);
       if (!Cells)
         continue;
       // In the user's order, a scalar needs one place however it was expanded.
@@ -160,9 +172,9 @@ private:
 
   Target targetOf(const Piece &Own, const isl::set &At) {
     const CellUpdate &Updates = *P.leafOf(Own).Updates;
-    const bool Selects =
-        Updates.Regroups && is_contained({Reduction::Least, Reduction::Greatest},
-                                         Updates.Regroups->Operator);
+    const bool Selects = Updates.Regroups &&
+                         is_contained({Reduction::Least, Reduction::Greatest},
+                                      Updates.Regroups->Operator);
     return {{Own.Leaf, Text.counters(At)},
             Updates.Spellings,
             !Updates.AlwaysWrites || Selects};
@@ -183,7 +195,8 @@ private:
       Map.Stores = targetOf(Own, Own.at(In.Coordinates));
       return;
     }
-    const auto *Op = dyn_cast<clang::BinaryOperator>(Does.Text.Items[0].Statement);
+    const auto *Op =
+        dyn_cast<clang::BinaryOperator>(Does.Text.Items[0].Statement);
     const auto Writes = make_filter_range(
         Does.References, [](const Reference &R) { return R.Writes; });
     if (Op && Op->getOpcode() == clang::BO_Assign && hasSingleElement(Writes) &&
@@ -215,7 +228,8 @@ private:
           Early.insert(Index);
     std::pair<PieceList, PieceList> Both;
     for (size_t Index = 1; Index < Edges.size(); ++Index)
-      (Early.contains(Index) ? Both.first : Both.second).push_back(Own.Pieces[Index]);
+      (Early.contains(Index) ? Both.first : Both.second)
+          .push_back(Own.Pieces[Index]);
     return Both;
   }
 
@@ -227,12 +241,13 @@ private:
   Sum sumOf(const Frame &In, const isl::set &Terms) {
     const Piece &Update = In.Own.Pieces.front();
     const auto [Before, After] = aroundUpdate(In.Own);
-    return {targetOf(Update, Terms), P.leafOf(Update).Updates->Regroups->Operator,
-            inOrder(Before, In), inOrder(After, In),
-            Text.test(placesOf(Update, In), In.Inside)};
+    return {targetOf(Update, Terms),
+            P.leafOf(Update).Updates->Regroups->Operator, inOrder(Before, In),
+            inOrder(After, In), Text.test(placesOf(Update, In), In.Inside)};
   }
 
-  decltype(ReduceStep::Contiguous) layoutOf(const Piece &Update, unsigned Term) const {
+  decltype(ReduceStep::Contiguous) layoutOf(const Piece &Update,
+                                            unsigned Term) const {
     bool InTerms = false, InOutputs = false;
     for (const Reference &R : P.leafOf(Update).References) {
       const auto Count = [&](Stride Wanted) {
@@ -241,8 +256,10 @@ private:
                  extentOf(Update, Own.index()) != Extent::Fixed;
         });
       };
-      InTerms = InTerms || (R.Strides[Term] == Stride::Adjacent && Count(Stride::Far));
-      InOutputs = InOutputs || (R.Strides[Term] == Stride::Far && Count(Stride::Adjacent));
+      InTerms = InTerms ||
+                (R.Strides[Term] == Stride::Adjacent && Count(Stride::Far));
+      InOutputs = InOutputs ||
+                  (R.Strides[Term] == Stride::Far && Count(Stride::Adjacent));
     }
     return !InOutputs ? ReduceStep::InTerms
            : InTerms  ? ReduceStep::InBoth
@@ -255,10 +272,12 @@ private:
     const unsigned Dimension = freeDimensions(Update, Update.Axes).front();
     const unsigned Term = Text.add(P.counterOf(Update, Dimension));
     const isl::set Terms = bound(Update.at(In.Coordinates), Dimension, Term);
+    requireConvex(Terms);
     isl::set Outside = Context, Inside = In.Inside;
     ReduceStep Reduce{
         ordered(In),
-        Text.axis(Term, withoutCoordinates(Terms.params(), In.Coordinates), Outside),
+        Text.axis(Term, withoutCoordinates(Terms.params(), In.Coordinates),
+                  Outside),
         Text.axis(Term, Terms.params(), Inside),
         layoutOf(Update, Dimension),
         costOfTerm(Update),
@@ -284,9 +303,12 @@ private:
   }
 
   /// The spellings by which \p Before can work on the register of the cell.
-  Spellings heldEarly(ArrayRef<Piece> Before, const Reference &Cell, const Frame &In) {
-    const isl::set Own =
-        In.Own.Pieces.front().at(In.Coordinates).apply(Cell.Cells).affine_hull();
+  Spellings heldEarly(ArrayRef<Piece> Before, const Reference &Cell,
+                      const Frame &In) {
+    const isl::set Own = In.Own.Pieces.front()
+                             .at(In.Coordinates)
+                             .apply(Cell.Cells)
+                             .affine_hull();
     Spellings All;
     for (const Piece &Part : Before)
       for (const Reference &R : P.leafOf(Part).References) {
@@ -295,8 +317,9 @@ private:
         if (R.Spellings.empty() || !R.Always ||
             P.Storage.Actions[Part.Leaf].Kind != Action::Runs ||
             !clang::ASTContext::hasSameUnqualifiedType(
-                R.Spellings.front()->getType(),
-                P.leafOf(In.Own.Pieces.front()).Updates->Spellings.front()->getType()) ||
+                R.Spellings.front()->getType(), P.leafOf(In.Own.Pieces.front())
+                                                    .Updates->Spellings.front()
+                                                    ->getType()) ||
             !Part.at(In.Coordinates).apply(R.Cells).is_subset(Own))
           return {};
         append_range(All, R.Spellings);
@@ -312,7 +335,9 @@ private:
     isl::set Terms = Update.at(In.Coordinates);
     for (const unsigned Dimension : freeDimensions(Update, Update.Axes))
       Terms = bound(Terms, Dimension,
-                    TermCoordinates.emplace_back(Text.add(P.counterOf(Update, Dimension))));
+                    TermCoordinates.emplace_back(
+                        Text.add(P.counterOf(Update, Dimension))));
+    requireConvex(Terms);
     const auto Group = [&](ArrayRef<unsigned> Indices) {
       Axes Box;
       for (const unsigned Index : Indices)
@@ -321,21 +346,34 @@ private:
     };
     isl::set TermBox = Context;
     ContractStep Result{
-        Group(Form.Batch), Group(Form.Rows), Group(Form.Columns),
-        Text.box(TermCoordinates, withoutCoordinates(Terms.params(), In.Coordinates),
-                 TermBox),
-        costOfTerm(Update), Form.Left, Form.Right, Form.Products,
-        targetOf(Update, Terms), {}, {}, {}, {}, {}, {}};
+        Group(Form.Batch),
+        Group(Form.Rows),
+        Group(Form.Columns),
+        Text.box(TermCoordinates,
+                 withoutCoordinates(Terms.params(), In.Coordinates), TermBox),
+        costOfTerm(Update),
+        Form.Left,
+        Form.Right,
+        Form.Products,
+        targetOf(Update, Terms),
+        {},
+        {},
+        {},
+        {},
+        {},
+        {}};
     const auto GuardWithout = [&](ArrayRef<unsigned> Indices) {
       SmallVector<unsigned> Others;
       for (const unsigned Index : Indices)
         Others.push_back(In.Coordinates[Index]);
-      return Text.test(withoutCoordinates(Terms.params(), Others),
-                       withoutCoordinates(In.Inside.intersect(TermBox), Others));
+      return Text.test(
+          withoutCoordinates(Terms.params(), Others),
+          withoutCoordinates(In.Inside.intersect(TermBox), Others));
     };
     Result.Left.Guard = GuardWithout(Form.Columns);
     Result.Right.Guard = GuardWithout(Form.Rows);
-    const isl::basic_set Cells = hullOf(placesOf(Own.Pieces, In).intersect(In.Inside));
+    const isl::basic_set Cells =
+        hullOf(placesOf(Own.Pieces, In).intersect(In.Inside));
     Result.OutsideCells = Text.violations(Cells, In.Inside);
     In.Inside = In.Inside.intersect(Cells);
     Result.OutsideTerms =
@@ -356,7 +394,8 @@ private:
     Result.IsHeld = Text.test(placesOf(Holders, In), In.Inside);
     PieceList Early = Before;
     Early.push_back(Update);
-    return {std::move(Result), In.Condition, registersOf(In, Early, Cell.Storage)};
+    return {std::move(Result), In.Condition,
+            registersOf(In, Early, Cell.Storage)};
   }
 
   Step step(const Node &Own, const isl::set &Context) {
@@ -397,7 +436,8 @@ private:
 
 } // namespace
 
-Steps lower(Problem &P, ArrayRef<Node> All, const isl::set &Context, Schedule &Into) {
+Steps lower(Problem &P, ArrayRef<Node> All, const isl::set &Context,
+            Schedule &Into) {
   return Lowerer(P, Into).steps(All, Context);
 }
 

@@ -1,5 +1,7 @@
 #include "Pieces.h"
 
+#include "llvm/ADT/Sequence.h"
+
 using namespace llvm;
 
 namespace pemap {
@@ -40,8 +42,8 @@ Extent extentOf(const Piece &Own, unsigned Dimension, ArrayRef<unsigned> Held) {
       dimensionOf(Both, Dimension)
           .sub(dimensionOf(Both, Own.Domain.tuple_dim() + Dimension));
   const auto Reaches = [&](int Least) {
-    return !Both.is_disjoint(Distance.ge_set(
-        Both.space().zero_aff_on_domain().add_constant(Least)));
+    return !Both.is_disjoint(
+        Distance.ge_set(Both.space().zero_aff_on_domain().add_constant(Least)));
   };
   if (Reaches(BlockLength))
     return Extent::Long;
@@ -53,7 +55,8 @@ Extent extentOf(const Piece &Own, unsigned Dimension, ArrayRef<unsigned> Held) {
 std::vector<unsigned> freeDimensions(const Piece &Own,
                                      std::vector<unsigned> Held, Extent Least) {
   std::vector<unsigned> Free;
-  for (unsigned Dimension = 0; Dimension < Own.Domain.tuple_dim(); ++Dimension) {
+  for (unsigned Dimension = 0; Dimension < Own.Domain.tuple_dim();
+       ++Dimension) {
     if (is_contained(Held, Dimension))
       continue;
     if (extentOf(Own, Dimension, Held) >= Least)
@@ -150,10 +153,11 @@ DependenceGraph::components(ArrayRef<Piece> Pieces) const {
   return All;
 }
 
-void forEachChoice(ArrayRef<std::vector<unsigned>> Options,
-                   const DependenceGraph::Matrix &Edges,
-                   function_ref<bool(const isl::map &, unsigned, unsigned)> Fits,
-                   function_ref<bool(ArrayRef<unsigned>)> Found) {
+void forEachChoice(
+    ArrayRef<std::vector<unsigned>> Options,
+    const DependenceGraph::Matrix &Edges,
+    function_ref<bool(const isl::map &, unsigned, unsigned)> Fits,
+    function_ref<bool(ArrayRef<unsigned>)> Found) {
   // isl's budget does not see the steps whose answers are remembered.
   constexpr unsigned MaxSteps = 10000;
   unsigned Steps = 0;
@@ -174,12 +178,12 @@ void forEachChoice(ArrayRef<std::vector<unsigned>> Options,
       return Found(Choice);
     for (const unsigned Option : Options[Next]) {
       Choice.push_back(Option);
-      if (++Steps > MaxSteps ||
-          (all_of(seq(Next + 1),
-                  [&](size_t Other) {
-                    return Holds(Other, Next) && Holds(Next, Other);
-                  }) &&
-           Extend()))
+      if (++Steps > MaxSteps || (all_of(seq(Next + 1),
+                                        [&](size_t Other) {
+                                          return Holds(Other, Next) &&
+                                                 Holds(Next, Other);
+                                        }) &&
+                                 Extend()))
         return true;
       Choice.pop_back();
     }

@@ -1,5 +1,5 @@
-// Tries the expansions in turn, and keeps the best schedule if it does something
-// that ordinary nests do not.
+// Tries the expansions in turn, and keeps the best schedule if it does
+// something that ordinary nests do not.
 #include "Scheduler.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -31,8 +31,9 @@ struct Attempt {
 std::unique_ptr<Attempt> bestAttempt(const Scop &Model, Formulas &Text) {
   auto Best = std::make_unique<Attempt>(*expand(Model, {}), Text);
   const bool HasPrivateScalars =
-      any_of(Best->Storage.Temporaries,
-             [](const Expansion::Own &Own) { return Own.Cells.tuple_dim() > 0; });
+      any_of(Best->Storage.Temporaries, [](const Expansion::Own &Own) {
+        return Own.Cells.tuple_dim() > 0;
+      });
   const auto Try = [&](const ExpansionRules &Rules, bool WinsTies) {
     std::optional<Expansion> Storage =
         spanOf(Best->Tree) > 0 ? expand(Model, Rules) : std::nullopt;
@@ -43,8 +44,9 @@ std::unique_ptr<Attempt> bestAttempt(const Scop &Model, Formulas &Text) {
       Best = std::move(Own);
   };
   // A copy for each step of a time loop would only take memory.
-  const bool HasRepeat = any_of(
-      Best->Tree, [](const Node &Own) { return Own.Kind != Node::Map && Own.Span > 0; });
+  const bool HasRepeat = any_of(Best->Tree, [](const Node &Own) {
+    return Own.Kind != Node::Map && Own.Span > 0;
+  });
   if (HasPrivateScalars && HasRepeat)
     Try({.SharedDepth = 1}, true);
   Try({.Arrays = true}, false);
@@ -66,7 +68,8 @@ bool hasSerialPart(const Problem &P, ArrayRef<Node> All) {
   });
 }
 
-std::optional<decltype(Schedule::Use)> useOf(const Attempt &Own, const Nest *Plain) {
+std::optional<decltype(Schedule::Use)> useOf(const Attempt &Own,
+                                             const Nest *Plain) {
   const auto Has = [&](auto Test) { return anyNode(Own.Tree, Test); };
   if (hasSerialPart(Own.P, Own.Tree))
     return std::nullopt;
@@ -84,12 +87,16 @@ std::optional<decltype(Schedule::Use)> useOf(const Attempt &Own, const Nest *Pla
       return std::nullopt;
     if (HasSkeleton)
       return Schedule::Anywhere;
-    return Has([&](const Node &N) { return N.Pieces.front().Axes.size() > Loops; })
+    return Has([&](const Node &N) {
+      return N.Pieces.front().Axes.size() > Loops;
+    })
                ? std::optional(Schedule::OnlyOnGpu)
                : std::nullopt;
   }
   const auto HasOrder = [&](auto Order) {
-    return Has([&](const Node &N) { return N.Kind == Node::Repeat && N.Order == Order; });
+    return Has([&](const Node &N) {
+      return N.Kind == Node::Repeat && N.Order == Order;
+    });
   };
   if (HasSkeleton || HasOrder(Node::Peeled) || HasOrder(Node::Blocked))
     return Schedule::Anywhere;
@@ -110,7 +117,10 @@ std::vector<std::string> remarksOn(const Attempt &Own, const Schedule &Made) {
   anyNode(Own.Tree, [&](const Node &N) {
     const Leaf &First = Own.P.leafOf(N.Pieces.front());
     const auto Cell = [&] {
-      return "'" + sourceText(First.Updates->Spellings.front(), Own.P.Model.Context.AST) + "'";
+      return "'" +
+             sourceText(First.Updates->Spellings.front(),
+                        Own.P.Model.Context.AST) +
+             "'";
     };
     constexpr std::array Orders = {
         "its steps run in one kernel", "its loops are interchanged",
@@ -122,7 +132,9 @@ std::vector<std::string> remarksOn(const Attempt &Own, const Schedule &Made) {
       Say("threads share the terms of " + Cell());
     else if (N.Kind == Node::BothWays)
       Say("two sums share one pass");
-    else if (N.Kind == Node::Repeat && is_contained(map_range(Own.Tree, [](const Node &Top) { return &Top; }), &N))
+    else if (N.Kind == Node::Repeat &&
+             is_contained(
+                 map_range(Own.Tree, [](const Node &Top) { return &Top; }), &N))
       Say(Orders[N.Order]);
     else if (N.Kind == Node::Ready)
       Say(N.Remark);
@@ -134,31 +146,31 @@ std::vector<std::string> remarksOn(const Attempt &Own, const Schedule &Made) {
   return All;
 }
 
-void addGuards(const Attempt &Own, const Schedule &Made, const Nest *Plain, Nest &Into) {
+void addGuards(const Attempt &Own, const Schedule &Made, const Nest *Plain,
+               Nest &Into) {
   const Scop &Model = Own.P.Model;
   const isl::val Limit(Model.Inputs.ctx(), Own.P.Text.limit());
   isl::set TooLarge = isl::set::empty(Model.Inputs.space());
   for (const Leaf &Part : Model.Leaves) {
     const isl::set Domain = Part.Domain.intersect_params(Model.Inputs);
-    const isl::multi_val Limits = isl::multi_val::zero(Domain.space()).add(Limit);
+    const isl::multi_val Limits =
+        isl::multi_val::zero(Domain.space()).add(Limit);
     TooLarge = TooLarge.unite(
-        Domain.subtract(Domain.lower_bound(Limits.neg()).upper_bound(Limits)).params());
+        Domain.subtract(Domain.lower_bound(Limits.neg()).upper_bound(Limits))
+            .params());
   }
-  isl::set Good = TooLarge.complement();
-  for (int Index = 0; Index < isl_set_dim(Good.get(), isl_dim_param); ++Index) {
-    const isl::pw_aff Value = Good.space().param_aff_on_domain(
-        isl::manage(isl_set_get_dim_id(Good.get(), isl_dim_param, Index)));
-    const isl::pw_aff Bound = Good.space().zero_aff_on_domain().add_constant(Limit);
-    Good = Good.intersect(Value.le_set(Bound)).intersect(Value.ge_set(Bound.neg()));
-  }
-  Good = Good.gist(Model.Inputs).coalesce();
+  for (const Formula &Input : Own.P.Text.UsedInputs)
+    Into.Guards.push_back("pemap::magnitude(" + Input +
+                          ") <= " + itostr(Own.P.Text.limit()));
+  const isl::set Good = TooLarge.complement().gist(Model.Inputs).coalesce();
   if (!Model.Inputs.is_subset(Good))
     Into.Guards.push_back(formulaOf(isl::manage(isl_ast_build_expr_from_set(
         isl::ast_build::from_context(isl::set::universe(Good.space())).get(),
         Good.copy()))));
 
   for (const Step &Top : Made.Body)
-    if (const auto *Contract = std::get_if<ContractStep>(&Top.What); Contract && Plain)
+    if (const auto *Contract = std::get_if<ContractStep>(&Top.What);
+        Contract && Plain)
       for (const Axes &Group : {Contract->Rows, Contract->Columns}) {
         SmallVector<Formula> Lengths;
         for (const Axis &A : Group)
@@ -173,7 +185,8 @@ void keepNeededScalars(const Schedule &Made, Nest &Into) {
     if (any_of(Into.Scalars,
                [&](const Scalar &S) { return S.Variable == C.Variable; }) &&
         none_of(Made.Actions, [&](const Action &Does) {
-          return Does.Kind == Action::Saves && Does.Redirects[0].Scalar == C.Variable;
+          return Does.Kind == Action::Saves &&
+                 Does.Redirects[0].Scalar == C.Variable;
         }))
       C.Mode = Capture::Private;
 }

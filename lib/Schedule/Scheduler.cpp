@@ -1,6 +1,7 @@
-// Leaves that do not depend on each other in a cycle get loops of their own. Each
-// cycle then runs along the axes that none of its dependences cross, or inside a
-// sequential loop that carries some of them, where the search starts again.
+// Leaves that do not depend on each other in a cycle get loops of their own.
+// Each cycle then runs along the axes that none of its dependences cross, or
+// inside a sequential loop that carries some of them, where the search starts
+// again.
 #include "Scheduler.h"
 
 using namespace llvm;
@@ -40,7 +41,7 @@ unsigned serialLoops(const PieceList &Component) {
 
 /// A Contract or a Reduce, if \p Own only depends on itself through the element
 /// that it updates.
-std::optional<Node> asAccumulation(Problem &P, const Piece &Own) {
+std::optional<Node> asAccumulation(Problem &P, Piece Own) {
   const Leaf &Does = P.leafOf(Own);
   if (!Does.Updates ||
       !P.Graph.between(Own, Own, DependenceGraph::FromOperand).is_null() ||
@@ -52,8 +53,17 @@ std::optional<Node> asAccumulation(Problem &P, const Piece &Own) {
   const std::vector<unsigned> Terms = freeDimensions(Own, Own.Axes);
   const isl::multi_aff Cell =
       Does.References[Does.Updates->References.front()].Subscripts;
+  Own.Domain = hullOf(Own.Domain);
+  // The element is loaded and stored where only the axes have values.
+  llvm::SmallPtrSet<const clang::VarDecl *, 8> Named;
+  walkThrough(Does.Updates->Spellings.front(), P.Model.Definitions,
+              [&](const clang::Stmt *S) {
+                Named.insert(variableNamedBy(S));
+                return true;
+              });
   for (unsigned Dimension = 0; Dimension < Own.Domain.tuple_dim(); ++Dimension)
-    if (isl_multi_aff_involves_dims(Cell.get(), isl_dim_in, Dimension, 1) &&
+    if ((Named.contains(P.counterOf(Own, Dimension)) ||
+         isl_multi_aff_involves_dims(Cell.get(), isl_dim_in, Dimension, 1)) &&
         extentOf(Own, Dimension, Own.Axes) != Extent::Fixed)
       return std::nullopt;
   if (std::optional<ContractionForm> Form = findContraction(P, Own))
@@ -80,20 +90,22 @@ std::optional<Node> asTiles(Problem &P, const PieceList &Component,
     isl::set Values = isl::set::empty(Where.Context.space());
     for (Piece &Part : Inner) {
       const isl::aff Value = dimensionOf(Part.Domain, Part.Axes[Index]);
-      Values = Values.unite(bound(Part.Domain, Part.Axes[Index], Start).params());
-      Part.Domain =
-          Part.Domain
-              .intersect(isl::pw_aff(Value).ge_set(coordinateOn(Part.Domain, Start)))
-              .intersect(isl::pw_aff(Value).le_set(coordinateOn(Part.Domain, Own.Last)));
+      Values =
+          Values.unite(bound(Part.Domain, Part.Axes[Index], Start).params());
+      Part.Domain = Part.Domain
+                        .intersect(isl::pw_aff(Value).ge_set(
+                            coordinateOn(Part.Domain, Start)))
+                        .intersect(isl::pw_aff(Value).le_set(
+                            coordinateOn(Part.Domain, Own.Last)));
     }
     isl::set Ends = Where.Context;
     Own.Along = P.Text.axis(Start, Values, Ends);
     const isl::pw_aff From = coordinateOn(Ends, Start),
                       To = coordinateOn(Ends, Own.Last);
     // The tile's last value has the same bounds as its first.
-    Where.Context =
-        Ends.intersect(From.le_set(To))
-            .intersect(withoutCoordinates(Ends.intersect(From.eq_set(To)), Start));
+    Where.Context = Ends.intersect(From.le_set(To))
+                        .intersect(withoutCoordinates(
+                            Ends.intersect(From.eq_set(To)), Start));
   }
   for (Piece &Part : Inner) {
     Part.Axes.clear();
@@ -109,12 +121,14 @@ std::optional<Node> asTiles(Problem &P, const PieceList &Component,
 /// then each keep to their own data, which a sequential loop around would not.
 bool isParallelAsWritten(const PieceList &Component) {
   return all_of(Component, [](const Piece &Own) {
-    return !Own.Axes.empty() && freeDimensions(Own, {}).front() == Own.Axes[0] &&
+    return !Own.Axes.empty() &&
+           freeDimensions(Own, {}).front() == Own.Axes[0] &&
            extentOf(Own, Own.Axes[0]) >= Extent::Block;
   });
 }
 
-Node nodeFor(Problem &P, const PieceList &Component, const Surroundings &Where) {
+Node nodeFor(Problem &P, const PieceList &Component,
+             const Surroundings &Where) {
   Node Map{Node::Map, Component};
   findAxes(P, Map.Pieces);
   Map.Span = serialLoops(Map.Pieces);

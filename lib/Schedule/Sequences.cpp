@@ -3,9 +3,9 @@
 //
 //   for (i) for (j < i) x[i] -= l[i][j] * x[j];  ->  for (j) forall (i > j) ...
 //
-// Counters that index the same dimension as that one are split around it, so that
-// the pivot's row and column, or a block of those, get steps of their own. Where
-// no counter will do, isl's scheduler finds a skewed loop.
+// Counters that index the same dimension as that one are split around it, so
+// that the pivot's row and column, or a block of those, get steps of their own.
+// Where no counter will do, isl's scheduler finds a skewed loop.
 #include "Scheduler.h"
 
 #include <set>
@@ -103,9 +103,9 @@ private:
       forEachChoice(
           Options, Edges,
           [&](const isl::map &Pairs, unsigned From, unsigned To) {
-            return Pairs.is_subset(isl::manage(
-                Order(isl::map::universe(Pairs.space()).release(), isl_dim_in,
-                      static_cast<int>(From), isl_dim_out, static_cast<int>(To))));
+            return Pairs.is_subset(isl::manage(Order(
+                isl::map::universe(Pairs.space()).release(), isl_dim_in,
+                static_cast<int>(From), isl_dim_out, static_cast<int>(To))));
           },
           [&](ArrayRef<unsigned> Choice) {
             // A loop that runs either way round carries nothing.
@@ -128,15 +128,17 @@ private:
       Values = Values.unite(Part.Domain.params());
     Own.Inside = Where.Context;
     Own.Along = P.Text.axis(Coordinate, Values, Own.Inside);
-    Own.Children = schedule(
-        P, Pieces,
-        {Own.Inside, Order == Node::Blocked ? Surroundings::InBlock : Where.Within});
+    Own.Children =
+        schedule(P, Pieces,
+                 {Own.Inside, Order == Node::Blocked ? Surroundings::InBlock
+                                                     : Where.Within});
     Own.Span = Order == Node::Blocked ? 1 : 1 + spanOf(Own.Children);
     return Own;
   }
 
   /// The dimensions of \p Own that index a written array where \p Around does.
-  std::vector<unsigned> companions(const Piece &Own, const Pivot &Around) const {
+  std::vector<unsigned> companions(const Piece &Own,
+                                   const Pivot &Around) const {
     std::set<std::pair<unsigned, unsigned>> Indexed;
     const auto ForEachSubscript = [&](const Piece &Part, auto Visit) {
       for (const Reference &R : P.leafOf(Part).References)
@@ -145,12 +147,14 @@ private:
           Visit(R, Index);
     };
     for (const auto [Part, Dimension] : zip(Component, Around.Dimensions))
-      ForEachSubscript(Part, [&, At = Dimension](const Reference &R, unsigned Index) {
-        if (involves(R.Subscripts, Index, At))
-          Indexed.emplace(R.Storage, Index);
-      });
+      ForEachSubscript(Part,
+                       [&, At = Dimension](const Reference &R, unsigned Index) {
+                         if (involves(R.Subscripts, Index, At))
+                           Indexed.emplace(R.Storage, Index);
+                       });
     std::vector<unsigned> Found;
-    for (unsigned Dimension = 0; Dimension < Own.Domain.tuple_dim(); ++Dimension) {
+    for (unsigned Dimension = 0; Dimension < Own.Domain.tuple_dim();
+         ++Dimension) {
       bool Shares = false;
       ForEachSubscript(Own, [&](const Reference &R, unsigned Index) {
         Shares = Shares || (Indexed.contains({R.Storage, Index}) &&
@@ -165,12 +169,17 @@ private:
   /// Takes \p Length steps of \p Around at a time, and splits its companions
   /// before, in and after those. With 0, one step and no splitting.
   std::optional<Node> along(const Pivot &Around, int Length) {
-    const size_t Deepest = max_element(Component, [](const auto &A, const auto &B) {
-                             return A.Domain.tuple_dim() < B.Domain.tuple_dim();
-                           }) - Component.begin();
-    const unsigned Coordinate = P.Text.add(
-        P.counterOf(Component[Deepest], Around.Dimensions[Deepest]),
-        Length > 1 ? "_block" : Around.Descends ? "_negated" : "");
+    const size_t Deepest =
+        max_element(Component,
+                    [](const auto &A, const auto &B) {
+                      return A.Domain.tuple_dim() < B.Domain.tuple_dim();
+                    }) -
+        Component.begin();
+    const unsigned Coordinate =
+        P.Text.add(P.counterOf(Component[Deepest], Around.Dimensions[Deepest]),
+                   Length > 1        ? "_block"
+                   : Around.Descends ? "_negated"
+                                     : "");
     PieceList All;
     bool IsOutermost = true;
     for (const auto [Own, Dimension] : zip(Component, Around.Dimensions)) {
@@ -184,9 +193,10 @@ private:
                           Value.ge_set(First).intersect(Value.le_set(Last)),
                           Value.gt_set(Last)};
       };
-      PieceList Parts = {{Own.Leaf, Own.Domain.intersect(Thirds(Dimension)[1])}};
-      for (const unsigned Other : Length ? companions(Own, Around)
-                                         : std::vector<unsigned>()) {
+      PieceList Parts = {
+          {Own.Leaf, Own.Domain.intersect(Thirds(Dimension)[1])}};
+      for (const unsigned Other :
+           Length ? companions(Own, Around) : std::vector<unsigned>()) {
         PieceList Finer;
         for (const Piece &Part : Parts)
           for (const isl::set &Third : Thirds(Other))
@@ -199,7 +209,8 @@ private:
       const std::vector<unsigned> Free = freeDimensions(Own, {});
       IsOutermost = IsOutermost && !Free.empty() && Free.front() == Dimension;
     }
-    if (Length && (All.size() == Component.size() || All.size() > MaxSplitPieces))
+    if (Length &&
+        (All.size() == Component.size() || All.size() > MaxSplitPieces))
       return std::nullopt;
     return repeat(Coordinate, std::move(All),
                   Length > 1    ? Node::Blocked
@@ -212,10 +223,10 @@ private:
   bool accumulatesAlong(const Pivot &Around) const {
     return any_of(zip(Component, Around.Dimensions), [&](const auto &Entry) {
       const Leaf &Own = P.leafOf(std::get<0>(Entry));
-      return Own.Updates &&
-             !isl_multi_aff_involves_dims(
-                 Own.References[Own.Updates->References.front()].Subscripts.get(),
-                 isl_dim_in, std::get<1>(Entry), 1);
+      return Own.Updates && !isl_multi_aff_involves_dims(
+                                Own.References[Own.Updates->References.front()]
+                                    .Subscripts.get(),
+                                isl_dim_in, std::get<1>(Entry), 1);
     });
   }
 
@@ -241,11 +252,12 @@ private:
         if (!Pairs.is_null())
           Order = Order.unite(Pairs);
     }
-    const isl::schedule_node Root = isl::schedule_constraints::on_domain(Instances)
-                                        .set_validity(Order.coalesce())
-                                        .compute_schedule()
-                                        .root()
-                                        .child(0);
+    const isl::schedule_node Root =
+        isl::schedule_constraints::on_domain(Instances)
+            .set_validity(Order.coalesce())
+            .compute_schedule()
+            .root()
+            .child(0);
     if (!Root.isa<isl::schedule_node_band>())
       return;
     const auto Band = Root.as<isl::schedule_node_band>();

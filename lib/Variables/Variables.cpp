@@ -67,7 +67,7 @@ static void checkSides(const Translation &Unit, const Plan &Planned) {
   for (const auto &Entry : Planned.Regions)
     llvm::append_range(InRegions, Entry.first.Statements);
   for (const PlannedNest *Nest : Planned.nests())
-    if (!Nest->Facts.Loops.empty())
+    if (Nest->Facts.isParallel())
       Loops.push_back(Nest->Facts.Statement);
   const FunctionSet RegionCallees = Whole.reachedFrom(InRegions);
 

@@ -1,11 +1,11 @@
 // A loop statement's text, cut into the units that a schedule may reorder:
 //
 //   for (i = 0; i < n; i++) {
-//     const double *row = a + i * n;     a definition, repeated where it is used
-//     sum = 0;                           leaf 0, over (i)
-//     for (j = 0; j < n; j++) {
-//       d = row[j] - x[j];               leaf 1, over (i, j); no other leaf sees
-//       sum += d * d, y[j] += d;         d, but sum is a shared scalar
+//     const double *row = a + i * n;     a definition, repeated where it is
+//     used sum = 0;                           leaf 0, over (i) for (j = 0; j <
+//     n; j++) {
+//       d = row[j] - x[j];               leaf 1, over (i, j); no other leaf
+//       sees sum += d * d, y[j] += d;         d, but sum is a shared scalar
 //     }
 //   }
 #ifndef PEMAP_ANALYSIS_LEAVES_H

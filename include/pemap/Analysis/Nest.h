@@ -280,7 +280,7 @@ struct Nest {
   /// Why the next loop inwards is not part of Loops, if there is one.
   std::optional<std::pair<const clang::Stmt *, Refusal>> InnerRefusal;
 
-    /// If set, this runs in place of the statement, and there are no Loops.
+  /// If set, this runs in place of the statement, and there are no Loops.
   std::shared_ptr<const Schedule> Steps;
 
   bool isScan() const;

@@ -1,5 +1,5 @@
-// The exact model of a loop statement with affine control, from which a schedule
-// is made. Its sets have inputs as parameters, named as in a Formula.
+// The exact model of a loop statement with affine control, from which a
+// schedule is made. Its sets have inputs as parameters, named as in a Formula.
 #ifndef PEMAP_ANALYSIS_SCOP_H
 #define PEMAP_ANALYSIS_SCOP_H
 
@@ -65,7 +65,7 @@ struct Leaf {
   /// Instances run in the lexicographic order of this.
   isl::multi_aff Time;
   std::vector<Reference> References;
-    std::optional<CellUpdate> Updates = {};
+  std::optional<CellUpdate> Updates = {};
   double Cycles = 0;
   /// Whether Text has a loop of its own that may be long.
   bool HasLongLoop = false;
@@ -80,8 +80,8 @@ struct Scop {
   isl::set Inputs = {};
 };
 
-/// Models \p Loop, and asks \p Plan for its schedule. The nest has the footprint
-/// of the whole statement. Nothing if either cannot be had.
+/// Models \p Loop, and asks \p Plan for its schedule. The nest has the
+/// footprint of the whole statement. Nothing if either cannot be had.
 std::optional<Nest>
 analyzeScop(const AnalysisContext &Context, const clang::Stmt &Loop,
             const clang::FunctionDecl &Owner,
