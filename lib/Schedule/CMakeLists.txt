@@ -4,7 +4,7 @@ pemap_add_library(PemapSchedule
           Formulas.cpp
           Fusion.cpp
           Lowering.cpp
-          Pieces.cpp
+          Slices.cpp
           Restructure.cpp
           Scheduler.cpp
           Sequences.cpp

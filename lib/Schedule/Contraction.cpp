@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t MaxOperands = 4, MaxBatchAxes = 2, MaxGroupAxes = 3;
 
-/// A bit for each of the piece's axes, and one for all its terms.
+/// A bit for each of the slice's axes, and one for all its terms.
 using AxisSet = unsigned;
 constexpr AxisSet AnyTerm = 1U << 8;
 
@@ -45,7 +45,7 @@ bool mayTrap(const Stmt *S) {
 
 class OperandFinder {
 public:
-  OperandFinder(Problem &P, const Piece &Update)
+  OperandFinder(Problem &P, const Slice &Update)
       : P(P), Own(P.leafOf(Update)), Update(Update),
         Terms(freeDimensions(Update, Update.Axes)) {
     for (unsigned Dimension = 0; Dimension < Own.Text.Loops.size(); ++Dimension)
@@ -287,7 +287,7 @@ private:
 
   Problem &P;
   const Leaf &Own;
-  const Piece &Update;
+  const Slice &Update;
   const std::vector<unsigned> Terms;
   /// What each of the leaf's counters changes with.
   std::vector<AxisSet> Moves;
@@ -300,7 +300,7 @@ private:
 } // namespace
 
 std::optional<ContractionForm> findContraction(Problem &P,
-                                               const Piece &Update) {
+                                               const Slice &Update) {
   return OperandFinder(P, Update).find();
 }
 

@@ -25,7 +25,7 @@ struct Expansion {
     /// From each instance that writes it to those that read that value.
     isl::union_map Flow;
     /// All its elements.
-    isl::set Cells;
+    Nullable<isl::set> Cells;
     bool IsScalar;
   };
   std::vector<Own> Temporaries = {};

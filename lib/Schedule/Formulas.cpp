@@ -31,8 +31,8 @@ std::vector<Constraint> constraintsOf(const isl::basic_set &Convex) {
 }
 
 /// The greatest lower or the least upper bound of a line; null if it has none.
-isl::pw_aff endOf(const isl::basic_set &Line, bool IsLower) {
-  isl::pw_aff End;
+Nullable<isl::pw_aff> endOf(const isl::basic_set &Line, bool IsLower) {
+  Nullable<isl::pw_aff> End;
   for (const Constraint &Own : constraintsOf(Line)) {
     const bool Applies =
         isl_constraint_is_equality(Own.get())
@@ -50,7 +50,7 @@ isl::pw_aff endOf(const isl::basic_set &Line, bool IsLower) {
 }
 
 isl::pw_aff endOf(const isl::set &Line, bool IsLower) {
-  isl::pw_aff End = endOf(hullOf(Line), IsLower);
+  auto End = endOf(hullOf(Line), IsLower);
   if (!End.is_null())
     return End;
   Line.foreach_basic_set([&](const isl::basic_set &Part) {

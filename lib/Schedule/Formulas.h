@@ -1,4 +1,4 @@
-// Coordinates are isl parameters, like inputs. So a piece of a leaf's domain
+// Coordinates are isl parameters, like inputs. So a slice of a leaf's domain
 // says which iteration of each enclosing step it belongs to, and the sets that
 // become formulas have no dimensions.
 #ifndef PEMAP_LIB_SCHEDULE_FORMULAS_H

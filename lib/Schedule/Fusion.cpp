@@ -54,8 +54,8 @@ private:
   }
 
   bool hasEdge(const Node &From, const Node &To) const {
-    return any_of(From.Pieces, [&](const Piece &Source) {
-      return any_of(To.Pieces, [&](const Piece &Sink) {
+    return any_of(From.Slices, [&](const Slice &Source) {
+      return any_of(To.Slices, [&](const Slice &Sink) {
         return !P.Graph.between(Source, Sink).is_null();
       });
     });
@@ -88,7 +88,7 @@ private:
         if (!Depends[From][To] || hasDetour(From, To) ||
             !Tried
                  .insert(
-                     {From, To, All[From].Pieces.size(), All[To].Pieces.size()})
+                     {From, To, All[From].Slices.size(), All[To].Slices.size()})
                  .second)
           continue;
         const auto [Kept, Gone] = All[From].Kind == Node::Map
@@ -102,10 +102,10 @@ private:
     return false;
   }
 
-  /// The values of the axes at which \p Pieces run.
-  static isl::set placesOf(ArrayRef<Piece> Pieces) {
+  /// The values of the axes at which \p Slices run.
+  static isl::set placesOf(ArrayRef<Slice> Slices) {
     isl::set Places;
-    for (const Piece &Own : Pieces) {
+    for (const Slice &Own : Slices) {
       isl::multi_aff Place =
           Own.Domain.space().add_unnamed_tuple(0).zero_multi_aff();
       for (const unsigned Dimension : Own.Axes)
@@ -116,37 +116,37 @@ private:
     return Places;
   }
 
-  bool isAligned(const Piece &From, const Piece &To) const {
-    const isl::map Pairs = P.Graph.between(From, To);
+  bool isAligned(const Slice &From, const Slice &To) const {
+    const auto Pairs = P.Graph.between(From, To);
     return Pairs.is_null() ||
            all_of(zip(From.Axes, To.Axes), [&](const auto &Own) {
              return agreeIn(Pairs, std::get<0>(Own), std::get<1>(Own));
            });
   }
 
-  bool fits(const Node &Into, ArrayRef<Piece> New) const {
-    for (const Piece &Own : New)
-      for (const Piece &Old : Into.Pieces)
+  bool fits(const Node &Into, ArrayRef<Slice> New) const {
+    for (const Slice &Own : New)
+      for (const Slice &Old : Into.Slices)
         if (!isAligned(Own, Old) || !isAligned(Old, Own))
           return false;
-    const isl::set Old = placesOf(Into.Pieces), Added = placesOf(New);
+    const isl::set Old = placesOf(Into.Slices), Added = placesOf(New);
     const bool IsCollapsed =
         Into.Kind == Node::Contract &&
         (Into.Form.Rows.size() > 1 || Into.Form.Columns.size() > 1 ||
-         freeDimensions(Into.Pieces[0], Into.Pieces[0].Axes).size() > 1);
+         freeDimensions(Into.Slices[0], Into.Slices[0].Axes).size() > 1);
     return Added.is_subset(Old) || (!IsCollapsed && Old.is_subset(Added));
   }
 
   bool join(Node &Into, const Node &Map) const {
-    const size_t Rank = Map.Pieces.front().Axes.size();
+    const size_t Rank = Map.Slices.front().Axes.size();
     if (Map.Kind != Node::Map ||
         !is_contained({Node::Map, Node::Reduce, Node::Contract}, Into.Kind) ||
-        Into.Pieces.front().Axes.size() != Rank)
+        Into.Slices.front().Axes.size() != Rank)
       return false;
     if (Into.Kind != Node::Map) {
       // Operands are read at any time, by any thread.
-      const Piece &Update = Into.Pieces.front();
-      if (Map.Span > 0 || any_of(Map.Pieces, [&](const Piece &Own) {
+      const Slice &Update = Into.Slices.front();
+      if (Map.Span > 0 || any_of(Map.Slices, [&](const Slice &Own) {
             return P.leafOf(Own).HasLongLoop ||
                    !P.Graph.between(Own, Update, DependenceGraph::ToOperand)
                         .is_null() ||
@@ -158,13 +158,13 @@ private:
     std::vector<size_t> Order(Rank);
     std::iota(Order.begin(), Order.end(), 0);
     do {
-      PieceList New = Map.Pieces;
-      for (auto [Own, Old] : zip(New, Map.Pieces))
+      SliceList New = Map.Slices;
+      for (auto [Own, Old] : zip(New, Map.Slices))
         for (const auto [To, From] : enumerate(Order))
           Own.Axes[To] = Old.Axes[From];
       if (fits(Into, New) &&
           (Into.Kind == Node::Map || staysAside(Into, New))) {
-        append_range(Into.Pieces, New);
+        append_range(Into.Slices, New);
         Into.Span = std::max(Into.Span, Map.Span);
         return true;
       }
@@ -172,11 +172,11 @@ private:
     return false;
   }
 
-  /// Whether each piece can run wholly before or wholly after the update.
-  bool staysAside(const Node &Into, ArrayRef<Piece> New) const {
-    PieceList Together = Into.Pieces;
+  /// Whether each slice can run wholly before or wholly after the update.
+  bool staysAside(const Node &Into, ArrayRef<Slice> New) const {
+    SliceList Together = Into.Slices;
     append_range(Together, New);
-    return any_of(P.Graph.components(Together), [&](const PieceList &Own) {
+    return any_of(P.Graph.components(Together), [&](const SliceList &Own) {
       return Own.size() == 1 && Own[0].Leaf == Together[0].Leaf &&
              Own[0].Domain.is_equal(Together[0].Domain);
     });
@@ -184,7 +184,7 @@ private:
 
   /// The read-only array that \p Own walks along its terms, or its outputs.
   std::optional<unsigned> matrixOf(const Node &Own, bool AlongTerms) const {
-    const Piece &Update = Own.Pieces.front();
+    const Slice &Update = Own.Slices.front();
     if (Own.Kind != Node::Reduce || Update.Axes.size() != 1)
       return std::nullopt;
     const unsigned Term = freeDimensions(Update, Update.Axes).front();
@@ -201,19 +201,19 @@ private:
         Depends[Rows][Columns] || Depends[Columns][Rows] ||
         hasDetour(Rows, Columns) || hasDetour(Columns, Rows))
       return;
-    Piece OfRow = All[Rows].Pieces.front(),
-          OfColumn = All[Columns].Pieces.front();
+    Slice OfRow = All[Rows].Slices.front(),
+          OfColumn = All[Columns].Slices.front();
     OfRow.Axes.push_back(freeDimensions(OfRow, OfRow.Axes).front());
     OfColumn.Axes.insert(OfColumn.Axes.begin(),
                          freeDimensions(OfColumn, OfColumn.Axes).front());
     const isl::set Places = placesOf(OfRow);
     if (!Places.is_equal(placesOf(OfColumn)) ||
-        !Places.is_equal(placesOf(All[Rows].Pieces)
-                             .product(placesOf(All[Columns].Pieces))
+        !Places.is_equal(placesOf(All[Rows].Slices)
+                             .product(placesOf(All[Columns].Slices))
                              .flatten()))
       return;
-    Node Both{Node::BothWays, All[Rows].Pieces, 0, {All[Rows], All[Columns]}};
-    append_range(Both.Pieces, All[Columns].Pieces);
+    Node Both{Node::BothWays, All[Rows].Slices, 0, {All[Rows], All[Columns]}};
+    append_range(Both.Slices, All[Columns].Slices);
     All[Rows] = std::move(Both);
     merge(Rows, Columns);
   }

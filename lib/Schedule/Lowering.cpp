@@ -1,4 +1,4 @@
-// From nodes, whose pieces are sets, to steps, which are formulas.
+// From nodes, whose slices are sets, to steps, which are formulas.
 #include "Scheduler.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -19,7 +19,7 @@ Formula number(double Value) {
 /// A skeleton runs every term within some bounds, so those must be exact.
 void requireConvex(const isl::set &Terms) {
   if (!Terms.params().is_equal(hullOf(Terms.params())))
-    throw isl::exception_unsupported("terms with gaps");
+    throw isl::exception("terms with gaps");
 }
 
 class Lowerer {
@@ -46,16 +46,16 @@ private:
     Formula Condition = {};
   };
 
-  static isl::union_set instancesOf(ArrayRef<Piece> Pieces, const Frame &In) {
+  static isl::union_set instancesOf(ArrayRef<Slice> Slices, const Frame &In) {
     isl::union_set All = isl::union_set::empty(In.Inside.ctx());
-    for (const Piece &Own : Pieces)
+    for (const Slice &Own : Slices)
       All = All.unite(Own.at(In.Coordinates));
     return All;
   }
 
-  static isl::set placesOf(ArrayRef<Piece> Pieces, const Frame &In) {
+  static isl::set placesOf(ArrayRef<Slice> Slices, const Frame &In) {
     isl::set All = isl::set::empty(In.Inside.space());
-    for (const Piece &Own : Pieces)
+    for (const Slice &Own : Slices)
       All = All.unite(Own.at(In.Coordinates).params());
     return All.coalesce();
   }
@@ -63,11 +63,11 @@ private:
   Frame frameOf(const Node &Own, const isl::set &Context,
                 std::vector<unsigned> Coordinates = {}) {
     Frame In{Own, std::move(Coordinates), Context};
-    const Piece &First = Own.Pieces.front();
+    const Slice &First = Own.Slices.front();
     while (In.Coordinates.size() < First.Axes.size())
       In.Coordinates.push_back(
           Text.add(P.counterOf(First, First.Axes[In.Coordinates.size()])));
-    const isl::set Places = placesOf(Own.Pieces, In);
+    const isl::set Places = placesOf(Own.Slices, In);
     In.Box = Text.box(In.Coordinates, Places, In.Inside);
     const isl::set Runs = withoutCoordinates(Places, In.Coordinates).coalesce();
     In.Condition =
@@ -79,7 +79,7 @@ private:
   /// Puts last the axis along which most references are contiguous.
   Axes ordered(const Frame &In) const {
     std::vector<int> Scores(In.Box.size());
-    for (const Piece &Own : In.Own.Pieces)
+    for (const Slice &Own : In.Own.Slices)
       for (const Reference &R : P.leafOf(Own).References)
         for (auto [Score, Dimension] : zip(Scores, Own.Axes))
           if (R.Strides[Dimension] != Stride::None)
@@ -94,7 +94,7 @@ private:
   }
 
   /// Of one instance, without references that stay put along \p Along.
-  double bytesOf(const Piece &Own, ArrayRef<unsigned> Along) const {
+  double bytesOf(const Slice &Own, ArrayRef<unsigned> Along) const {
     std::set<std::pair<unsigned, bool>> Seen;
     double Bytes = 0;
     for (const Reference &R : P.leafOf(Own).References)
@@ -107,7 +107,7 @@ private:
 
   Work costOfMap(const Frame &In, const isl::set &Context) {
     std::map<Formula, std::pair<double, double>> ByTrips;
-    for (const Piece &Own : In.Own.Pieces) {
+    for (const Slice &Own : In.Own.Slices) {
       Formula Trips;
       for (const unsigned Serial : freeDimensions(Own, Own.Axes)) {
         const unsigned Coordinate = Text.add(nullptr);
@@ -127,17 +127,17 @@ private:
     return {join(Cycles, " + "), join(Bytes, " + ")};
   }
 
-  Work costOfTerm(const Piece &Update) const {
+  Work costOfTerm(const Slice &Update) const {
     std::vector<unsigned> Along = Update.Axes;
     append_range(Along, freeDimensions(Update, Update.Axes));
     return {number(P.leafOf(Update).Cycles), number(bytesOf(Update, Along))};
   }
 
-  /// The cells of \p Storage that \p Pieces touch at one point of the step.
-  std::optional<isl::set> cellsOf(unsigned Storage, ArrayRef<Piece> Pieces,
+  /// The cells of \p Storage that \p Slices touch at one point of the step.
+  std::optional<isl::set> cellsOf(unsigned Storage, ArrayRef<Slice> Slices,
                                   const Frame &In) const {
     std::optional<isl::set> Cells;
-    for (const Piece &Own : Pieces)
+    for (const Slice &Own : Slices)
       for (const Reference &R : P.leafOf(Own).References)
         if (R.Storage == Storage) {
           const isl::set Part = Own.at(In.Coordinates).apply(R.Cells);
@@ -148,13 +148,13 @@ private:
 
   /// The temporaries whose values stay within one point of the step. Those that
   /// \p Early uses cannot, but for \p Held.
-  std::vector<unsigned> registersOf(const Frame &In, ArrayRef<Piece> Early = {},
+  std::vector<unsigned> registersOf(const Frame &In, ArrayRef<Slice> Early = {},
                                     std::optional<unsigned> Held = {}) {
-    const isl::union_set Inside = instancesOf(In.Own.Pieces, In);
+    const isl::union_set Inside = instancesOf(In.Own.Slices, In);
     std::vector<unsigned> Registers;
     for (const auto [Index, Own] : enumerate(P.Storage.Temporaries)) {
       const std::optional<isl::set> Cells =
-          cellsOf(Own.Storage, In.Own.Pieces, In);
+          cellsOf(Own.Storage, In.Own.Slices, In);
       if (!Cells)
         continue;
       // In the user's order, a scalar needs one place however it was expanded.
@@ -170,7 +170,7 @@ private:
     return Registers;
   }
 
-  Target targetOf(const Piece &Own, const isl::set &At) {
+  Target targetOf(const Slice &Own, const isl::set &At) {
     const CellUpdate &Updates = *P.leafOf(Own).Updates;
     const bool Selects = Updates.Regroups &&
                          is_contained({Reduction::Least, Reduction::Greatest},
@@ -182,9 +182,9 @@ private:
 
   /// Lets the GPU start the loads of several points before their stores.
   void separateStore(MapStep &Map, const Frame &In) {
-    const Piece &Own = In.Own.Pieces.front();
+    const Slice &Own = In.Own.Slices.front();
     const Leaf &Does = P.leafOf(Own);
-    if (In.Own.Pieces.size() > 1 || Own.Axes.empty() ||
+    if (In.Own.Slices.size() > 1 || Own.Axes.empty() ||
         !freeDimensions(Own, Own.Axes).empty() || Does.Text.Items.size() > 1 ||
         !Does.Text.Items[0].Statement || Does.Text.Continues ||
         P.Storage.Actions[Own.Leaf].Kind != Action::Runs)
@@ -210,43 +210,43 @@ private:
   Step map(const Node &Own, const isl::set &Context) {
     const Frame In = frameOf(Own, Context);
     MapStep Map{ordered(In), costOfMap(In, Context),
-                Text.inOrder(instancesOf(Own.Pieces, In), P.Model, In.Inside)};
+                Text.inOrder(instancesOf(Own.Slices, In), P.Model, In.Inside)};
     std::vector<unsigned> Registers = registersOf(In);
     if (Registers.empty())
       separateStore(Map, In);
     return {std::move(Map), In.Condition, std::move(Registers)};
   }
 
-  /// The pieces beside the update: those that it depends on, and the others.
-  std::pair<PieceList, PieceList> aroundUpdate(const Node &Own) const {
-    const DependenceGraph::Matrix Edges = P.Graph.among(Own.Pieces);
+  /// The slices beside the update: those that it depends on, and the others.
+  std::pair<SliceList, SliceList> aroundUpdate(const Node &Own) const {
+    const DependenceGraph::Matrix Edges = P.Graph.among(Own.Slices);
     SmallSetVector<size_t, 8> Early;
     Early.insert(0);
     for (size_t Next = 0; Next < Early.size(); ++Next)
       for (size_t Index = 0; Index < Edges.size(); ++Index)
         if (!Edges[Index][Early[Next]].is_null())
           Early.insert(Index);
-    std::pair<PieceList, PieceList> Both;
+    std::pair<SliceList, SliceList> Both;
     for (size_t Index = 1; Index < Edges.size(); ++Index)
       (Early.contains(Index) ? Both.first : Both.second)
-          .push_back(Own.Pieces[Index]);
+          .push_back(Own.Slices[Index]);
     return Both;
   }
 
-  Code inOrder(ArrayRef<Piece> Pieces, const Frame &In) {
-    return Text.inOrder(instancesOf(Pieces, In), P.Model, In.Inside);
+  Code inOrder(ArrayRef<Slice> Slices, const Frame &In) {
+    return Text.inOrder(instancesOf(Slices, In), P.Model, In.Inside);
   }
 
   /// \p Terms is the update with its terms at their coordinates too.
   Sum sumOf(const Frame &In, const isl::set &Terms) {
-    const Piece &Update = In.Own.Pieces.front();
+    const Slice &Update = In.Own.Slices.front();
     const auto [Before, After] = aroundUpdate(In.Own);
     return {targetOf(Update, Terms),
             P.leafOf(Update).Updates->Regroups->Operator, inOrder(Before, In),
             inOrder(After, In), Text.test(placesOf(Update, In), In.Inside)};
   }
 
-  decltype(ReduceStep::Contiguous) layoutOf(const Piece &Update,
+  decltype(ReduceStep::Contiguous) layoutOf(const Slice &Update,
                                             unsigned Term) const {
     bool InTerms = false, InOutputs = false;
     for (const Reference &R : P.leafOf(Update).References) {
@@ -268,7 +268,7 @@ private:
 
   Step reduce(const Node &Own, const isl::set &Context) {
     const Frame In = frameOf(Own, Context);
-    const Piece &Update = Own.Pieces.front();
+    const Slice &Update = Own.Slices.front();
     const unsigned Dimension = freeDimensions(Update, Update.Axes).front();
     const unsigned Term = Text.add(P.counterOf(Update, Dimension));
     const isl::set Terms = bound(Update.at(In.Coordinates), Dimension, Term);
@@ -289,7 +289,7 @@ private:
     const Frame Rows = frameOf(Own.Children[0], Context),
                 Columns = frameOf(Own.Children[1], Context);
     const auto SumOf = [&](const Frame &In, const Frame &Other) {
-      const Piece &Update = In.Own.Pieces.front();
+      const Slice &Update = In.Own.Slices.front();
       return sumOf(In, bound(Update.at(In.Coordinates),
                              freeDimensions(Update, Update.Axes).front(),
                              Other.Coordinates.front()));
@@ -297,27 +297,27 @@ private:
     std::vector<unsigned> Registers = registersOf(Rows);
     append_range(Registers, registersOf(Columns));
     return {BothWaysStep{Rows.Box.front(), Columns.Box.front(),
-                         costOfTerm(Own.Pieces.front()), SumOf(Rows, Columns),
+                         costOfTerm(Own.Slices.front()), SumOf(Rows, Columns),
                          SumOf(Columns, Rows)},
-            Text.test(Own.Pieces.front().Domain.params(), Context), Registers};
+            Text.test(Own.Slices.front().Domain.params(), Context), Registers};
   }
 
   /// The spellings by which \p Before can work on the register of the cell.
-  Spellings heldEarly(ArrayRef<Piece> Before, const Reference &Cell,
+  Spellings heldEarly(ArrayRef<Slice> Before, const Reference &Cell,
                       const Frame &In) {
-    const isl::set Own = In.Own.Pieces.front()
+    const isl::set Own = In.Own.Slices.front()
                              .at(In.Coordinates)
                              .apply(Cell.Cells)
                              .affine_hull();
     Spellings All;
-    for (const Piece &Part : Before)
+    for (const Slice &Part : Before)
       for (const Reference &R : P.leafOf(Part).References) {
         if (R.Storage != Cell.Storage)
           continue;
         if (R.Spellings.empty() || !R.Always ||
             P.Storage.Actions[Part.Leaf].Kind != Action::Runs ||
             !clang::ASTContext::hasSameUnqualifiedType(
-                R.Spellings.front()->getType(), P.leafOf(In.Own.Pieces.front())
+                R.Spellings.front()->getType(), P.leafOf(In.Own.Slices.front())
                                                     .Updates->Spellings.front()
                                                     ->getType()) ||
             !Part.at(In.Coordinates).apply(R.Cells).is_subset(Own))
@@ -329,7 +329,7 @@ private:
 
   Step contract(const Node &Own, const isl::set &Context) {
     Frame In = frameOf(Own, Context);
-    const Piece &Update = Own.Pieces.front();
+    const Slice &Update = Own.Slices.front();
     const ContractionForm &Form = Own.Form;
     std::vector<unsigned> TermCoordinates;
     isl::set Terms = Update.at(In.Coordinates);
@@ -373,7 +373,7 @@ private:
     Result.Left.Guard = GuardWithout(Form.Columns);
     Result.Right.Guard = GuardWithout(Form.Rows);
     const isl::basic_set Cells =
-        hullOf(placesOf(Own.Pieces, In).intersect(In.Inside));
+        hullOf(placesOf(Own.Slices, In).intersect(In.Inside));
     Result.OutsideCells = Text.violations(Cells, In.Inside);
     In.Inside = In.Inside.intersect(Cells);
     Result.OutsideTerms =
@@ -385,14 +385,14 @@ private:
     Result.Before = inOrder(Before, In);
     Result.After = inOrder(After, In);
     Result.HeldEarly = heldEarly(Before, Cell, In);
-    PieceList Holders = {Update};
+    SliceList Holders = {Update};
     if (!Result.HeldEarly.empty()) {
-      copy_if(Before, std::back_inserter(Holders), [&](const Piece &Part) {
+      copy_if(Before, std::back_inserter(Holders), [&](const Slice &Part) {
         return cellsOf(Cell.Storage, Part, In).has_value();
       });
     }
     Result.IsHeld = Text.test(placesOf(Holders, In), In.Inside);
-    PieceList Early = Before;
+    SliceList Early = Before;
     Early.push_back(Update);
     return {std::move(Result), In.Condition,
             registersOf(In, Early, Cell.Storage)};
@@ -417,7 +417,7 @@ private:
       return {TilesStep{Own.Along, Own.Last, steps(Own.Children, Own.Inside)}};
     case Node::Ready:
       for (const auto [Index, Temporary] : enumerate(P.Storage.Temporaries))
-        for (const Piece &Part : Own.Pieces)
+        for (const Slice &Part : Own.Slices)
           if (!is_contained(Own.Made->Registers, Index) &&
               any_of(P.leafOf(Part).References,
                      [Storage = Temporary.Storage](const Reference &R) {

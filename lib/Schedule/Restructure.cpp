@@ -16,11 +16,11 @@ struct Attempt {
   Attempt(Expansion Expanded, Formulas &Text)
       : Storage(std::move(Expanded)),
         P{Storage, Storage.Model, DependenceGraph(Storage.Model), Text} {
-    PieceList Pieces;
+    SliceList Slices;
     for (const auto [Index, Own] : enumerate(P.Model.Leaves))
-      Pieces.push_back({static_cast<unsigned>(Index),
+      Slices.push_back({static_cast<unsigned>(Index),
                         Own.Domain.intersect_params(P.Model.Inputs)});
-    Tree = schedule(P, Pieces, {P.Model.Inputs});
+    Tree = schedule(P, Slices, {P.Model.Inputs});
   }
 
   Expansion Storage;
@@ -59,7 +59,7 @@ bool hasSerialPart(const Problem &P, ArrayRef<Node> All) {
   return any_of(All, [&](const Node &Own) {
     if (Own.Kind != Node::Map)
       return Own.Kind == Node::Repeat && hasSerialPart(P, Own.Children);
-    return any_of(Own.Pieces, [&](const Piece &Part) {
+    return any_of(Own.Slices, [&](const Slice &Part) {
       return (Own.Span > 0 || P.leafOf(Part).HasLongLoop) &&
              none_of(Part.Axes, [&](unsigned Dimension) {
                return extentOf(Part, Dimension) >= Extent::Block;
@@ -80,7 +80,7 @@ std::optional<decltype(Schedule::Use)> useOf(const Attempt &Own,
   const bool HasSkeleton = Has([&](const Node &N) {
     return N.Kind == Node::Contract ||
            (N.Kind == Node::Reduce &&
-            (Loops < 2 || N.Pieces.front().Axes.size() > Loops));
+            (Loops < 2 || N.Slices.front().Axes.size() > Loops));
   });
   if (Plain) {
     if (spanOf(Own.Tree) > 0 || Plain->Skew)
@@ -88,7 +88,7 @@ std::optional<decltype(Schedule::Use)> useOf(const Attempt &Own,
     if (HasSkeleton)
       return Schedule::Anywhere;
     return Has([&](const Node &N) {
-      return N.Pieces.front().Axes.size() > Loops;
+      return N.Slices.front().Axes.size() > Loops;
     })
                ? std::optional(Schedule::OnlyOnGpu)
                : std::nullopt;
@@ -115,7 +115,7 @@ std::vector<std::string> remarksOn(const Attempt &Own, const Schedule &Made) {
       All.push_back(Text);
   };
   anyNode(Own.Tree, [&](const Node &N) {
-    const Leaf &First = Own.P.leafOf(N.Pieces.front());
+    const Leaf &First = Own.P.leafOf(N.Slices.front());
     const auto Cell = [&] {
       return "'" +
              sourceText(First.Updates->Spellings.front(),

@@ -4,6 +4,8 @@
 // again.
 #include "Scheduler.h"
 
+#include "llvm/ADT/SmallPtrSet.h"
+
 using namespace llvm;
 
 namespace pemap {
@@ -12,11 +14,11 @@ namespace {
 /// As the skeletons' boxes have.
 constexpr size_t MaxAxes = 4, MaxOutputAxes = 3;
 
-void findAxes(const Problem &P, PieceList &Component) {
+void findAxes(const Problem &P, SliceList &Component) {
   const DependenceGraph::Matrix Edges = P.Graph.among(Component);
   for (bool Found = true; Found && Component.front().Axes.size() < MaxAxes;) {
     std::vector<std::vector<unsigned>> Options;
-    for (const Piece &Own : Component) {
+    for (const Slice &Own : Component) {
       Options.emplace_back();
       for (unsigned Dimension = 0; Dimension < Own.Domain.tuple_dim();
            ++Dimension)
@@ -32,16 +34,16 @@ void findAxes(const Problem &P, PieceList &Component) {
   }
 }
 
-unsigned serialLoops(const PieceList &Component) {
+unsigned serialLoops(const SliceList &Component) {
   size_t Most = 0;
-  for (const Piece &Own : Component)
+  for (const Slice &Own : Component)
     Most = std::max(Most, freeDimensions(Own, Own.Axes, Extent::Block).size());
   return Most;
 }
 
 /// A Contract or a Reduce, if \p Own only depends on itself through the element
 /// that it updates.
-std::optional<Node> asAccumulation(Problem &P, Piece Own) {
+std::optional<Node> asAccumulation(Problem &P, Slice Own) {
   const Leaf &Does = P.leafOf(Own);
   if (!Does.Updates ||
       !P.Graph.between(Own, Own, DependenceGraph::FromOperand).is_null() ||
@@ -67,7 +69,7 @@ std::optional<Node> asAccumulation(Problem &P, Piece Own) {
         extentOf(Own, Dimension, Own.Axes) != Extent::Fixed)
       return std::nullopt;
   if (std::optional<ContractionForm> Form = findContraction(P, Own))
-    return Node{.Kind = Node::Contract, .Pieces = {Own}, .Form = *Form};
+    return Node{.Kind = Node::Contract, .Slices = {Own}, .Form = *Form};
   if (Does.Updates->Regroups && Terms.size() == 1 &&
       Own.Axes.size() <= MaxOutputAxes)
     return Node{Node::Reduce, {Own}};
@@ -75,11 +77,11 @@ std::optional<Node> asAccumulation(Problem &P, Piece Own) {
 }
 
 /// One block of threads for each stretch of the long axis, or one for all.
-std::optional<Node> asTiles(Problem &P, const PieceList &Component,
+std::optional<Node> asTiles(Problem &P, const SliceList &Component,
                             Surroundings Where) {
   Node Own{Node::Tiles, Component, 1};
-  PieceList Inner = Component;
-  const Piece &First = Component.front();
+  SliceList Inner = Component;
+  const Slice &First = Component.front();
   const auto Long = find_if(First.Axes, [&](unsigned Dimension) {
     return extentOf(First, Dimension) == Extent::Long;
   });
@@ -88,7 +90,7 @@ std::optional<Node> asTiles(Problem &P, const PieceList &Component,
     const unsigned Start = P.Text.add(P.counterOf(First, *Long), "_tile");
     Own.Last = P.Text.add(nullptr);
     isl::set Values = isl::set::empty(Where.Context.space());
-    for (Piece &Part : Inner) {
+    for (Slice &Part : Inner) {
       const isl::aff Value = dimensionOf(Part.Domain, Part.Axes[Index]);
       Values =
           Values.unite(bound(Part.Domain, Part.Axes[Index], Start).params());
@@ -107,7 +109,7 @@ std::optional<Node> asTiles(Problem &P, const PieceList &Component,
                         .intersect(withoutCoordinates(
                             Ends.intersect(From.eq_set(To)), Start));
   }
-  for (Piece &Part : Inner) {
+  for (Slice &Part : Inner) {
     Part.Axes.clear();
     Part.Domain = Part.Domain.intersect_params(Where.Context);
   }
@@ -119,28 +121,28 @@ std::optional<Node> asTiles(Problem &P, const PieceList &Component,
 
 /// Whether the user's outermost loop here is one of the axes. Its iterations
 /// then each keep to their own data, which a sequential loop around would not.
-bool isParallelAsWritten(const PieceList &Component) {
-  return all_of(Component, [](const Piece &Own) {
+bool isParallelAsWritten(const SliceList &Component) {
+  return all_of(Component, [](const Slice &Own) {
     return !Own.Axes.empty() &&
            freeDimensions(Own, {}).front() == Own.Axes[0] &&
            extentOf(Own, Own.Axes[0]) >= Extent::Block;
   });
 }
 
-Node nodeFor(Problem &P, const PieceList &Component,
+Node nodeFor(Problem &P, const SliceList &Component,
              const Surroundings &Where) {
   Node Map{Node::Map, Component};
-  findAxes(P, Map.Pieces);
-  Map.Span = serialLoops(Map.Pieces);
+  findAxes(P, Map.Slices);
+  Map.Span = serialLoops(Map.Slices);
   if (Map.Span == 0)
     return Map;
   if (Component.size() == 1)
-    if (std::optional<Node> Own = asAccumulation(P, Map.Pieces.front()))
+    if (std::optional<Node> Own = asAccumulation(P, Map.Slices.front()))
       return *Own;
   if (Where.Within == Surroundings::InBlock)
-    return *asTiles(P, Map.Pieces, Where);
+    return *asTiles(P, Map.Slices, Where);
   if (Map.Span == 1 ||
-      (Where.Within == Surroundings::Whole && isParallelAsWritten(Map.Pieces)))
+      (Where.Within == Surroundings::Whole && isParallelAsWritten(Map.Slices)))
     return Map;
   std::optional<Node> Sequence = findSequence(P, Component, Where);
   return Sequence && Sequence->Span < Map.Span ? *Sequence : Map;
@@ -155,9 +157,9 @@ unsigned spanOf(ArrayRef<Node> All) {
   return Most;
 }
 
-Nodes schedule(Problem &P, const PieceList &Pieces, const Surroundings &Where) {
+Nodes schedule(Problem &P, const SliceList &Slices, const Surroundings &Where) {
   Nodes All;
-  for (const PieceList &Component : P.Graph.components(Pieces))
+  for (const SliceList &Component : P.Graph.components(Slices))
     All.push_back(nodeFor(P, Component, Where));
   return fuse(P, std::move(All));
 }

@@ -2,11 +2,11 @@
 #ifndef PEMAP_LIB_SCHEDULE_SCHEDULER_H
 #define PEMAP_LIB_SCHEDULE_SCHEDULER_H
 
-#include "Pieces.h"
+#include "Slices.h"
 
 namespace pemap {
 
-/// Where some pieces are being scheduled.
+/// Where some slices are being scheduled.
 struct Surroundings {
   /// The values of the inputs and of the enclosing coordinates.
   isl::set Context;
@@ -20,20 +20,20 @@ struct Surroundings {
 
 // In Scheduler.cpp.
 
-/// Splits \p Pieces into components, gives each a node, and fuses those.
-Nodes schedule(Problem &P, const PieceList &Pieces, const Surroundings &Where);
+/// Splits \p Slices into components, gives each a node, and fuses those.
+Nodes schedule(Problem &P, const SliceList &Slices, const Surroundings &Where);
 unsigned spanOf(llvm::ArrayRef<Node> All);
 
 // In Sequences.cpp.
 
 /// The best loop whose iterations run \p Component in order, if there is one.
-std::optional<Node> findSequence(Problem &P, const PieceList &Component,
+std::optional<Node> findSequence(Problem &P, const SliceList &Component,
                                  const Surroundings &Where);
 
 // In Contraction.cpp.
 
 /// For an update that depends only on earlier updates of its own element.
-std::optional<ContractionForm> findContraction(Problem &P, const Piece &Update);
+std::optional<ContractionForm> findContraction(Problem &P, const Slice &Update);
 
 // In Fusion.cpp.
 

@@ -16,10 +16,10 @@ namespace pemap {
 namespace {
 
 constexpr unsigned MaxCandidates = 6;
-constexpr size_t MaxSplitPieces = 24, MaxSkewedPieces = 8;
+constexpr size_t MaxSplitSlices = 24, MaxSkewedSlices = 8;
 
 struct Pivot {
-  /// One for each piece.
+  /// One for each slice.
   std::vector<unsigned> Dimensions;
   bool Descends;
 };
@@ -42,7 +42,7 @@ bool involves(const isl::multi_aff &Subscripts, unsigned Index,
 
 class SequenceFinder {
 public:
-  SequenceFinder(Problem &P, const PieceList &Component,
+  SequenceFinder(Problem &P, const SliceList &Component,
                  const Surroundings &Where)
       : P(P), Component(Component), Where(Where),
         Edges(P.Graph.among(Component, DependenceGraph::Ordering)) {}
@@ -69,7 +69,7 @@ public:
     if (!Best || anyNode(Best->Children, [](const Node &Own) {
           return Own.Kind == Node::Repeat ||
                  (Own.Kind == Node::Map && Own.Span > 0 &&
-                  Own.Pieces.front().Axes.empty());
+                  Own.Slices.front().Axes.empty());
         }))
       trySkewing();
     return std::move(Best);
@@ -85,12 +85,12 @@ private:
 
   std::vector<Pivot> pivots() const {
     std::vector<size_t> Free;
-    for (const Piece &Own : Component)
+    for (const Slice &Own : Component)
       Free.push_back(freeDimensions(Own, {}).size());
     std::vector<std::vector<unsigned>> Options;
     for (const auto [Own, Count] : zip(Component, Free)) {
       Options.emplace_back();
-      // The largest pieces must get smaller, or the search would not end.
+      // The largest slices must get smaller, or the search would not end.
       for (unsigned Dimension = 0; Dimension < Own.Domain.tuple_dim();
            ++Dimension)
         if (Count < *max_element(Free) ||
@@ -119,17 +119,17 @@ private:
     return All;
   }
 
-  /// A loop over \p Coordinate, at whose values \p Pieces are.
-  Node repeat(unsigned Coordinate, PieceList Pieces,
+  /// A loop over \p Coordinate, at whose values \p Slices are.
+  Node repeat(unsigned Coordinate, SliceList Slices,
               decltype(Node::Order) Order) {
-    Node Own{.Kind = Node::Repeat, .Pieces = Component, .Order = Order};
+    Node Own{.Kind = Node::Repeat, .Slices = Component, .Order = Order};
     isl::set Values = isl::set::empty(Where.Context.space());
-    for (const Piece &Part : Pieces)
+    for (const Slice &Part : Slices)
       Values = Values.unite(Part.Domain.params());
     Own.Inside = Where.Context;
     Own.Along = P.Text.axis(Coordinate, Values, Own.Inside);
     Own.Children =
-        schedule(P, Pieces,
+        schedule(P, Slices,
                  {Own.Inside, Order == Node::Blocked ? Surroundings::InBlock
                                                      : Where.Within});
     Own.Span = Order == Node::Blocked ? 1 : 1 + spanOf(Own.Children);
@@ -137,10 +137,10 @@ private:
   }
 
   /// The dimensions of \p Own that index a written array where \p Around does.
-  std::vector<unsigned> companions(const Piece &Own,
+  std::vector<unsigned> companions(const Slice &Own,
                                    const Pivot &Around) const {
     std::set<std::pair<unsigned, unsigned>> Indexed;
-    const auto ForEachSubscript = [&](const Piece &Part, auto Visit) {
+    const auto ForEachSubscript = [&](const Slice &Part, auto Visit) {
       for (const Reference &R : P.leafOf(Part).References)
         for (unsigned Index = 0;
              !R.Subscripts.is_null() && Index < R.Subscripts.size(); ++Index)
@@ -180,7 +180,7 @@ private:
                    Length > 1        ? "_block"
                    : Around.Descends ? "_negated"
                                      : "");
-    PieceList All;
+    SliceList All;
     bool IsOutermost = true;
     for (const auto [Own, Dimension] : zip(Component, Around.Dimensions)) {
       const isl::pw_aff First =
@@ -193,12 +193,12 @@ private:
                           Value.ge_set(First).intersect(Value.le_set(Last)),
                           Value.gt_set(Last)};
       };
-      PieceList Parts = {
+      SliceList Parts = {
           {Own.Leaf, Own.Domain.intersect(Thirds(Dimension)[1])}};
       for (const unsigned Other :
            Length ? companions(Own, Around) : std::vector<unsigned>()) {
-        PieceList Finer;
-        for (const Piece &Part : Parts)
+        SliceList Finer;
+        for (const Slice &Part : Parts)
           for (const isl::set &Third : Thirds(Other))
             if (const isl::set Both = Part.Domain.intersect(Third);
                 !Both.is_empty())
@@ -210,7 +210,7 @@ private:
       IsOutermost = IsOutermost && !Free.empty() && Free.front() == Dimension;
     }
     if (Length &&
-        (All.size() == Component.size() || All.size() > MaxSplitPieces))
+        (All.size() == Component.size() || All.size() > MaxSplitSlices))
       return std::nullopt;
     return repeat(Coordinate, std::move(All),
                   Length > 1    ? Node::Blocked
@@ -234,7 +234,7 @@ private:
   static bool isMostlyInBulk(const Node &Blocked) {
     size_t InBulk = 0, InOrder = 0;
     for (const Node &Own : Blocked.Children)
-      for (const Piece &Part : Own.Pieces) {
+      for (const Slice &Part : Own.Slices) {
         size_t &Most = Own.Span > 0 ? InOrder : InBulk;
         Most = std::max(Most, freeDimensions(Part, {}, Extent::Long).size());
       }
@@ -242,7 +242,7 @@ private:
   }
 
   void trySkewing() {
-    if (Component.size() > MaxSkewedPieces)
+    if (Component.size() > MaxSkewedSlices)
       return;
     isl::union_set Instances = isl::union_set::empty(Where.Context.ctx());
     isl::union_map Order = isl::union_map::empty(Where.Context.ctx());
@@ -272,23 +272,23 @@ private:
       const unsigned Coordinate = P.Text.add(nullptr, "front");
       const isl::union_set OnFront =
           Front.bind(idOf(Instances.ctx(), Coordinate));
-      PieceList Pieces = Component;
+      SliceList Slices = Component;
       size_t Before = 0, After = 0;
-      for (Piece &Part : Pieces) {
+      for (Slice &Part : Slices) {
         Before = std::max(Before, freeDimensions(Part, {}).size());
         Part.Domain =
             Part.Domain.intersect(OnFront.extract_set(Part.Domain.space()));
         After = std::max(After, freeDimensions(Part, {}).size());
       }
       if (After < Before)
-        if (Node Own = repeat(Coordinate, std::move(Pieces), Node::Skewed);
+        if (Node Own = repeat(Coordinate, std::move(Slices), Node::Skewed);
             !Best || Own.Span < Best->Span)
           Best = std::move(Own);
     }
   }
 
   Problem &P;
-  const PieceList &Component;
+  const SliceList &Component;
   const Surroundings &Where;
   const DependenceGraph::Matrix Edges;
   std::optional<Node> Best;
@@ -296,7 +296,7 @@ private:
 
 } // namespace
 
-std::optional<Node> findSequence(Problem &P, const PieceList &Component,
+std::optional<Node> findSequence(Problem &P, const SliceList &Component,
                                  const Surroundings &Where) {
   return SequenceFinder(P, Component, Where).find();
 }

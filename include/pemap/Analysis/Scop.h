@@ -10,6 +10,20 @@
 
 namespace pemap {
 
+/// An isl object that may be null, which isl's own refuse to copy.
+template <typename T> struct Nullable : T {
+  Nullable() = default;
+  Nullable(const T &Value) {
+    if (!Value.is_null())
+      T::operator=(Value);
+  }
+  Nullable(const Nullable &Other) : Nullable(static_cast<const T &>(Other)) {}
+  Nullable &operator=(Nullable Other) {
+    std::swap(this->ptr, Other.ptr);
+    return *this;
+  }
+};
+
 /// How far an access moves when one counter steps and the others stay.
 enum class Stride { None, Adjacent, Far };
 
@@ -37,9 +51,9 @@ struct Reference {
   bool Always;
   /// From an instance to the elements that it may touch. Null where a read of
   /// unchanged memory cannot be followed.
-  isl::map Cells;
+  Nullable<isl::map> Cells;
   /// The same as a function, if it is an affine one; otherwise null.
-  isl::multi_aff Subscripts;
+  Nullable<isl::multi_aff> Subscripts;
   /// The lvalues in the leaf's text that make it, and which may be replaced.
   /// None if a callee or a definition does.
   std::vector<const clang::Expr *> Spellings;

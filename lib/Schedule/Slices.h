@@ -1,7 +1,7 @@
 // Parts of leaves' domains, the dependences between them, and the tree that the
 // scheduler builds of them.
-#ifndef PEMAP_LIB_SCHEDULE_PIECES_H
-#define PEMAP_LIB_SCHEDULE_PIECES_H
+#ifndef PEMAP_LIB_SCHEDULE_SLICES_H
+#define PEMAP_LIB_SCHEDULE_SLICES_H
 
 #include "Expansion.h"
 
@@ -10,7 +10,7 @@ namespace pemap {
 /// How many steps of a recurrence are made at once.
 constexpr int BlockLength = 64;
 
-struct Piece {
+struct Slice {
   unsigned Leaf;
   isl::set Domain;
   /// The dimensions that run in parallel, one for each axis of its step.
@@ -19,14 +19,14 @@ struct Piece {
   /// With the axes at \p Coordinates.
   isl::set at(llvm::ArrayRef<unsigned> Coordinates) const;
 };
-using PieceList = std::vector<Piece>;
+using SliceList = std::vector<Slice>;
 
 enum class Extent { Fixed, Short, Block, Long };
 /// How far \p Dimension can vary while the coordinates and \p Held stay.
-Extent extentOf(const Piece &Own, unsigned Dimension,
+Extent extentOf(const Slice &Own, unsigned Dimension,
                 llvm::ArrayRef<unsigned> Held = {});
 /// Those that vary by at least \p Least when \p Held and the earlier ones stay.
-std::vector<unsigned> freeDimensions(const Piece &Own,
+std::vector<unsigned> freeDimensions(const Slice &Own,
                                      std::vector<unsigned> Held,
                                      Extent Least = Extent::Short);
 
@@ -47,20 +47,22 @@ public:
     ToOperand,
   };
   /// Null if there is none.
-  isl::map between(const Piece &From, const Piece &To, Kind Which = Any) const;
+  Nullable<isl::map> between(const Slice &From, const Slice &To,
+                             Kind Which = Any) const;
 
-  /// Of each pair of \p Pieces.
-  using Matrix = std::vector<std::vector<isl::map>>;
-  Matrix among(llvm::ArrayRef<Piece> Pieces, Kind Which = Any) const;
+  /// Of each pair of \p Slices.
+  using Matrix = std::vector<std::vector<Nullable<isl::map>>>;
+  Matrix among(llvm::ArrayRef<Slice> Slices, Kind Which = Any) const;
 
   /// The strongly connected components, each after those it depends on.
-  std::vector<PieceList> components(llvm::ArrayRef<Piece> Pieces) const;
+  std::vector<SliceList> components(llvm::ArrayRef<Slice> Slices) const;
 
 private:
-  std::map<std::pair<unsigned, unsigned>, std::array<isl::map, 4>> Edges;
+  std::map<std::pair<unsigned, unsigned>, std::array<Nullable<isl::map>, 4>>
+      Edges;
 };
 
-/// Calls \p Found with each choice of one of \p Options for every piece whose
+/// Calls \p Found with each choice of one of \p Options for every slice whose
 /// dependences all satisfy \p Fits, until it returns true.
 void forEachChoice(
     llvm::ArrayRef<std::vector<unsigned>> Options,
@@ -68,7 +70,7 @@ void forEachChoice(
     llvm::function_ref<bool(const isl::map &, unsigned, unsigned)> Fits,
     llvm::function_ref<bool(llvm::ArrayRef<unsigned>)> Found);
 
-/// How a contraction uses its leaf. Each list holds positions in Piece::Axes.
+/// How a contraction uses its leaf. Each list holds positions in Slice::Axes.
 struct ContractionForm {
   std::vector<unsigned> Batch, Rows, Columns;
   ContractStep::Side Left, Right;
@@ -88,14 +90,14 @@ struct Node {
     Ready,
   } Kind;
   /// Of a Reduce or a Contract, the first is the update.
-  PieceList Pieces;
+  SliceList Slices;
   /// How many long loops run one inside another, in order.
   unsigned Span = 0;
   std::vector<Node> Children = {};
   /// Of a Repeat or Tiles: its variable, and what is known in its body.
   std::optional<Axis> Along = {};
   unsigned Last = 0;
-  isl::set Inside = {};
+  Nullable<isl::set> Inside = {};
   /// Of a Repeat: how it differs from a loop of the user's, outermost there.
   enum { AsWritten, Moved, Skewed, Peeled, Blocked } Order = AsWritten;
   ContractionForm Form = {};
@@ -118,12 +120,12 @@ struct Problem {
   DependenceGraph Graph;
   Formulas &Text;
 
-  const Leaf &leafOf(const Piece &Own) const { return Model.Leaves[Own.Leaf]; }
-  const clang::VarDecl *counterOf(const Piece &Own, unsigned Dimension) const {
+  const Leaf &leafOf(const Slice &Own) const { return Model.Leaves[Own.Leaf]; }
+  const clang::VarDecl *counterOf(const Slice &Own, unsigned Dimension) const {
     return leafOf(Own).Text.Loops[Dimension].Counter;
   }
 };
 
 } // namespace pemap
 
-#endif // PEMAP_LIB_SCHEDULE_PIECES_H
+#endif // PEMAP_LIB_SCHEDULE_SLICES_H

@@ -1,4 +1,4 @@
-#include "Pieces.h"
+#include "Slices.h"
 
 #include "llvm/ADT/Sequence.h"
 
@@ -25,14 +25,14 @@ bool isUpdated(const Leaf &Own, size_t Reference) {
 
 } // namespace
 
-isl::set Piece::at(ArrayRef<unsigned> Coordinates) const {
+isl::set Slice::at(ArrayRef<unsigned> Coordinates) const {
   isl::set Points = Domain;
   for (const auto [Dimension, Coordinate] : zip(Axes, Coordinates))
     Points = bound(Points, Dimension, Coordinate);
   return Points;
 }
 
-Extent extentOf(const Piece &Own, unsigned Dimension, ArrayRef<unsigned> Held) {
+Extent extentOf(const Slice &Own, unsigned Dimension, ArrayRef<unsigned> Held) {
   isl::map Pairs = isl::manage(
       isl_map_from_domain_and_range(Own.Domain.copy(), Own.Domain.copy()));
   for (const unsigned Other : Held)
@@ -52,7 +52,7 @@ Extent extentOf(const Piece &Own, unsigned Dimension, ArrayRef<unsigned> Held) {
                               : Extent::Fixed;
 }
 
-std::vector<unsigned> freeDimensions(const Piece &Own,
+std::vector<unsigned> freeDimensions(const Slice &Own,
                                      std::vector<unsigned> Held, Extent Least) {
   std::vector<unsigned> Free;
   for (unsigned Dimension = 0; Dimension < Own.Domain.tuple_dim();
@@ -73,7 +73,7 @@ bool agreeIn(const isl::map &Pairs, unsigned From, unsigned To) {
 DependenceGraph::DependenceGraph(const Scop &Model) {
   for (const auto [First, From] : enumerate(Model.Leaves))
     for (const auto [Second, To] : enumerate(Model.Leaves)) {
-      std::array<isl::map, 4> Own;
+      std::array<Nullable<isl::map>, 4> Own;
       for (const auto [A, Source] : enumerate(From.References))
         for (const auto [B, Sink] : enumerate(To.References)) {
           if (Source.Storage != Sink.Storage || !(Source.Writes || Sink.Writes))
@@ -100,40 +100,42 @@ DependenceGraph::DependenceGraph(const Scop &Model) {
     }
 }
 
-isl::map DependenceGraph::between(const Piece &From, const Piece &To,
-                                  Kind Which) const {
+Nullable<isl::map> DependenceGraph::between(const Slice &From, const Slice &To,
+                                            Kind Which) const {
   const auto Found = Edges.find({From.Leaf, To.Leaf});
   if (Found == Edges.end() || Found->second[Which].is_null())
     return {};
   const isl::map Pairs = Found->second[Which]
                              .intersect_domain(From.Domain)
                              .intersect_range(To.Domain);
-  return Pairs.is_empty() ? isl::map() : Pairs;
+  if (Pairs.is_empty())
+    return {};
+  return Pairs;
 }
 
-DependenceGraph::Matrix DependenceGraph::among(ArrayRef<Piece> Pieces,
+DependenceGraph::Matrix DependenceGraph::among(ArrayRef<Slice> Slices,
                                                Kind Which) const {
-  Matrix All(Pieces.size());
-  for (auto [Row, From] : zip(All, Pieces))
-    for (const Piece &To : Pieces)
+  Matrix All(Slices.size());
+  for (auto [Row, From] : zip(All, Slices))
+    for (const Slice &To : Slices)
       Row.push_back(between(From, To, Which));
   return All;
 }
 
-std::vector<PieceList>
-DependenceGraph::components(ArrayRef<Piece> Pieces) const {
-  const size_t Count = Pieces.size();
+std::vector<SliceList>
+DependenceGraph::components(ArrayRef<Slice> Slices) const {
+  const size_t Count = Slices.size();
   std::vector Reaches(Count, std::vector<bool>(Count));
   for (size_t From = 0; From < Count; ++From)
     for (size_t To = 0; To < Count; ++To)
       Reaches[From][To] =
-          From == To || !between(Pieces[From], Pieces[To]).is_null();
+          From == To || !between(Slices[From], Slices[To]).is_null();
   for (size_t Via = 0; Via < Count; ++Via)
     for (size_t From = 0; From < Count; ++From)
       for (size_t To = 0; To < Count && Reaches[From][Via]; ++To)
         Reaches[From][To] = Reaches[From][To] || Reaches[Via][To];
 
-  std::vector<PieceList> All;
+  std::vector<SliceList> All;
   std::vector<bool> Placed(Count);
   const std::function<void(size_t)> Place = [&](size_t Own) {
     for (size_t Other = 0; Other < Count; ++Other)
@@ -145,7 +147,7 @@ DependenceGraph::components(ArrayRef<Piece> Pieces) const {
     for (size_t Other = 0; Other < Count; ++Other)
       if (Reaches[Other][Own] && Reaches[Own][Other]) {
         Placed[Other] = true;
-        All.back().push_back(Pieces[Other]);
+        All.back().push_back(Slices[Other]);
       }
   };
   for (size_t Own = 0; Own < Count; ++Own)
