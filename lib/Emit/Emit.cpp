@@ -104,6 +104,7 @@ std::string formatted(const std::string &Code) {
   format::FormatStyle Style = format::getLLVMStyle();
   Style.ReflowComments = format::FormatStyle::RCS_Never;
   Style.BreakStringLiterals = false;
+  Style.LambdaBodyIndentation = format::FormatStyle::LBI_OuterScope;
   Style.AllowShortFunctionsOnASingleLine = format::FormatStyle::SFS_None;
   Style.AllowShortLambdasOnASingleLine = format::FormatStyle::SLS_None;
   return llvm::cantFail(tooling::applyAllReplacements(

@@ -131,7 +131,7 @@ std::string StepPrinter::results() {
 }
 
 std::string StepPrinter::emit() {
-  Names.Headers.insert("bounds");
+  Names.Headers.insert({"bounds", "schedule"});
   const std::string Results = results();
   std::string Body = Text.start();
   for (const auto [Own, Name] :

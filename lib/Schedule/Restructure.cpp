@@ -45,7 +45,7 @@ std::unique_ptr<Attempt> bestAttempt(const Scop &Model, Formulas &Text) {
   };
   // A copy for each step of a time loop would only take memory.
   const bool HasRepeat = any_of(Best->Tree, [](const Node &Own) {
-    return Own.Kind != Node::Map && Own.Span > 0;
+    return Own.Kind != Node::Map && Own.Span > 0 && Own.Order != Node::Blocked;
   });
   if (HasPrivateScalars && HasRepeat)
     Try({.SharedDepth = 1}, true);
@@ -198,7 +198,9 @@ std::optional<Nest> restructure(const AnalysisContext &Context,
                                 const clang::FunctionDecl &Owner,
                                 const Nest *Plain) {
   return analyzeScop(Context, Loop, Owner, [&](const Scop &Model, Nest &Into) {
+    isl_options_set_ast_build_detect_min_max(Model.Inputs.ctx().get(), 1);
     Formulas Text;
+
     const std::unique_ptr<Attempt> Best = bestAttempt(Model, Text);
     const auto Use = useOf(*Best, Plain);
     if (!Use)

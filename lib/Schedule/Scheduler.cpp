@@ -53,8 +53,6 @@ std::optional<Node> asAccumulation(Problem &P, Slice Own) {
       !Own.Domain.is_equal(hullOf(Own.Domain)))
     return std::nullopt;
   const std::vector<unsigned> Terms = freeDimensions(Own, Own.Axes);
-  const isl::multi_aff Cell =
-      Does.References[Does.Updates->References.front()].Subscripts;
   Own.Domain = hullOf(Own.Domain);
   // The element is loaded and stored where only the axes have values.
   llvm::SmallPtrSet<const clang::VarDecl *, 8> Named;
@@ -65,7 +63,7 @@ std::optional<Node> asAccumulation(Problem &P, Slice Own) {
               });
   for (unsigned Dimension = 0; Dimension < Own.Domain.tuple_dim(); ++Dimension)
     if ((Named.contains(P.counterOf(Own, Dimension)) ||
-         isl_multi_aff_involves_dims(Cell.get(), isl_dim_in, Dimension, 1)) &&
+         movesCell(Does, Dimension)) &&
         extentOf(Own, Dimension, Own.Axes) != Extent::Fixed)
       return std::nullopt;
   if (std::optional<ContractionForm> Form = findContraction(P, Own))

@@ -96,6 +96,12 @@ private:
         if (Count < *max_element(Free) ||
             extentOf(Own, Dimension) != Extent::Fixed)
           Options.back().push_back(Dimension);
+      // A sum whose own loop is the sequential one leaves a plain update.
+      if (const Leaf &Does = P.leafOf(Own); Does.Updates)
+        sort(Options.back(), [&](unsigned A, unsigned B) {
+          return std::pair(movesCell(Does, A), A) <
+                 std::pair(movesCell(Does, B), B);
+        });
     }
     std::vector<Pivot> All;
     for (const bool Descends : {false, true}) {
@@ -223,10 +229,7 @@ private:
   bool accumulatesAlong(const Pivot &Around) const {
     return any_of(zip(Component, Around.Dimensions), [&](const auto &Entry) {
       const Leaf &Own = P.leafOf(std::get<0>(Entry));
-      return Own.Updates && !isl_multi_aff_involves_dims(
-                                Own.References[Own.Updates->References.front()]
-                                    .Subscripts.get(),
-                                isl_dim_in, std::get<1>(Entry), 1);
+      return Own.Updates && !movesCell(Own, std::get<1>(Entry));
     });
   }
 

@@ -66,6 +66,12 @@ std::vector<unsigned> freeDimensions(const Slice &Own,
   return Free;
 }
 
+bool movesCell(const Leaf &Update, unsigned Dimension) {
+  return isl_multi_aff_involves_dims(
+      Update.References[Update.Updates->References.front()].Subscripts.get(),
+      isl_dim_in, Dimension, 1);
+}
+
 bool agreeIn(const isl::map &Pairs, unsigned From, unsigned To) {
   return Pairs.is_subset(equated(isl::map::universe(Pairs.space()), From, To));
 }

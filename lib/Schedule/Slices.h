@@ -30,6 +30,9 @@ std::vector<unsigned> freeDimensions(const Slice &Own,
                                      std::vector<unsigned> Held,
                                      Extent Least = Extent::Short);
 
+/// Whether the element that \p Update updates changes with \p Dimension.
+bool movesCell(const Leaf &Update, unsigned Dimension);
+
 /// Whether all of \p Pairs agree in those two dimensions.
 bool agreeIn(const isl::map &Pairs, unsigned From, unsigned To);
 

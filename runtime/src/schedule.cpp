@@ -33,6 +33,8 @@ constexpr long forcedForks = 8;
 /// The emulator's grid, which is there to show faults.
 constexpr double emulatedBlocks = 3;
 
+constexpr Flags gpuOnlyFlags = OnlySavesLaunches | OnlyOnGpu;
+
 long aligned(size_t bytes) {
   return roundUp(static_cast<long>(bytes), teamAlignment);
 }
@@ -42,7 +44,8 @@ public:
   ScheduleSkeleton(NestState &state, const detail::AnySchedule &schedule,
                    Flags flags)
       : state(state), schedule(schedule),
-        onlySavesLaunches((flags & OnlySavesLaunches) != 0) {
+        onlySavesLaunches((flags & OnlySavesLaunches) != 0),
+        needsGpu((flags & gpuOnlyFlags) != 0) {
     isOptional = true;
     hardware.machine.threads = teamSize();
     for (const Footprint::ArrayUse &array : state.footprint.arrays())
@@ -91,7 +94,7 @@ public:
   }
 
   bool suitsHost(const Judge &isWorthwhile) override {
-    if (onlySavesLaunches)
+    if (needsGpu)
       return false;
     const double fresh = freshSeconds();
     const bool isForced = settings().target != Target::Auto;
@@ -227,7 +230,7 @@ private:
 
   NestState &state;
   const detail::AnySchedule &schedule;
-  bool onlySavesLaunches;
+  bool onlySavesLaunches, needsGpu;
   Hardware hardware;
   Rehearsal::Needs needs;
   Rehearsal::Totals totals;
@@ -250,7 +253,7 @@ bool Nest::schedules(double cycles, double repeats) noexcept {
   const Target target = settings().target;
   if (!region || target == Target::Serial || target == Target::Simd)
     return false;
-  if ((site.flags & OnlySavesLaunches) != 0 && target != Target::Gpu &&
+  if ((site.flags & gpuOnlyFlags) != 0 && target != Target::Gpu &&
       (target != Target::Auto || !Gpu::mayBeFast()))
     return false;
   const RegionRun &run = RegionRun::of(*region);

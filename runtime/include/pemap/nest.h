@@ -42,6 +42,8 @@ constexpr Flags KeepsErrno = 1U << 2;
 constexpr Flags YieldsPointers = 1U << 7;
 /// The statement's ordinary nests do the same work as its schedule.
 constexpr Flags OnlySavesLaunches = 1U << 9;
+/// The schedule's order suits no CPU.
+constexpr Flags OnlyOnGpu = 1U << 12;
 
 /// Part of the access may not happen, and that part may not even be mapped.
 constexpr Flags Maybe = 1U << 3;
