@@ -43,6 +43,7 @@ add_library(PemapRuntime OBJECT
   src/team.cpp
   src/threads.cpp
   src/trace.cpp
+  src/variables/exchange.cpp
   src/variables/host_access.cpp
   src/variables/kernels.cpp
   src/variables/launch.cpp

@@ -165,6 +165,7 @@ private:
   void addLaunch(const PlacedCall &Launch);
   bool mayWrite(const Stmt *S, const VarDecl &Variable) const;
   void sendEarly(const Access &Use);
+  void takeBack(const PlacedCall &Placed);
   void emit(const Site &Launch);
 
   Translation &Unit;
@@ -229,10 +230,13 @@ bool LaunchEditor::readsMuch(const Stmt *S, const VarDecl &Variable,
     const ArrayRef<const Stmt *> Inside(Top, Use.Path.end());
     if (Use.Where.Variable != &Variable || Use.Stores || Inside.empty() ||
         Use.E->getType()->isPointerType() != (Use.How == Access::Argument) ||
-        !isUnconditional(Inside, Use.E))
+        !isUnconditional(Inside, Use.E) ||
+        llvm::any_of(Use.Path, [&](const Stmt *Around) {
+          return Unit.Nests.contains(Around);
+        }))
       return false;
     if (Use.How != Access::LValue)
-      return Use.Length.empty();
+      return Use.Length.empty() || IsSliced;
     const auto Trips = constantTrips(Inside, AST);
     // A launch on a slice does not name the whole extent.
     constexpr uint64_t ManyTrips = 256;
@@ -467,6 +471,23 @@ void LaunchEditor::sendEarly(const Access &Use) {
   }
 }
 
+/// Before the statements around a launch, one of which ends the regions' hold
+/// on the device.
+void LaunchEditor::takeBack(const PlacedCall &Placed) {
+  Ancestors Around = Placed.Path;
+  Around.push_back(Placed.Made.E);
+  for (size_t Level = 1; Level < Around.size(); ++Level) {
+    const Stmt *S = Around[Level];
+    if (!isa<Expr, IfStmt, ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(S) ||
+        !llvm::is_contained(subStatements(Around[Level - 1]), S))
+      continue;
+    Unit.Edits.add(Rewrites::LoopChecks, S->getSourceRange(),
+                   "pemap::host::takeBack(); ");
+    if (isa<Expr>(S))
+      return;
+  }
+}
+
 void LaunchEditor::emit(const Site &Launch) {
   SmallVector<std::string> Links;
   for (const auto &[Index, Argument] : Launch.Arguments)
@@ -501,9 +522,15 @@ void LaunchEditor::emit(const Site &Launch) {
 void LaunchEditor::run() {
   for (const auto &[Function, Facts] : Unit.Facts) {
     Current = &Facts;
-    for (const PlacedCall &Placed : Facts.Calls)
+    for (const PlacedCall &Placed : Facts.Calls) {
       if (Placed.Kind == CallKind::Launch)
         addLaunch(Placed);
+      if (Unit.HasRegions && Whole.isHostOnly(Function) &&
+          (Placed.Kind == CallKind::Launch ||
+           (Placed.Kind == CallKind::Internal &&
+            Whole.mayLaunch(Whole.definitionOf(Placed.Made.Callee)))))
+        takeBack(Placed);
+    }
     // A region's results may still be on their way to the host.
     if (Whole.mayLaunch(Function) && !Unit.HasRegions)
       for (const Access &Use : Facts.Accesses)

@@ -105,7 +105,8 @@ public:
         Declared(declaredIn(Path.front())) {}
 
   /// The check, and whether it names exact bounds.
-  std::optional<std::pair<std::string, bool>> check(bool MayShiftUnseen);
+  std::optional<std::pair<std::string, bool>> check(bool MayShiftUnseen,
+                                                    bool IsNest);
 
 private:
   bool isVisible(const VarDecl *Variable) const;
@@ -376,7 +377,8 @@ bool Scope::overwritesDensely() const {
          });
 }
 
-std::optional<std::pair<std::string, bool>> Scope::check(bool MayShiftUnseen) {
+std::optional<std::pair<std::string, bool>> Scope::check(bool MayShiftUnseen,
+                                                         bool IsNest) {
   bool Moves = false, MayGoBack = false;
   Text Origin = origin(Moves, MayGoBack);
   if (!Origin)
@@ -395,10 +397,18 @@ std::optional<std::pair<std::string, bool>> Scope::check(bool MayShiftUnseen) {
   if (Kind == Intent::Write && !(Offsets && overwritesDensely()))
     Kind = Intent::Edit;
   const std::string Start = Guard.value_or("") + "pemap::host::expect";
+  // A region need not look after other fields than its nests use.
+  const bool Lends = IsNest && Use.E->getType()->isArithmeticType() &&
+                     !Use.Where.Steps.empty() &&
+                     llvm::all_of(Use.Where.Steps,
+                                  [](Place::Step Step) { return Step.Index; });
   if (Offsets)
     return {
-        {llvm::formatv("{0}({1}, {2}, {3}, {4});", Start, spellingOf(Kind),
-                       *Origin, *Offsets,
+        {llvm::formatv("{0}{1}, {2}, {3}, {4});",
+                       Lends ? Guard.value_or("") +
+                                   "pemap::host::lend(pemap_current, "
+                             : Start + "(",
+                       spellingOf(Kind), *Origin, *Offsets,
                        AST.getTypeSizeInChars(Use.E->getType()).getQuantity()),
          true}};
 
@@ -514,7 +524,9 @@ bool hoistCheck(const Access &Use, const FunctionDecl &Function,
          constantTrips(Inside, Whole.AST).value_or(UINT64_MAX) <= FewTrips ||
          !isQuiet(*At, Function, Whole)))
       continue;
-    const auto Found = Scope(Inside, Use, Whole).check(Unit.MayShiftUnseen);
+    const auto Found = Scope(Inside, Use, Whole)
+                           .check(Unit.MayShiftUnseen,
+                                  At == Nest && Whole.isHostOnly(&Function));
     if (!Found || (Best && !Found->second))
       continue;
     Best = *At;

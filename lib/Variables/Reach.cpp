@@ -147,6 +147,13 @@ ReachFinder::State ReachFinder::branch(const Expr *Condition) {
   if (const auto *Not = dyn_cast<UnaryOperator>(E);
       Not && Not->getOpcode() == UO_LNot)
     return std::exchange(Now, branch(Not->getSubExpr()));
+  const auto Test = Frames.back().Tests.find(variableOf(accessedBy(E)));
+  if (Test != Frames.back().Tests.end() && !assignedBy(E)) {
+    State Fails = Now;
+    Now.Known.insert(Test->second[0].begin(), Test->second[0].end());
+    Fails.Known.insert(Test->second[1].begin(), Test->second[1].end());
+    return Fails;
+  }
   const auto *Binary = dyn_cast<BinaryOperator>(E);
   if (Binary && Binary->isLogicalOp()) {
     const bool IsOr = Binary->getOpcode() == BO_LOr;
@@ -174,6 +181,15 @@ ReachFinder::State ReachFinder::branch(const Expr *Condition) {
   return Fails;
 }
 
+bool ReachFinder::keepsItsTest(const VarDecl &Variable) const {
+  const Frame &Current = Frames.back();
+  return Variable.getType()->isBooleanType() && Variable.hasLocalStorage() &&
+         Variable.hasInit() && !Current.Untracked.contains(&Variable) &&
+         !contains(Current.Function->getBody(), [&](const Stmt *S) {
+           return variableOf(assignedBy(S)) == &Variable;
+         });
+}
+
 void ReachFinder::declare(const DeclStmt &Declarations) {
   for (const Decl *Declared : Declarations.decls()) {
     const auto *Variable = dyn_cast<VarDecl>(Declared);
@@ -182,8 +198,13 @@ void ReachFinder::declare(const DeclStmt &Declarations) {
     if (destructorOf(Variable->getType()) || isa<DecompositionDecl>(Variable))
       escapeNamed();
     Now.Variables.erase(Variable);
-    if (Variable->getInit())
+    if (keepsItsTest(*Variable)) {
+      State Fails = branch(Variable->getInit());
+      Frames.back().Tests[Variable] = {Now.Known, Fails.Known};
+      join(Now, std::move(Fails));
+    } else if (Variable->getInit()) {
       bind(*Variable, evaluate(Variable->getInit()));
+    }
   }
 }
 

@@ -62,6 +62,8 @@ private:
     Value This;
     /// Variables that are used other than by loads and assignments.
     llvm::DenseSet<const clang::VarDecl *> Untracked = {};
+    /// What a Boolean variable shows if it is true, and if it is false.
+    std::map<const clang::VarDecl *, std::array<Formulas::Facts, 2>> Tests = {};
     State Returned = {}, Broken = {}, Continued = {};
   };
 
@@ -88,6 +90,7 @@ private:
   State branch(const clang::Expr *Condition);
   void compare(clang::BinaryOperatorKind Relation, Id Left, Id Right,
                State &Where);
+  bool keepsItsTest(const clang::VarDecl &Variable) const;
   void declare(const clang::DeclStmt &Declarations);
   llvm::SmallVector<const clang::VarDecl *> widen(const LoopSyntax &Loop);
   void runLoop(const LoopSyntax &Loop, const clang::Stmt *BeforeBody);

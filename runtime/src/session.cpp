@@ -20,6 +20,8 @@ struct IdleSessions {
   std::vector<Session *> sessions;
 };
 
+thread_local Session *latest = nullptr;
+
 IdleSessions &idle() {
   static IdleSessions &instance = *new IdleSessions;
   return instance;
@@ -66,13 +68,16 @@ Session &Session::acquire() {
   Gpu &gpu = Gpu::get();
   const std::scoped_lock lock(idle().mutex);
   if (idle().sessions.empty())
-    return *new Session(gpu);
-  Session &session = *idle().sessions.back();
+    idle().sessions.push_back(new Session(gpu));
+  latest = idle().sessions.back();
   idle().sessions.pop_back();
-  return session;
+  return *latest;
 }
 
+Session *Session::ofThread() { return latest; }
+
 void Session::release() {
+  latest = nullptr;
   table.clear();
   residents.clear();
   workspace.release();

@@ -47,6 +47,12 @@ public:
   static Session &acquire();
   /// Brings the host up to date, and gives the session back for reuse.
   void release();
+  /// The latest that this thread acquired, until it is released.
+  static Session *ofThread();
+
+  /// For exchanges with the copies that hand-written kernels use.
+  Coherence &coherence() { return table; }
+  Channel &mainChannel() { return channel; }
 
   /// Whether this very footprint has run in the session.
   bool knows(const Footprint &footprint) { return recall(footprint); }

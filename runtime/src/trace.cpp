@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 #include <pthread.h>
+#include <set>
 #include <unistd.h>
 #include <utility>
 
@@ -38,8 +39,9 @@ namespace {
 
 using Slice = DeviceSpan::Slice;
 
-constexpr long hostProcess = 1;
-constexpr long deviceProcess = 2;
+/// Perfetto takes ids for the system's, so those of the GPU and its streams lie
+/// above any that Linux gives.
+constexpr long deviceProcess = 1L << 23;
 constexpr size_t maxBufferedBytes = 1 << 20;
 /// More than a stream's queue holds, so the oldest has ended when it is needed.
 constexpr size_t maxPendingSlices = 4096;
@@ -68,7 +70,11 @@ public:
 
   void addOnHost(const char *category, const std::string &name, Range time) {
     const std::scoped_lock lock(mutex);
-    add(hostProcess, gettid(), category, name, time, 0);
+    const long thread = gettid();
+    if (hostThreads.insert(thread).second)
+      addName("thread_name", hostProcess, thread,
+              thread == hostProcess ? "main" : "thread");
+    add(hostProcess, thread, category, name, time, 0);
   }
 
   /// Completes the slice but for its end, and records its start.
@@ -133,8 +139,8 @@ private:
   };
 
   Trace() {
-    addName("process_name", hostProcess, 0, "Host");
-    addName("process_name", deviceProcess, 0, "GPU");
+    addName("process_name", hostProcess, hostProcess, "Host");
+    addName("process_name", deviceProcess, deviceProcess, "GPU");
     text.front() = '[';
     flush("we");
   }
@@ -171,14 +177,14 @@ private:
         tracks.try_emplace(slice.stream, Track{std::ssize(tracks) + 1, 0});
     Track &track = entry->second;
     if (isNew)
-      addName("thread_name", deviceProcess, track.number,
+      addName("thread_name", deviceProcess, deviceProcess + track.number,
               "stream " + std::to_string(track.number));
     // Rounding must not make a stream's slices overlap.
     const long start = std::max(
         track.busyUntil,
         slice.anchor.time + nanoseconds(slice.anchor.event, slice.start));
     track.busyUntil = start + nanoseconds(slice.start, slice.end);
-    add(deviceProcess, track.number, slice.category, slice.name,
+    add(deviceProcess, deviceProcess + track.number, slice.category, slice.name,
         {start, track.busyUntil}, slice.bytes);
     spareEvents.insert(spareEvents.end(), {slice.start, slice.end});
   }
@@ -193,7 +199,9 @@ private:
 
   const std::chrono::steady_clock::time_point origin =
       std::chrono::steady_clock::now();
+  const long hostProcess = getpid();
   std::mutex mutex;
+  std::set<long> hostThreads;
   std::string text;
   bool isWritable = true;
   Stream idleStream = nullptr;

@@ -20,6 +20,8 @@
 #include <cuda_builtins.h>
 #endif
 
+#define threads 32
+
 struct Range {
   int low, high;
 };
@@ -57,7 +59,7 @@ int main() {
     salt = step * 3;
     limits = {step, 100 + step};
     bias = step + 1;
-    advance<<<1, 32>>>();
+    advance<<<1, threads>>>();
     std::swap(now, next);
     scale<2><<<1, 32>>>(now + (salt++ < 0));
     shift<<<1, 32>>>(now);

@@ -2,6 +2,7 @@
 // RUN: %compare %s --exact
 // RUN: %if nvcc %{ pemap-cc -c %s -o %t.o %}
 // expect: all
+// env: PEMAP_COPY_SLOT=65536
 #include <cstdio>
 #include <pemap.h>
 

@@ -96,7 +96,8 @@ __global__ void named(int first) {
 __global__ void rows(int *a, int width, int height) {
   const int x = blockIdx.x * blockDim.x + threadIdx.x;
   const int y = blockIdx.y * blockDim.y + threadIdx.y;
-  if (x < width && y < height) {
+  const bool isInside = x < width && y < height;
+  if (isInside) {
     int *row = &a[y * width];
     row[x] += y;
   }

@@ -23,7 +23,8 @@
 #define PEMAP_ON_HOST(...) __VA_ARGS__
 #endif
 #define PEMAP_START(kernel, shape)                                             \
-  kernel<<<shape.blocks, shape.threads, shape.sharedBytes, shape.stream>>>
+  kernel<<<shape.pemapBlocks(), shape.pemapThreads(), shape.pemapBytes(),      \
+           shape.pemapStream()>>>
 #else
 #include <cuda_builtins.h>
 
@@ -36,7 +37,8 @@
   }
 #define PEMAP_START(kernel, shape)                                             \
   PEMAP_LAUNCH(kernel)                                                         \
-  (shape.blocks, shape.threads, shape.sharedBytes, shape.stream)
+  (shape.pemapBlocks(), shape.pemapThreads(), shape.pemapBytes(),              \
+   shape.pemapStream())
 #endif
 /// pemap-cc sets their number where CUDA sources are the whole program.
 #ifndef PEMAP_PROGRAM_SOURCES
@@ -45,6 +47,8 @@
 #define PEMAP_UNWRAP(...) __VA_ARGS__
 /// Keeps an inline function with checks apart from other files' copies.
 #define PEMAP_CHECKED __attribute__((abi_tag("pemap")))
+
+struct pemap_region;
 
 namespace pemap::host {
 
@@ -95,6 +99,12 @@ void touchAbove(Intent intent, Pointer base) noexcept;
 void touchSpan(Intent intent, Pointer base, Span offsets,
                size_t bytes) noexcept;
 
+/// Likewise a nest of the region, which gets on the device what is there.
+void lendSpan(pemap_region *region, Intent intent, Pointer base, Span offsets,
+              size_t bytes) noexcept;
+/// Before a launch: what the thread's regions left on the device stays there.
+void takeBack() noexcept;
+
 /// It is about to use whatever other code could know the address of.
 void touchEscaped() noexcept;
 void touchEverything() noexcept;
@@ -118,6 +128,12 @@ void expect(Intent intent, T *base, Span offsets, size_t bytes) {
   touchSpan(intent, base, offsets, bytes);
 }
 template <class T> void expect(Intent, const T &, Span = 0, size_t = 0) {}
+template <class T>
+void lend(pemap_region *region, Intent intent, T *base, Span offsets,
+          size_t bytes) {
+  lendSpan(region, intent, base, offsets, bytes);
+}
+template <class T> void lend(pemap_region *, Intent, const T &, Span, size_t) {}
 /// `base` may be the end of the object, and another object's start.
 template <class T> void expectAround(Intent intent, T *base) {
   touchObject(intent, base);
@@ -517,6 +533,12 @@ struct Site {
 };
 
 struct Shape {
+  // For launches in the user's text, where `threads` may be a macro.
+  dim3 pemapBlocks() const { return blocks; }
+  dim3 pemapThreads() const { return threads; }
+  size_t pemapBytes() const { return sharedBytes; }
+  cudaStream_t pemapStream() const { return stream; }
+
   dim3 blocks, threads;
   size_t sharedBytes;
   cudaStream_t stream;

@@ -1,4 +1,5 @@
 // The checks before host code uses memory that a kernel may have.
+#include "../trace.h"
 #include "registry.h"
 
 #include <array>
@@ -203,6 +204,8 @@ void sendEarly(Pointer into) noexcept {
     Mirror &mirror = registry.mirrorOf(*object);
     if (!mirror.reserve())
       return;
+    if (isObserved() && object->name)
+      nameBytes(ByteSet(object->range), object->name);
     mirror.send(registry.queues().idlest().channel, ByteSet(object->range),
                 std::exchange(object->contents, Contents::Any));
     ++Registry::epoch;

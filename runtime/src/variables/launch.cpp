@@ -83,6 +83,7 @@ private:
 
   struct Constant {
     SlotState *slot;
+    Address variable;
     std::vector<char> bytes;
   };
 
@@ -136,8 +137,10 @@ Address Launch::stage(const Named &named) {
       slot->address = address;
     }
     const auto known = std::ranges::find(constants, slot, &Constant::slot);
-    bytes = known != constants.end() ? &known->bytes
-                                     : &constants.emplace_back(slot).bytes;
+    bytes =
+        known != constants.end()
+            ? &known->bytes
+            : &constants.emplace_back(slot, addressOf(named.variable)).bytes;
   }
   const Address at = addressOf(named.variable);
   Range value = {at, at + static_cast<long>(named.valueBytes)};
@@ -402,9 +405,13 @@ Channel &Launch::chooseChannel() {
 }
 
 void Launch::sendConstants(Channel &channel) {
-  for (const auto &[slot, bytes] : constants) {
+  for (const auto &[slot, variable, bytes] : constants) {
     if (slot->sent == bytes)
       continue;
+    const Object *object = registry.containing(variable);
+    const HostSpan span("constant", [&] {
+      return object && object->name ? object->name : "(pointer)";
+    });
     slot->sent = bytes;
     const Address source = addressOf(bytes.data());
     queues.acquire(channel.stream(), slot->hazards, allBytes, true);

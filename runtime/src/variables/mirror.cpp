@@ -35,6 +35,19 @@ std::vector<Range> rangesOf(const std::vector<Copy> &copies) {
   return ranges;
 }
 
+/// Gives one table what it lacks of these bytes, or has out of date.
+void copyBetween(const Coherence &from, Coherence &to, const ByteSet &bytes,
+                 Channel &channel) {
+  if (bytes.empty())
+    return;
+  const Address first = bytes.hull().begin;
+  channel.copyWithinDevice(bytes, from.distanceOf(first), to.distanceOf(first));
+  to.deviceWrote(bytes, {});
+  // The host has the others already.
+  std::vector<Copy> needless;
+  to.planDownloads(bytes - from.staleOnHost(), needless);
+}
+
 /// Smaller copies go through the slots, which frees their source at once.
 long leastDirectBytes() { return settings().slotBytes / 4; }
 
@@ -191,6 +204,37 @@ void Mirror::fetch(Range bytes) {
     express.finish();
 }
 
+void Mirror::lend(Range bytes, bool writes, Coherence &other,
+                  Channel &channel) {
+  // From here on, the region may read and write the host's bytes unannounced.
+  awaitArrival(bytes);
+  queues.wait(transfers, bytes);
+  const ByteSet lent =
+      (table.onDevice() & ByteSet(bytes)) - suspect - other.onDevice();
+  if (!lent.empty()) {
+    queues.acquire(channel.stream(), hazards, bytes, false);
+    copyBetween(table, other, lent, channel);
+    queues.release(queues.mark(channel.stream()), hazards, bytes, false);
+  }
+  if (writes)
+    table.discard(ByteSet(bytes));
+}
+
+void Mirror::takeBack(Range bytes, Coherence &other, Channel &channel) {
+  findEdits();
+  awaitArrival(bytes);
+  // The next launch must find the pointers in its slots translated.
+  if (!held.empty())
+    return;
+  const ByteSet stale = other.staleOnHost() & ByteSet(bytes);
+  queues.acquire(channel.stream(), hazards, bytes, true);
+  copyBetween(other, table,
+              stale | ((other.onDevice() & ByteSet(bytes)) - table.onDevice()),
+              channel);
+  queues.release(queues.mark(channel.stream()), hazards, bytes, true);
+  other.discard(stale);
+}
+
 void Mirror::hostTouches(host::Intent intent, Range bytes) {
   // CUDA refuses a copy that is partly pinned, and would not finish an
   // asynchronous one before it returns.
@@ -212,6 +256,10 @@ void Mirror::hostTouchesElement(host::Intent intent, Range bytes) {
   const bool writes = intent != host::Read;
   if (freeAround(bytes, writes).contains(bytes))
     return;
+  // So few bytes take no longer than one.
+  constexpr long smallBytes = 512;
+  if (range.size() <= smallBytes)
+    fetch(range);
   // A probe costs only its bytes, and a sweep few copies.
   constexpr int exactMisses = 24;
   constexpr int maxDoublings = 30;

@@ -38,6 +38,16 @@ public:
   /// Queues what the host lacks, if it can arrive without the host's help.
   void fetchEarly(Channel &channel, Range bytes);
 
+  bool isStaleOnHost(Range bytes) const {
+    return table.staleOnHost().overlaps(bytes);
+  }
+  /// Copies what the device has of these bytes to a region's table, which has
+  /// room for them, in the order of its channel. If the region `writes`, it
+  /// alone keeps them.
+  void lend(Range bytes, bool writes, Coherence &other, Channel &channel);
+  /// The reverse. The region keeps nothing that the host lacks.
+  void takeBack(Range bytes, Coherence &other, Channel &channel);
+
   void hostTouches(host::Intent intent, Range bytes);
   /// The bytes around `inside`, itself included, that the host can read, or
   /// write, with nothing more to do. Empty if it cannot.

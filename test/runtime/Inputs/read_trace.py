@@ -33,6 +33,8 @@ def main() -> None:
 
     lines = {f"{processes[event['pid']]}: {event['name']}\n" for event in slices}
     sys.stdout.buffer.write("".join(sorted(lines)).encode())
+    # To Perfetto, a thread's id is the system's, whatever its process.
+    assert all(event["tid"] > 1 << 22 for event in on_gpu)
     streams = len({event["tid"] for event in on_gpu})
     print("several streams" if streams > 1 else f"{streams} streams")
 
