@@ -14,8 +14,9 @@
 namespace pemap::runtime {
 namespace {
 
-/// A shorter statement would notice its rehearsal.
-constexpr double leastCycles = 4e5;
+/// A shorter statement would notice its rehearsal, above all the first one.
+constexpr double leastCycles = 1e5;
+constexpr double leastCyclesInAll = 3e5;
 /// The user's loop gives way only to a schedule that seems this much faster.
 constexpr double leastGain = 1.25;
 
@@ -258,7 +259,10 @@ bool Nest::schedules(double cycles, double repeats) noexcept {
     return false;
   const RegionRun &run = RegionRun::of(*region);
   cycles = cycles >= 1 ? std::min(cycles, 1e18) : 1;
-  if (target == Target::Auto && !run.session && cycles < leastCycles)
+  repeats *= run.repeats;
+  if (target == Target::Auto && !run.session &&
+      (cycles < leastCycles ||
+       cycles * std::max(repeats, 1.0) < leastCyclesInAll))
     return false;
   state = &PerThread<NestState>::get();
   const size_t offer = offerOf(site, static_cast<long>(cycles));
@@ -268,7 +272,7 @@ bool Nest::schedules(double cycles, double repeats) noexcept {
                     .counts = {1},
                     .operationsPerIteration = cycles,
                     .mayBeCut = false},
-                   repeats * run.repeats, run.lookups == &state->lookups);
+                   repeats, run.lookups == &state->lookups);
   return true;
 }
 

@@ -190,6 +190,10 @@ void map(Rehearsal &team, const Box<Rank> &box, Cost cost,
   step.blocks = points / teamThreads;
   step.threads = points;
   step.latency += 8 * cost.cycles;
+  // A load and a store vectorise, more widely than in a portable build.
+  if constexpr (sizeof...(Bodies) == 2 && Rank > 0)
+    if (box.spans[Rank - 1].count() >= 32 && detail::widestVectorBytes() >= 32)
+      step.cpuGain = 1.5;
   team.add(step);
 }
 

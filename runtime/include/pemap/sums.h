@@ -20,6 +20,20 @@
 #include <pemap/sums_gpu.h>
 
 namespace pemap {
+namespace detail {
+
+/// In the user's loop, each addition to a real sum waits for the one before.
+template <class T> void addWaitsOfSum(Step &step, Cost cost) {
+  constexpr double cyclesOfAddition = 3;
+  if (!isReal<T> || step.cpuGain == 1 || cost.cycles >= cyclesOfAddition)
+    return;
+  const double slowdown = cyclesOfAddition / greater(cost.cycles, 1.0F);
+  step.cycles *= slowdown;
+  step.cpuGain *= slowdown;
+  step.gpuGain *= slowdown;
+}
+
+} // namespace detail
 
 template <class T, class Operator, int Rank, class Along, class Terms,
           class Term, class Finish>
@@ -40,6 +54,8 @@ void reduce(Rehearsal &team, const Box<Rank> &outputs, Span /*allTerms*/,
   if (each > 8192 && count < 256)
     step.barriers = 1;
   step.cpuGain = detail::gainOfLanes(each);
+  if constexpr (detail::isAlongTerms<Along>)
+    detail::addWaitsOfSum<T>(step, cost);
   team.add(step);
 }
 
@@ -63,6 +79,7 @@ void reduceBothWays(Rehearsal &team, const Box<2> &box, Cost cost,
   step.latency = 2000;
   step.barriers = 1;
   step.cpuGain = detail::gainOfLanes(box.spans[1].count());
+  detail::addWaitsOfSum<RowT>(step, cost);
   team.add(step);
 }
 
