@@ -151,12 +151,16 @@ std::string StepPrinter::emit() {
     Parameters += ", " + Names.Results + " *" + Text.ResultsName;
     Arguments += ", " + Text.ResultsName;
   }
+  // A stencil needs the registers of a whole multiprocessor.
+  const char *Bounds = Names.Headers.count("stencil") != 0
+                           ? "PEMAP_TEAM_BOUNDS"
+                           : "PEMAP_TEAM_BOUNDS_FOR(2)";
   return formatv(
       "{0}PEMAP_SCHEDULE\ntemplate <class {1}>\n__host__ __device__ void "
       "{2}({1} &{3}{4}) {{\n{5}}\n{6}\n\n__global__ void "
-      "PEMAP_TEAM_BOUNDS {7}(pemap::GpuTeam {3}{4}) {{\n{2}({3}{8});\n}\n\n",
+      "{9} {7}(pemap::GpuTeam {3}{4}) {{\n{2}({3}{8});\n}\n\n",
       Results, Text.helper("Team"), Names.Body, Team, Parameters, Body,
-      OwnLines, Names.Kernel, Arguments);
+      OwnLines, Names.Kernel, Arguments, Bounds);
 }
 
 std::string emitSchedule(const Nest &Facts, NestNames &Names, Definitions &Defs,
