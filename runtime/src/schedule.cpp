@@ -14,9 +14,6 @@
 namespace pemap::runtime {
 namespace {
 
-/// A shorter statement would notice its rehearsal, above all the first one.
-constexpr double leastCycles = 1e5;
-constexpr double leastCyclesInAll = 3e5;
 /// The user's loop gives way only to a schedule that seems this much faster.
 constexpr double leastGain = 1.25;
 
@@ -239,6 +236,17 @@ private:
   bool usesThreads = false;
 };
 
+bool repaysRehearsal(double cycles, double repeats) {
+  constexpr double leastCycles = 1e5;
+  // The first schedule costs some tens of microseconds more, in page faults.
+  constexpr double leastCyclesInAll = 1e6;
+  thread_local double cyclesSoFar = 0;
+  if (cycles < leastCycles)
+    return false;
+  cyclesSoFar += cycles * std::max(1.0, repeats);
+  return cyclesSoFar >= leastCyclesInAll;
+}
+
 size_t &futileSlotOf(NestState &state, size_t offer) {
   return state.futileSchedules[offer % state.futileSchedules.size()];
 }
@@ -261,8 +269,7 @@ bool Nest::schedules(double cycles, double repeats) noexcept {
   cycles = cycles >= 1 ? std::min(cycles, 1e18) : 1;
   repeats *= run.repeats;
   if (target == Target::Auto && !run.session &&
-      (cycles < leastCycles ||
-       cycles * std::max(repeats, 1.0) < leastCyclesInAll))
+      !repaysRehearsal(cycles, repeats))
     return false;
   state = &PerThread<NestState>::get();
   const size_t offer = offerOf(site, static_cast<long>(cycles));
