@@ -212,8 +212,12 @@ void link(CommandLine &Line, const Survey &Sources) {
 /// Where CUDA sources are the whole program, they get to know their number:
 /// annotated variables then need no care for code that has no checks.
 void countCudaProgram(CommandLine &Line) {
-  const auto BringsOtherCode = [](const Argument &Given) {
+  const Words SystemLibraries = {"m",      "pthread", "dl",   "rt",
+                                 "stdc++", "gomp",    "cuda", "cudart"};
+  const auto BringsOtherCode = [&](const Argument &Given) {
     const std::string &Word = Given.Spelling.front();
+    if (Given.Name == "-l")
+      return std::ranges::count(SystemLibraries, Given.Value) == 0;
     return Given.isInput()
                ? Given.Kind != InputKind::Cuda
                : Word == "-shared" || Word == "-r" || Given.Name == "-L" ||

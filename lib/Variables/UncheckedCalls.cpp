@@ -117,8 +117,7 @@ void CallGuard::guardDestructors(const Stmt *S, const Stmt *Parent) {
   if (const auto *Delete = dyn_cast<CXXDeleteExpr>(S))
     return Unit.Edits.before(Delete, checkFor(Risk, S));
   const std::string Name =
-      "pemap_" + std::to_string(Whole.AST.getSourceManager().getFileOffset(
-                     S->getBeginLoc()));
+      "pemap_" + std::to_string(S->getBeginLoc().getRawEncoding());
   if (isa<CompoundStmt, SwitchCase, LabelStmt>(Parent))
     Unit.Edits.add(Rewrites::InBlock, S->getSourceRange(), "",
                    " const pemap::host::Farewell " + Name + ";");

@@ -58,13 +58,19 @@ std::vector<Object *> Search::movedBackFrom() const {
   for (Object *next :
        registry.overlapping({pointer.value, pointer.value + headerBytes + 1})) {
     // Code without checks leaves no record.
-    const bool mayBe = next->isAllocation
-                           ? !inside && !ended
-                           : registry.mayHaveStrayPointers() &&
-                                 !next->isPrivate && !isStart && !pointer.name;
+    const bool mayBe =
+        next->isAllocation
+            ? !inside && (!ended || registry.mayHaveStrayPointers())
+            : registry.mayHaveStrayPointers() && !next->isPrivate && !isStart &&
+                  !pointer.name;
     if (next != inside && mayBe && std::ranges::count(found, next) == 0)
       found.push_back(next);
   }
+  // The kernel uses nothing of the object that the pointer lies in.
+  if (found.empty() && inside && !pointer.reach.empty() &&
+      !inside->range.overlaps(pointer.reach) &&
+      pointer.reach.begin > pointer.value)
+    return registry.overlapping(pointer.reach);
   return found;
 }
 
@@ -91,9 +97,10 @@ Owner Search::run() {
     return {plain ? plain : moved.front()};
   }
 
-  if (plain && (plain == inside || reach.end <= pointer.value))
+  // A record outweighs the chance that it is an end, with negative subscripts.
+  if (plain && (plain == inside || reach.end <= pointer.value ||
+                registry.movedBackTo(pointer.value).empty()))
     moved.insert(moved.begin(), plain);
-
   if (std::ranges::none_of(
           moved, [&](const Object *one) { return one->range.overlaps(reach); }))
     return {moved.front()};
