@@ -2,6 +2,7 @@
 
 #include "Effects.h"
 #include "FileFacts.h"
+#include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Lowering.h"
 #include "pemap/Frontend/TaggedModule.h"
 #include "pemap/Plan/Plan.h"
@@ -23,6 +24,41 @@ Callers::Callers(ASTContext &Context, ArrayRef<const Region *> Regions) {
       if (!Functions.contains(Function) &&
           leadsToRegion(*Function->getBody()) && isAnalysable(*Function))
         Grew = Functions.insert(Function);
+  findBusy(Context, Regions);
+}
+
+void Callers::findBusy(ASTContext &Context, ArrayRef<const Region *> Regions) {
+  const auto AddCallees = [&](const Stmt *Root) {
+    walk(Root, [&](const Stmt *S) {
+      const std::optional<CallSite> Site = asCall(S);
+      const FunctionDecl *Callee =
+          Site && Site->Callee ? Site->Callee->getDefinition() : nullptr;
+      if (Callee && !isFromLibrary(*Callee))
+        Busy.insert(Callee);
+      return true;
+    });
+  };
+  for (const Region *R : Regions)
+    llvm::for_each(R->Statements, AddCallees);
+  for (const FunctionDecl *Function : definitionsIn(Context))
+    walk(Function->getBody(), [&](const Stmt *S) {
+      const bool IsBusy =
+          (asLoop(S) || isa<CXXForRangeStmt>(S)) && !leadsToRegion(*S);
+      if (IsBusy)
+        AddCallees(S);
+      return !IsBusy;
+    });
+  for (size_t Next = 0; Next < Busy.size(); ++Next)
+    AddCallees(Busy[Next]->getBody());
+}
+
+bool Callers::isSeldomCalledHelper(const FunctionDecl &Function) const {
+  // In CUDA, kernels may call it too.
+  return !Function.getLangOpts().CUDA && !Functions.contains(&Function) &&
+         !Busy.contains(&Function) &&
+         llvm::is_contained(definitionsIn(Function.getASTContext()),
+                            &Function) &&
+         isAnalysable(Function);
 }
 
 bool Callers::isStep(const Stmt *S) const {

@@ -17,6 +17,10 @@ public:
     return Functions;
   }
 
+  /// Whether \p Function leads to no region, and is called neither in one nor
+  /// under a loop without one, where slower calls would show.
+  bool isSeldomCalledHelper(const clang::FunctionDecl &Function) const;
+
   /// The region whose first statement is \p S, or null.
   const Region *regionAt(const clang::Stmt &S) const {
     return ByFirstStatement.lookup(&S);
@@ -39,9 +43,11 @@ public:
 
 private:
   bool isStep(const clang::Stmt *S) const;
+  void findBusy(clang::ASTContext &Context,
+                llvm::ArrayRef<const Region *> Regions);
 
   llvm::DenseMap<const clang::Stmt *, const Region *> ByFirstStatement;
-  llvm::SetVector<const clang::FunctionDecl *> Functions;
+  llvm::SetVector<const clang::FunctionDecl *> Functions, Busy;
 };
 
 } // namespace pemap

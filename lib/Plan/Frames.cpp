@@ -37,13 +37,21 @@ struct Program {
   const Callers &Graph;
   /// What each region does by itself.
   std::map<const Region *, const HostCode *> Alone;
+  /// What movesData has found.
+  mutable std::map<const FunctionDecl *, bool> Movers = {};
 };
+
+/// Whether \p Helper, which leads to no region, copies or fills where the data
+/// is and fetches little else, if it is handed the run.
+bool movesData(const Program &Whole, const FunctionDecl &Helper);
 
 bool canHaveFrame(const Program &Whole, const FunctionDecl &Function) {
   return llvm::all_of(withInstances(Function), [&](const FunctionDecl *Own) {
     const Stmt &Body = *Own->getBody();
     // A region that calls it has made it a plan of another kind.
-    return Whole.Graph.functions().contains(Own) &&
+    return (Whole.Graph.functions().contains(&Function)
+                ? Whole.Graph.functions().contains(Own)
+                : Whole.Graph.isSeldomCalledHelper(*Own)) &&
            !Whole.Callees.contains(Own) && !expandsPack(*Own) &&
            Whole.Context.Edits.canWrap(Body.getBeginLoc()) &&
            !contains(&Body, [&](const Stmt *S) {
@@ -237,7 +245,9 @@ private:
   bool sharesData(size_t FirstNotice) const {
     unsigned Steps = 0;
     for (const Notice &N : llvm::drop_begin(Code.Notices, FirstNotice))
-      if (N.What == Notice::Join || N.What == Notice::PassToFrame)
+      if (N.What == Notice::Join ||
+          (N.What == Notice::PassToFrame &&
+           !HelperCalls.contains(N.Text.Range.getEnd())))
         Steps += InLoops.contains(N.Text.Range.getBegin()) ? 2 : 1;
     return Steps >= 2;
   }
@@ -299,21 +309,38 @@ private:
     // A loop that seldom reaches a region may be hot itself.
     return Graph.alwaysLeadsToRegion(*Loop.Loop) ||
            affordsNotices(*Loop.Loop) ||
-           llvm::none_of(Own, [](const Notice &N) {
+           llvm::none_of(Own, [&](const Notice &N) {
              return N.What == Notice::Read || N.What == Notice::Write ||
-                    N.What == Notice::StandIn || N.What == Notice::Apply;
+                    N.What == Notice::StandIn || N.What == Notice::Apply ||
+                    (N.What == Notice::PassToFrame &&
+                     HelperCalls.contains(N.Text.Range.getEnd()));
            });
   }
 
   bool passTo(ArrayRef<const CallExpr *> Calls) override {
     return llvm::all_of(Calls, [&](const CallExpr *Call) {
       const FunctionDecl *Callee = userCallee(*Call);
-      return canTakeRun(*Callee) &&
-             addStep(Notice::PassToFrame, Call->getSourceRange());
+      if (Graph.functions().contains(Callee))
+        return canTakeRun(*Callee) &&
+               addStep(Notice::PassToFrame, Call->getSourceRange());
+      HelperCalls.insert(Call->getEndLoc());
+      return callsMover(Call) &&
+             addNotice(Notice::PassToFrame, Call->getSourceRange());
     });
   }
 
+  bool callsMover(const CallExpr *Call) const {
+    const FunctionDecl &Callee = *userCallee(*Call);
+    return !IsInTail && canTakeRun(Callee) && movesData(Whole, Callee);
+  }
+
+  const Nest *nestAt(const Stmt &) const override { return nullptr; }
+
   bool asWhole(const Stmt &S, const Effects &Touches) override {
+    if (isa<Expr>(S) && !Touches.Calls.empty() &&
+        llvm::all_of(Touches.Calls,
+                     [&](const CallExpr *Call) { return callsMover(Call); }))
+      return false;
     if (!IsInTail && attempt([&] {
           const std::optional<Nest> Facts =
               asDataMovement(Context.Analysis, S, Touches, Owner);
@@ -360,6 +387,7 @@ private:
   std::map<const Region *, HostCode> Joined;
   /// The regions and calls that repeat, with their depth.
   llvm::DenseMap<SourceLocation, unsigned> InLoops;
+  llvm::DenseSet<SourceLocation> HelperCalls;
   /// No region follows, so nothing is gained by keeping data.
   bool IsInTail = false;
   /// Unless some of it dies there, and need not come back at all.
@@ -393,6 +421,33 @@ std::optional<Frames> planInstances(
                     [](const auto &Plans) { return agree(Plans); }))
     return std::nullopt;
   return All;
+}
+
+bool movesData(const Program &Whole, const FunctionDecl &Helper) {
+  // A recursive call finds that it does not.
+  const auto [Known, IsNew] = Whole.Movers.try_emplace(&Helper, false);
+  if (!IsNew)
+    return Known->second;
+  const auto Moves = [](const Notice &N) {
+    return N.What == Notice::StandIn || N.What == Notice::Replace ||
+           N.What == Notice::PassToFrame;
+  };
+  const auto FetchesAll = [](const Notice &N) {
+    return N.isSync() || N.Subject == "pemap_fetch";
+  };
+  const std::optional<Frames> All =
+      planInstances(Whole, Helper,
+                    [](FramePlanner &Planner) { return Planner.planCallee(); });
+  return Known->second =
+             All &&
+             llvm::all_of(llvm::make_second_range(*All), [&](const Frame &Own) {
+               return llvm::none_of(Own.Code.Notices, FetchesAll) &&
+                      (llvm::any_of(Own.Code.Notices, Moves) ||
+                       llvm::any_of(Own.Code.Nests,
+                                    [](const PlannedNest &Planned) {
+                                      return !Planned.FootprintOnly;
+                                    }));
+             });
 }
 
 /// Never fails, so that a recursive call can count on it.
@@ -445,7 +500,10 @@ void planFrames(const PlanningContext &Context, NestFinder &Finder,
     for (auto &[Function, New] : All) {
       walk(Function->getBody(), [&](const Stmt *S) {
         const auto *Call = dyn_cast<CallExpr>(S);
-        if (Call && Graph.functions().contains(userCallee(*Call)) &&
+        if (Call && userCallee(*Call) &&
+            (Graph.functions().contains(userCallee(*Call)) ||
+             (Whole.Movers.contains(userCallee(*Call)) &&
+              Whole.Movers.at(userCallee(*Call)))) &&
             llvm::any_of(New.Code.Notices, [&](const Notice &N) {
               return N.What == Notice::PassToFrame &&
                      N.Text.Range == Call->getSourceRange();

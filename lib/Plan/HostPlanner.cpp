@@ -80,6 +80,10 @@ bool HostPlanner::addNest(const Nest &Facts) {
   return true;
 }
 
+const Nest *HostPlanner::nestAt(const Stmt &S) const {
+  return std::get_if<Nest>(Finder.verdictOn(S));
+}
+
 bool HostPlanner::hasWork(const Stmt &S) { return Finder.hasNests(S, Owner); }
 
 /// A statement that is described as a whole can run where its data is.
@@ -414,8 +418,7 @@ bool HostPlanner::statement(const Stmt &S) {
     return declaration(*Declaration);
   if (const Nest *Restructured = Finder.scheduleOf(S))
     addNest(*Restructured);
-  const Verdict *Found = Finder.verdictOn(S);
-  const Nest *Facts = Found ? std::get_if<Nest>(Found) : nullptr;
+  const Nest *Facts = nestAt(S);
   if (attempt([&] { return Facts ? addNest(*Facts) : precisely(S); }))
     return true;
   if (!syncBefore(S))

@@ -30,6 +30,8 @@ public:
 protected:
   /// Whether \p S may put data on the device.
   virtual bool hasWork(const clang::Stmt &S);
+  /// Null unless \p S is a marked loop that runs in parallel.
+  virtual const Nest *nestAt(const clang::Stmt &S) const;
   virtual bool block(llvm::ArrayRef<const clang::Stmt *> Statements);
   virtual bool loop(const LoopSyntax &Loop);
   /// Hands the run to the callees of one expression.

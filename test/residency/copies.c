@@ -1,9 +1,9 @@
 // Copies, fills, small helpers and messages between regions leave the fields on
-// the device, apart from the edges that the host sets and two files of output.
+// the device, apart from two files of output.
 // RUN: %compare %s --seeds=1 --targets=gpu,threads
 // expect: all
-// limit: bytes_to_device <= 240000
-// limit: bytes_to_host <= 350000
+// limit: bytes_to_device <= 200000
+// limit: bytes_to_host <= 270000
 #include <math.h>
 #include <pemap.h>
 #include <stdio.h>

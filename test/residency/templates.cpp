@@ -2,8 +2,8 @@
 // templates, temporaries, assignments, a range-based for and a try block.
 // RUN: %compare %s --seeds=1 --targets=gpu,threads
 // expect: all
-// limit: bytes_to_device <= 150000
-// limit: bytes_to_host <= 100000
+// limit: bytes_to_device <= 130000
+// limit: bytes_to_host <= 70000
 #include <algorithm>
 #include <cmath>
 #include <cstdio>

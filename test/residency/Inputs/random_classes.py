@@ -29,6 +29,7 @@ public:
   explicit Field(unsigned value) : cells(N, value) {}
   unsigned &at(unsigned i) { return cells[i]; }
   unsigned older() { return ++age; }
+  void reset(unsigned value) { std::fill(cells.begin(), cells.end(), value); }
   void relax() {
     const unsigned before = older();
     PEMAP_LOOP_START;
@@ -136,6 +137,7 @@ class Generator:
             f"{a}[{k}] = {b}[N - {k}];",
             f"assert({a}.size() >= N);",
             f"show({a});",
+            f"f.reset({k});",
             f"{{ unsigned *{v} = new unsigned[N](); advance({v}, {{1, total}}); "
             f"total += {v}[{k}]; delete[] {v}; }}",
             f"{{ auto {v} = [&] {{ PEMAP_LOOP_START; for (unsigned i = 0; i < N; i++) "

@@ -37,6 +37,15 @@ static void trade(unsigned *x, unsigned *y) {
   *x = *y;
   *y = old;
 }
+static void clone(unsigned *to, const unsigned *from, int count) {
+  for (int i = 0; i < count; i++)
+    to[i] = from[i];
+}
+static void edges(unsigned *v, int width) {
+  clone(v, v + N - 2 * width, width);
+  memset(v + width, 0, 400);
+  v[N - 1] = v[1] + scale;
+}
 static void (*hook)(void) = poke;
 
 static unsigned mix(unsigned *to, const unsigned *from) {
@@ -116,6 +125,8 @@ class Generator:
             f"memcpy({a} + {k} % 2, record.values == {a} ? first : record.values, "
             "4 * (N - 1));",
             f"memmove({a}, {b}, 4 * N);",
+            f"clone({a}, {b}, {k});",
+            f"edges({a}, {k} / 3);",
             f"memset({a}, 0, 4 * (N - {k} % 4)); fill({a}, N, 1);",
             f"{{ unsigned {v}; memcpy(&{v}, {a} + {k}, 4); total += {v}; }}",
             f"for (int i = 0; i < N; i++) {a}[i] = {b}[i];",
