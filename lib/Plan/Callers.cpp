@@ -48,8 +48,8 @@ void Callers::findBusy(ASTContext &Context, ArrayRef<const Region *> Regions) {
         AddCallees(S);
       return !IsBusy;
     });
-  for (size_t Next = 0; Next < Busy.size(); ++Next)
-    AddCallees(Busy[Next]->getBody());
+  for (size_t Done = 0; Done < Busy.size();)
+    AddCallees(Busy[Done++]->getBody());
 }
 
 bool Callers::isSeldomCalledHelper(const FunctionDecl &Function) const {

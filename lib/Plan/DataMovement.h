@@ -6,8 +6,8 @@
 
 namespace pemap {
 
-/// Unmarked \p S as a nest, if it is a loop that copies or fills, or the copy
-/// of one element to another. Running that where its data is changes no bit.
+/// Unmarked \p S as a nest, if it is a parallel loop, or sets an element from
+/// others, and running it where its data is changes no bit.
 std::optional<Nest> asDataMovement(const AnalysisContext &Context,
                                    const clang::Stmt &S, const Effects &Touches,
                                    const clang::FunctionDecl &Owner);

@@ -148,7 +148,7 @@ private:
     }
     if (const auto *Declaration = dyn_cast<DeclStmt>(&S);
         Declaration && llvm::any_of(declaredIn(&S), [](const VarDecl *V) {
-          return isOwner(*V);
+          return isOwner(*V) || isLastingOwner(*V);
         })) {
       addOwners(*Declaration);
       return false;
@@ -199,7 +199,10 @@ private:
     Found.Allocates = true;
     for (const Decl *D : S.decls()) {
       const auto *Variable = dyn_cast<VarDecl>(D);
-      if (!Variable || !isOwner(*Variable) || !Variable->getInit()) {
+      if (!Variable || !Variable->getInit() ||
+          !(isOwner(*Variable) ||
+            (isLastingOwner(*Variable) && !originalOf(*Variable) &&
+             isa<CXXConstructExpr>(withoutCleanups(Variable->getInit()))))) {
         Found.Opaque = true;
         continue;
       }

@@ -148,7 +148,7 @@ private:
     const std::vector<Notice> Drops = dropsAtEndOf(Block);
     TailSaves = !Drops.empty() ||
                 llvm::any_of(Rest, [&](const Stmt *S) { return frees(*S); });
-    const auto AddDrops = [&](StatementText Text) {
+    const auto AddDrops = [&](const StatementText &Text) {
       for (Notice Drop : Drops) {
         Drop.Text = Text;
         Code.Notices.push_back(std::move(Drop));

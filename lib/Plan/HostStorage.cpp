@@ -124,6 +124,11 @@ bool HostPlanner::announceStorage(const VarDecl &Variable, const DeclStmt &S) {
                     !Part->getBinding()->refersToBitField() &&
                     watchAfter(S, Part->getNameAsString());
            });
+  if (isLastingOwner(Variable))
+    return addNotice(Notice::CallAfter, S.getSourceRange(),
+                     "PEMAP_LASTING_OWNER",
+                     Variable.getNameAsString() + ", " +
+                         ownerLayout(Variable.getType())->text());
   if (!Variable.hasLocalStorage() || Variable.getType()->isReferenceType() ||
       !needsWatch(Variable))
     return true;

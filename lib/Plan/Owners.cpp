@@ -97,6 +97,12 @@ bool isOwner(const VarDecl &Variable) {
          ownerLayout(Variable.getType());
 }
 
+bool isLastingOwner(const VarDecl &Variable) {
+  return Variable.isStaticLocal() &&
+         Variable.getTLSKind() == VarDecl::TLS_None &&
+         Variable.getIdentifier() && ownerLayout(Variable.getType());
+}
+
 bool hasOwnCleanup(const VarDecl &Variable) {
   return (Variable.hasAttr<CleanupAttr>() ||
           Variable.getType().isDestructedType()) &&

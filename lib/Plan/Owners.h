@@ -21,6 +21,9 @@ std::optional<OwnerLayout> ownerLayout(clang::QualType Type);
 /// Whether \p Variable is an automatic one of such a type.
 bool isOwner(const clang::VarDecl &Variable);
 
+/// Whether it is a static one in a function.
+bool isLastingOwner(const clang::VarDecl &Variable);
+
 /// Whether \p Variable runs other code when it goes out of scope.
 bool hasOwnCleanup(const clang::VarDecl &Variable);
 

@@ -43,6 +43,12 @@ static Ints either(int which) {
   return b;
 }
 
+static int withScratch(const Ints &from) {
+  static Ints scratch(N, 3);
+  add(scratch, from.data());
+  return scratch[11];
+}
+
 static void loudly() {
   Loud loud;
   add(loud.values, ones);
@@ -84,6 +90,7 @@ int main() {
     spare = pair.second;
     add(spare, u.data());
     u = either(t + spare[5]);
+    u[1] += withScratch(u) % 7;
     loudly();
     twice(u);
     twice(wide);

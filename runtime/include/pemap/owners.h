@@ -3,8 +3,6 @@
 #ifndef PEMAP_OWNERS_H
 #define PEMAP_OWNERS_H
 
-#include <pemap/region.h>
-
 extern "C" {
 /* An object of so many bytes, with a std::vector at each pointer-sized word
    whose bit is set, and nothing else that a copy or a destructor minds. */
@@ -157,5 +155,10 @@ pemap_T &pemap_watch_elements(pemap_region *pemap_run, pemap_T &pemap_range) {
   pemap_storage_of_##name.pemap_object.pemap_vectors = 0
 #define PEMAP_DROP(region, name, vectors, bytes)                               \
   pemap_drop(pemap_owner_at(region, &(name), vectors, bytes))
+
+/* Follows the declaration of a static owner, which is made only once. */
+#define PEMAP_LASTING_OWNER(region, name, vectors, bytes)                      \
+  static const bool pemap_made_##name __attribute__((__unused__)) =            \
+      (PEMAP_DROP(region, name, vectors, bytes), true)
 
 #endif /* PEMAP_OWNERS_H */
