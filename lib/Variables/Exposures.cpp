@@ -65,8 +65,10 @@ Exposures::callbacksOf(const FunctionDecl &Function) const {
           Exposure::Foreign);
   };
   Add(&Function);
-  for (size_t Next = 0; Next < Pending.size(); ++Next) {
-    const FunctionDecl &Current = *Pending[Next];
+  // The set grows meanwhile.
+  size_t Next = 0;
+  while (Next < Pending.size()) {
+    const FunctionDecl &Current = *Pending[Next++];
     for (const Stmt *Code : codeOf(Current))
       walkEvaluated(Code, Visit);
     for (const QualType Part : partsOf(Current))

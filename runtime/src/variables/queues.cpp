@@ -62,7 +62,7 @@ void Queues::acquire(Stream stream, const Hazards &hazards, Range bytes,
   // The latest work of a queue implies the earlier.
   std::vector<Stream> followed;
   for (const Hazard &hazard : hazards | std::views::reverse) {
-    const Stream other = hazard.mark.stream;
+    Stream other = hazard.mark.stream;
     if (!hazard.conflictsWith(bytes, writes || other == stream) ||
         std::ranges::count(followed, other) != 0)
       continue;
