@@ -240,7 +240,7 @@ SmallVector<const VarDecl *> ReachFinder::widen(const LoopSyntax &Loop) {
           Directions.try_emplace(Variable, directionOf(S)).first->second;
       Direction = Direction == directionOf(S) ? Direction : 0;
     });
-  for (const auto [Variable, Direction] : Directions) {
+  for (const auto &[Variable, Direction] : Directions) {
     Value &Held = Now.Variables[Variable];
     if (Direction != 0 && Held.Formula) {
       Held.Formula = Made.fresh(Direction > 0 ? "upFrom($)" : "downFrom($)",
