@@ -11,6 +11,14 @@ namespace {
 /// What a skeleton takes to find its share of a step, whatever the step's size.
 constexpr double cpuCyclesPerStep = 100;
 
+/// The blocks of one of the grids that are timed: powers of two, and then such
+/// multiples of the multiprocessors.
+double gridSize(int index, double multiprocessors) {
+  constexpr int partialGrids = 7;
+  return index < partialGrids ? std::min<double>(1 << index, multiprocessors)
+                              : multiprocessors * (1 << (index - partialGrids));
+}
+
 double barrierSeconds(const Machine &machine, double blocks) {
   return blocks == 1
              ? machine.blockBarrier
@@ -22,9 +30,12 @@ double barrierSeconds(const Machine &machine, double blocks) {
 double gpuSeconds(const Machine &machine, const Step &step, double blocks,
                   bool isAlone) {
   const double busy = std::clamp(std::ceil(step.blocks), 1.0, blocks);
-  const double arithmetic =
-      step.cycles / (step.gpuGain * machine.gpuOperationRate *
-                     std::min(busy / machine.multiprocessors, 1.0));
+  const double perMultiprocessor = busy / machine.multiprocessors;
+  // A multiprocessor's blocks fill each other's waits. The rate is that of two.
+  const double waits = 0.75 + 0.5 / std::max(perMultiprocessor, 1.0);
+  const double arithmetic = waits * step.cycles /
+                            (step.gpuGain * machine.gpuOperationRate *
+                             std::min(perMultiprocessor, 1.0));
   const bool isCached = isAlone && step.bytes <= machine.sharedBytes;
   // More blocks keep more loads in flight, and approach the memory's limit.
   const double traffic = isCached
@@ -75,10 +86,20 @@ double Hardware::forkCycles() const {
                    (1 - 1.0 / machine.threads);
 }
 
-double gridSize(int index, double multiprocessors) {
-  constexpr int partialGrids = 7;
-  return index < partialGrids ? std::min<double>(1 << index, multiprocessors)
-                              : multiprocessors * (1 << (index - partialGrids));
+int bestGrid(const Rehearsal::Needs &needs, const Rehearsal::Totals &totals,
+             int multiprocessors, int resident) {
+  int best = 0;
+  for (int size = 1; size < Rehearsal::gridSizes; ++size) {
+    const double smaller = gridSize(size - 1, multiprocessors);
+    // The samples may have missed the largest step.
+    if (smaller >= 2 * totals.mostBlocks ||
+        (needs.cooperation && smaller >= resident))
+      break;
+    // Without barriers, a block too many costs nothing.
+    if (!needs.cooperation || totals.gpuSeconds[size] < totals.gpuSeconds[best])
+      best = size;
+  }
+  return static_cast<int>(gridSize(best, multiprocessors));
 }
 
 } // namespace pemap::runtime

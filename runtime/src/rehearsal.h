@@ -16,9 +16,9 @@ struct Hardware {
   double forkCycles() const;
 };
 
-/// The blocks of one of the grids that are timed: powers of two, and then such
-/// multiples of the multiprocessors.
-double gridSize(int index, double multiprocessors);
+/// How many blocks to launch on a device that can hold so many at once.
+int bestGrid(const Rehearsal::Needs &needs, const Rehearsal::Totals &totals,
+             int multiprocessors, int resident);
 
 } // namespace pemap::runtime
 

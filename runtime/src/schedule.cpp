@@ -211,19 +211,7 @@ private:
     if (!Device::canBeFast())
       return static_cast<int>(
           std::clamp(std::ceil(totals.mostBlocks), 1.0, emulatedBlocks));
-    int best = 0;
-    for (int size = 1; size < Rehearsal::gridSizes; ++size) {
-      if (needs.cooperation && gridSize(size - 1, multiprocessors) >= resident)
-        break;
-      // Without barriers, a block too many costs nothing, and samples may have
-      // missed the largest step.
-      if (!needs.cooperation ||
-          totals.gpuSeconds[size] < totals.gpuSeconds[best])
-        best = size;
-      if (gridSize(size, multiprocessors) >= 2 * totals.mostBlocks)
-        break;
-    }
-    return static_cast<int>(gridSize(best, multiprocessors));
+    return bestGrid(needs, totals, multiprocessors, resident);
   }
 
   NestState &state;
@@ -239,7 +227,7 @@ private:
 bool repaysRehearsal(double cycles, double repeats) {
   constexpr double leastCycles = 1e5;
   // The first schedule costs some tens of microseconds more, in page faults.
-  constexpr double leastCyclesInAll = 1e6;
+  constexpr double leastCyclesInAll = 3e5;
   thread_local double cyclesSoFar = 0;
   if (cycles < leastCycles)
     return false;

@@ -1,6 +1,7 @@
 // The basic steps, and how the runtime places a schedule.
 #include "Harness.h"
 
+#include "rehearsal.h"
 #include "statistics.h"
 
 namespace pemap::test {
@@ -218,6 +219,28 @@ TEST_F(Placing, DecliningLeavesDataOnTheDevice) {
   EXPECT_EQ(counted.copies, copies);
   pemap_sync(&region);
   EXPECT_EQ(values, std::vector<int>(3, 3));
+}
+
+TEST(Grid, GrowsWithTheSteps) {
+  const auto blocksFor = [](int n) {
+    const runtime::Hardware hardware;
+    Rehearsal rehearsal(hardware);
+    reversals(n, 1000, true)(rehearsal, nullptr);
+    EXPECT_NEAR(rehearsal.totals.barriers, 2000, 1);
+    return runtime::bestGrid(rehearsal.needs, rehearsal.totals, 132, 528);
+  };
+  EXPECT_EQ(blocksFor(4000), 1);
+  EXPECT_GT(blocksFor(100'000), 8);
+  EXPECT_LE(blocksFor(100'000), 264);
+  EXPECT_EQ(blocksFor(30'000'000), 528);
+}
+
+TEST(Grid, IsFilledForArithmetic) {
+  const runtime::Hardware hardware;
+  Rehearsal rehearsal(hardware);
+  rehearsal.add({.cycles = 1e10, .blocks = 500, .barriers = 1});
+  EXPECT_EQ(runtime::bestGrid(rehearsal.needs, rehearsal.totals, 132, 264),
+            264);
 }
 
 void faster(GpuTeam &, double) {}
