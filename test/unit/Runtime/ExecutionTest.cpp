@@ -137,6 +137,9 @@ TEST_P(BothTargets, KeepTheCallersRoundingMode) {
   std::vector<int> modes(500);
   for (const int mode : {FE_TONEAREST, FE_UPWARD, FE_TONEAREST}) {
     const long launchesBefore = counted.launches;
+    // On a busy machine, the workers may be left out for a while.
+    while (runtime::Team::own().isCrowded())
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
     std::fesetround(mode);
     Nest nest(&region, siteWith());
     ASSERT_TRUE(nest.iterates({500}, 1, 1));
