@@ -30,8 +30,15 @@ bool isInBoundedMember(const clang::Expr &E) {
               : nullptr;
   const auto *Field =
       Member ? dyn_cast<FieldDecl>(Member->getMemberDecl()) : nullptr;
+  // An element of an array has a neighbour where a longer member would go on.
   return Field && Field->getType()->isConstantArrayType() &&
-         Field->getFieldIndex() + 1 != Field->getParent()->getNumFields();
+         (Field->getFieldIndex() + 1 != Field->getParent()->getNumFields() ||
+          (!Member->isArrow() &&
+           isa<ArraySubscriptExpr, CXXOperatorCallExpr>(
+               Member->getBase()->IgnoreParenImpCasts()) &&
+           Field->getASTContext()
+                   .getAsConstantArrayType(Field->getType())
+                   ->getZExtSize() > 1));
 }
 
 class Collector {
@@ -182,7 +189,12 @@ private:
     const auto *Step = dyn_cast_if_present<GEPOperator>(
         A.Source && A.Instruction ? getLoadStorePointerOperand(A.Instruction)
                                   : nullptr);
-    if (!Step || !A.Writes || !isInBoundedMember(*A.Source) ||
+    // A read is left alone where its loop bounds it.
+    const bool IsOpen =
+        A.Writes || any_of(M.Table.symbolsOf(A.Points), [&](SymbolId Id) {
+          return M.Table[Id].Kind == Symbol::Unknown;
+        });
+    if (!Step || !IsOpen || !isInBoundedMember(*A.Source) ||
         !Step->getSourceElementType()->isArrayTy() ||
         Step->getNumIndices() != 2)
       return;

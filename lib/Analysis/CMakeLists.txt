@@ -3,9 +3,9 @@ pemap_add_library(PemapAnalysis
           Division.cpp Domains.cpp Evaluator.cpp Footprints.cpp Hoisting.cpp
           HostValues.cpp IndexRanges.cpp Lanes.cpp Layout.cpp Liveness.cpp
           LoopShapes.cpp MemoryCheck.cpp Mirrors.cpp Nest.cpp NestBuilder.cpp
-          Outline.cpp Phis.cpp Polynomial.cpp Recurrences.cpp Reductions.cpp
-          RowLengths.cpp Scalars.cpp Scans.cpp Symbols.cpp Updates.cpp
-          VectorRows.cpp
+          Outline.cpp Overwrites.cpp Phis.cpp Polynomial.cpp Recurrences.cpp
+          Reductions.cpp RowLengths.cpp RowStarts.cpp Scalars.cpp Scans.cpp
+          Scratch.cpp Symbols.cpp Updates.cpp VectorRows.cpp
           CellUpdates.cpp LeafCutter.cpp ScopBuilder.cpp Shapes.cpp
   DEPENDS PemapIsl PemapFrontend
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Expr.h> <isl/cpp.h>

@@ -1,5 +1,7 @@
 #include "Cost.h"
 
+#include "RowStarts.h"
+
 #include "llvm/IR/IntrinsicInst.h"
 
 #include <numeric>
@@ -63,7 +65,9 @@ Polynomial costOf(Model &M, const Loop *L, const Set &Running) {
         Polynomial::symbol(Shape.Counter),
         M.Table.loosened(Shape.Header.Points.intersect(Shape.Passing)),
         Running);
-    Total += costOf(M, Inner, Running) * (Trips ? Trips->Count : UnknownTrips);
+    Total += costOf(M, Inner, Running) *
+             (Trips ? Trips->Count
+                    : meanRowLength(M, *Inner, Running).value_or(UnknownTrips));
   }
   return Total;
 }

@@ -78,7 +78,7 @@ bool Dependences::separate(std::vector<Dimension> &Dimensions, const Set &Pairs,
 
 Dependences::Meeting Dependences::computeMeeting(const Access &A,
                                                  const Access &B) {
-  Meeting Result{A.Points.intersect(M.Table.other(B.Points)),
+  Meeting Result{A.Points.intersect(M.Table.other(B.Points)).intersect(Assumed),
                  M.Table.nothing()};
   if (Result.Pairs.is_empty())
     return Result;

@@ -9,7 +9,9 @@ namespace pemap {
 /// Only accesses with one base are compared; bases are compared at run time.
 class Dependences {
 public:
-  explicit Dependences(Model &M) : M(M) {}
+  explicit Dependences(Model &M) : Dependences(M, M.Table.everything()) {}
+  /// Only looks at the pairs of iterations in \p Assumed.
+  Dependences(Model &M, const Set &Assumed) : M(M), Assumed(Assumed) {}
 
   struct Outcome {
     std::optional<Refusal> Conflict;
@@ -70,6 +72,7 @@ private:
   Set bytesOf(const Access &A, SymbolId Byte);
 
   Model &M;
+  Set Assumed;
   std::map<std::pair<const Access *, const Access *>, Meeting> Meetings;
 };
 

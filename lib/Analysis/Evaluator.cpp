@@ -62,6 +62,25 @@ ConstantRange rangeOf(const Value *V, bool Signed, ScalarEvolution &Evolution) {
   return Entries;
 }
 
+/// Whether \p V is loaded as unsigned, and starts or ends a loop, as the ends
+/// of a row do. Both must be read alike, whether or not anything may wrap.
+bool isUnsignedLimit(const Value &V, const Outline &Nest) {
+  const auto *Load = dyn_cast<LoadInst>(&V);
+  const clang::Expr *Source =
+      Load ? Nest.Context.Tags.sourceOf(*Load) : nullptr;
+  const auto Counts = [&](const Value *Other) {
+    return Nest.Inductions.contains(dyn_cast<PHINode>(Other));
+  };
+  const auto Limits = [&](const User *U) {
+    return Counts(U) ||
+           (isa<ICmpInst>(U) && any_of(U->operand_values(), Counts));
+  };
+  return Source && Source->getType()->isUnsignedIntegerType() &&
+         any_of(V.users(), [&](const User *U) {
+           return Limits(U) || (isa<ZExtInst>(U) && any_of(U->users(), Limits));
+         });
+}
+
 } // namespace
 
 Evaluator::Evaluator(Outline &Nest, Symbols &Table, HostValues &Host)
@@ -148,10 +167,16 @@ SymbolId Evaluator::loaded(const LoadInst &Load, bool Signed) {
   Symbol New{.Kind = Symbol::Unknown,
              .Base = IsPointer ? &Load : nullptr,
              .Signed = Signed};
+  // An unsigned counter that stays below it cannot wrap around.
+  if (!Signed && Load.getType()->isIntegerTy())
+    New.Limits = limitsOf(Load.getType()->getScalarSizeInBits(), false);
   const Pieces Address =
       isReadOnly(Load) ? modular(Load.getPointerOperand()) : Pieces();
   SymbolId Id = 0;
-  if (Address.size() == 1 && Address.front().Needs.empty() &&
+  // A load that is an access has its address's guards checked anyway.
+  if (Address.size() == 1 &&
+      (Address.front().Needs.empty() ||
+       !Outline::isLocal(Load.getPointerOperand())) &&
       (!IsPointer || Address.front().When.is_equal(Table.everything()))) {
     New.Scope = Loops.getLoopFor(Load.getParent());
     while (New.Scope && !Address.front().Value.mentions([&](SymbolId Own) {
@@ -421,7 +446,8 @@ Pieces Evaluator::evaluate(const Value *V) {
   if (Result)
     return *Result;
   const bool Signed =
-      V->getType()->isIntegerTy() && (!Nest.isFixed(V) || Host.isSigned(V));
+      V->getType()->isIntegerTy() &&
+      (Nest.isFixed(V) ? Host.isSigned(V) : !isUnsignedLimit(*V, Nest));
   return {unknown(V, Signed)};
 }
 

@@ -107,6 +107,7 @@ private:
   SymbolId symbolFor(const llvm::Value *V, int Role, Symbol New);
   SymbolId loaded(const llvm::LoadInst &Load, bool Signed);
   std::optional<Pieces> wandering(const llvm::PHINode &Phi);
+  std::optional<Pieces> growing(const llvm::PHINode &Phi, const llvm::Loop &L);
   std::optional<Pieces> selection(const llvm::PHINode &Phi,
                                   const llvm::Loop &L);
   Piece fixed(Polynomial Value, bool Signed, bool Unsigned) const;

@@ -16,6 +16,8 @@ struct FootprintContext {
   llvm::SmallPtrSet<const llvm::Instruction *, 4> Speculative = {};
   /// Accesses that are made through an accumulator.
   llvm::SmallPtrSet<const Access *, 4> Updates = {};
+  /// Arrays in which each iteration reads only what it has written.
+  llvm::SmallDenseSet<InputId> Private = {};
 };
 
 /// Covers accesses with boxes: from affine bounds where there are any, and else
@@ -30,6 +32,9 @@ public:
 
   /// Of \p P on \p Points, perhaps wide.
   std::optional<Range> range(const Polynomial &P, const Set &Points);
+
+  /// Adds the guard that the integers which \p Read reaches never decrease.
+  std::optional<Refusal> requireRising(const Access &Read, bool Signed);
 
   /// Ends the work, and gives an array for each base that was added.
   std::vector<Array> finish();
@@ -72,6 +77,8 @@ private:
   std::optional<Formula> valuesInSearch(const llvm::PHINode &Phi, bool Signed,
                                         const Set &Points);
   std::optional<Formula> valuesOf(const Symbol &Own, const Set &Points);
+  std::optional<Formula> valuesInScratch(const llvm::LoadInst &Load,
+                                         bool Signed);
   std::vector<const Access *>
   unchangedReads(llvm::ArrayRef<const llvm::LoadInst *> Loads);
   Formula scan(const Access &Read, bool Signed);

@@ -5,7 +5,10 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+
+#include <numeric>
 
 using namespace llvm;
 
@@ -18,6 +21,40 @@ Formula rounded(const Formula &Exact, const Value &Result) {
   return Exact + (Result.getType()->isFloatTy() ? ".rounded<float>()"
                                                 : ".rounded<double>()");
 }
+
+/// A pointer's distance from its array: Offset plus a multiple of Stride.
+struct Lattice {
+  int64_t Offset = 0, Stride = 0;
+
+  Lattice(const Value *Pointer, const Value *Array, const DataLayout &Layout) {
+    SmallMapVector<Value *, APInt, 4> Indices;
+    APInt Constant(64, 0);
+    for (const GEPOperator *Step = nullptr;
+         Pointer != Array && (Step = dyn_cast<GEPOperator>(Pointer)) &&
+         Step->collectOffset(Layout, 64, Indices, Constant);)
+      Pointer = Step->getPointerOperand();
+    Offset = Constant.getSExtValue();
+    Stride = Pointer == Array ? 0 : 1;
+    for (const APInt &Scale : make_second_range(Indices))
+      Stride = std::gcd(Stride, Scale.getSExtValue());
+  }
+
+  /// Whether \p Other may be from \p Low to \p High bytes after this.
+  bool mayPrecede(const Lattice &Other, int64_t Low, int64_t High) const {
+    const int64_t Period = std::gcd(Stride, Other.Stride),
+                  Distance = Other.Offset - Offset;
+    return Period == 0 ? Low <= Distance && Distance <= High
+                       : mod(Distance - Low, Period) <= High - Low;
+  }
+
+  /// Whether \p Other is always a multiple of \p Period bytes away.
+  bool isInStep(const Lattice &Other, int64_t Period) const {
+    return Period != 0 &&
+           std::gcd(std::gcd(Stride, Other.Stride), Other.Offset - Offset) %
+                   Period ==
+               0;
+  }
+};
 } // namespace
 
 /// The accesses of \p Loads, if they all read what was there before the nest.
@@ -81,6 +118,16 @@ Formula Footprints::scan(const Access &Read, bool Signed) {
   if (Known == Scans.end())
     Scans.emplace_back(Id, &Read);
   return Polynomial::symbol(Id).str();
+}
+
+std::optional<Refusal> Footprints::requireRising(const Access &Read,
+                                                 bool Signed) {
+  if (!coverOf(Read))
+    return Refusal{Reason::UnknownExtent, locate(Read), describe(Read, M)};
+  const Formula Values = scan(Read, Signed);
+  M.Table.input(Scans.back().first).Rising = true;
+  M.Values.require({Values + ".low <= " + Values + ".high"});
+  return std::nullopt;
 }
 
 Formula Footprints::intervalOfCall(const CallInst &Call, unsigned Depth) {
@@ -259,12 +306,91 @@ Footprints::valuesInSearch(const PHINode &Phi, bool Signed, const Set &Points) {
              : std::nullopt;
 }
 
+/// An iteration's own array, such as its nearest neighbours so far, holds only
+/// what was put into it.
+std::optional<Formula> Footprints::valuesInScratch(const LoadInst &Load,
+                                                   bool Signed) {
+  const Value *Array = getUnderlyingObject(Load.getPointerOperand(), 0);
+  if (!isa<AllocaInst>(Array) && none_of(Context.Private, [&](InputId Base) {
+        return M.Table[Base].Base == Array;
+      }))
+    return std::nullopt;
+  const DataLayout &Layout = Load.getDataLayout();
+  const auto PlaceOf = [&](const Value *Pointer) {
+    return Lattice(Pointer, Array, Layout);
+  };
+  const auto SizeOf = [&](const Value &V) {
+    return static_cast<int64_t>(Layout.getTypeStoreSize(V.getType()));
+  };
+  const Lattice Read = PlaceOf(Load.getPointerOperand());
+  // It stands for this member of every element.
+  const auto IsElement = [&](const LoadInst *Other) {
+    return Other->getType() == Load.getType() && Read.Stride >= SizeOf(Load) &&
+           Read.isInStep(PlaceOf(Other->getPointerOperand()), Read.Stride);
+  };
+  std::optional<Formula> All;
+  const auto Add = [&](const Formula &Own) {
+    All = All ? "pemap::either(" + *All + ", " + Own + ")" : Own;
+  };
+  for (const Instruction &I : instructions(*M.Nest.Function)) {
+    const auto *Store = dyn_cast<StoreInst>(&I);
+    if (!Store && !isa<MemIntrinsic>(I))
+      continue;
+    SmallVector<const Value *> Targets;
+    getUnderlyingObjects(I.getOperand(Store ? 1 : 0), Targets, nullptr, 0);
+    if (any_of(Targets, [](const Value *Target) {
+          const auto *Held = dyn_cast<LoadInst>(Target);
+          return Held && Outline::isLocal(Held->getPointerOperand());
+        }))
+      return std::nullopt;
+    const Lattice Written = PlaceOf(I.getOperand(Store ? 1 : 0));
+    if (!is_contained(Targets, Array) ||
+        (Store && !Read.mayPrecede(Written, 1 - SizeOf(*I.getOperand(0)),
+                                   SizeOf(Load) - 1)))
+      continue;
+    if (const auto *Fill = dyn_cast<MemSetInst>(&I)) {
+      const auto *Byte = dyn_cast<ConstantInt>(Fill->getValue());
+      if (!Byte || !(Byte->isZero() || (Signed && Byte->isMinusOne())))
+        return std::nullopt;
+      Add(Byte->isZero() ? "pemap::Values{0, 0}" : "pemap::Values{-1, -1}");
+    } else if (!Store) {
+      if (Read.Stride < SizeOf(Load) ||
+          !Written.isInStep(PlaceOf(cast<MemTransferInst>(I).getRawSource()),
+                            Read.Stride))
+        return std::nullopt;
+    } else {
+      if (Store->getValueOperand()->getType() != Load.getType() ||
+          std::min(Store->getAlign(), Load.getAlign()).value() <
+              static_cast<uint64_t>(SizeOf(Load)))
+        return std::nullopt;
+      Pieces Cases =
+          M.Values.exact(Store->getValueOperand(), Signed, I.getParent());
+      erase_if(Cases, [&](const Piece &Case) {
+        return Case.Value.mentions([&](SymbolId Id) {
+          const Symbol &Moved = M.Table[Id];
+          return Case.Value == Polynomial::symbol(Id) && !Moved.Loads.empty() &&
+                 all_of(Moved.Loads, IsElement);
+        });
+      });
+      const std::optional<Formula> Own =
+          valuesOf(Cases, M.Values.domainOf(I.getParent()).Points);
+      if (Own)
+        Add(*Own);
+      else if (!Cases.empty())
+        return std::nullopt;
+    }
+  }
+  return All;
+}
+
 std::optional<Formula> Footprints::valuesOf(const Symbol &Own,
                                             const Set &Points) {
   std::optional<Formula> All;
   for (const Access *Read : unchangedReads(Own.Loads))
     All = All ? "pemap::either(" + *All + ", " + scan(*Read, Own.Signed) + ")"
               : scan(*Read, Own.Signed);
+  if (!All && Own.Loads.size() == 1 && !Own.Base)
+    return valuesInScratch(*Own.Loads.front(), Own.Signed);
   const Instruction *I = Own.Operation;
   if (!I || I->getType()->getIntegerBitWidth() > 64)
     return All;

@@ -53,10 +53,11 @@ std::optional<SharedSum> matchSyntax(ArrayRef<const clang::Stmt *> Body,
       statementsOf(For->getBody()).empty())
     return std::nullopt;
   const VarDecl *Counter = namedVariable(Step->getSubExpr());
-  const std::optional<Update> Adds =
-      asUpdate(*statementsOf(For->getBody()).back(), Context.AST);
+  const std::optional<Update> Adds = asUpdate(
+      *statementsOf(For->getBody()).back(), Context.AST, &Context.Surveys);
   if (!Adds || Adds->Operator != Reduction::Sum || !Adds->Operand ||
-      Adds->Target->HasSideEffects(Context.AST) ||
+      !isQuiet(Adds->Target, Context, nullptr,
+               [](const VarDecl *) { return false; }) ||
       namedVariable(Test->getLHS()->IgnoreImpCasts()) != Counter ||
       Context.AST.getTypeSize(Counter->getType()) < 32)
     return std::nullopt;
@@ -110,7 +111,7 @@ std::optional<SharedSum> findSharedSum(Model &M, ArrayRef<Access> Accesses,
   const auto Body = statementsOf(Facts.Loops.front().Syntax.Body);
   std::optional<SharedSum> Result = matchSyntax(Body, M.Nest.Context, Facts);
   if (!Result || Outer.getSubLoops().size() != 1 ||
-      !Outer.getSubLoops()[0]->isInnermost() ||
+      !Outer.getSubLoops()[0]->isInnermost() || Facts.scattersRestart() ||
       Facts.Loops.front().RunsCondition || M.Nest.ReadsBackStores ||
       any_of(Facts.Scatters,
              [&](const Scatter &S) {

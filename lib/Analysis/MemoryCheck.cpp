@@ -1,50 +1,11 @@
 #include "MemoryCheck.h"
 
-#include "Scalars.h"
-#include "pemap/Frontend/Survey.h"
-
 using namespace llvm;
 
 namespace pemap {
 namespace {
 constexpr int MaxSkew = 2;
-/// Scratch lives on a CPU thread's stack.
-constexpr int64_t MaxScratchBytes = int64_t{1} << 20;
-
-/// Whether the address in \p Pointer matters, beyond what it leads to.
-bool showsAddress(const Value &Pointer) {
-  SmallSetVector<const Value *, 8> Derived;
-  Derived.insert(&Pointer);
-  for (size_t Next = 0; Next < Derived.size(); ++Next)
-    for (const User *U : Derived[Next]->users())
-      if (isa<GetElementPtrInst, PHINode, SelectInst>(U))
-        Derived.insert(U);
-  return any_of(Derived, [&](const Value *V) {
-    return any_of(V->users(), [&](const User *U) {
-      const auto IsOwn = [&](const Value *Operand) {
-        return Derived.contains(Operand) || isa<ConstantPointerNull>(Operand);
-      };
-      return isa<PtrToIntInst>(U) ||
-             (isa<StoreInst>(U) && U->getOperand(0) == V) ||
-             (isa<ICmpInst>(U) && !all_of(U->operand_values(), IsOwn));
-    });
-  });
-}
-
 } // namespace
-
-Capture *ownerOf(InputId Base, Nest &Facts, const Model &M) {
-  const std::optional<Place> &From = M.Table.inputs().at(Base).From;
-  for (auto [Own, Variable] : zip(Facts.Captures, M.Nest.Variables)) {
-    const clang::QualType Type = Own.Variable->getType();
-    if (Type->isArrayType() || Type->isRecordType()
-            ? Own.Address == Base
-            : Type->isPointerType() && Own.Mode == Capture::Value &&
-                  !Variable.Promoted && From && From->Base == Own.Address)
-      return &Own;
-  }
-  return nullptr;
-}
 
 /// Threads repeat what precedes the body, and skip the final test.
 std::optional<Refusal> MemoryCheck::checkStoresAreInBody(unsigned Level) {
@@ -70,74 +31,18 @@ std::optional<Refusal> MemoryCheck::checkStoresAreInBody(unsigned Level) {
   return std::nullopt;
 }
 
-clang::QualType scratchElement(const Capture &C) {
-  const clang::QualType Type = C.Variable->getType();
-  if (const clang::ArrayType *Array =
-          C.Variable->getASTContext().getAsArrayType(Type))
-    return Array->getElementType();
-  return Type->isPointerType() ? Type->getPointeeType() : Type;
-}
-
-std::optional<Refusal>
-MemoryCheck::makePrivate(Capture &Scratch, ArrayRef<const Access *> OneBase,
-                         const Nest &Into, const Refusal &Otherwise,
-                         Guards &Needs) {
-  const unsigned Level = Into.Loops.size() - 1;
-  const clang::ASTContext &AST = M.Nest.Context.AST;
-  const clang::QualType Type = Scratch.Variable->getType();
-  if (all_of(OneBase, [](const Access *A) { return A->Writes; }) ||
-      showsAddress(*M.Table[OneBase.front()->Base].Base) ||
-      !Tests.isPrivate(OneBase, Level, Needs))
-    return Otherwise;
-  Scratch.KeepsLast = Type->isPointerType() ||
-                      M.Nest.Variables[&Scratch - Into.Captures.data()].Live;
-  if (Scratch.KeepsLast &&
-      (any_of(Into.Loops, [](const ParallelLoop &L) { return L.Ragged; }) ||
-       !Tests.writesAreUniform(OneBase, iterationsOf(M, Level), Level, Needs)))
-    return Refusal{Reason::HiddenLastValue, Otherwise.Where,
-                   Scratch.Variable->getNameAsString()};
-
-  const std::optional<int64_t> Whole =
-      Type->isPointerType() ? std::nullopt : constantSize(AST, Type);
-  const int64_t Element =
-      constantSize(AST, scratchElement(Scratch)).value_or(0);
-  if (Type->isRecordType() &&
-      (Element > MaxPrivateBytes || Scratch.Mode == Capture::Value))
-    return Otherwise;
-  // As when a base class reaches the members of a derived one.
-  const auto IsOutside = [&](const Access *A) {
-    return Whole && M.Table.isAffine(A->Offset) && !A->Points.is_empty() &&
-           A->Points.is_disjoint(M.Table.between(0, A->Offset, *Whole - 1));
-  };
-  if (Element == 0 || any_of(OneBase, IsOutside))
-    return Otherwise;
-  if (Whole && *Whole <= MaxPrivateBytes) {
-    Scratch.ScratchLength = std::to_string(*Whole / Element);
-    Scratch.Mode = Scratch.KeepsLast ? Capture::Memory : Capture::Private;
-    return std::nullopt;
+bool MemoryCheck::keepsToRows(ArrayRef<const Access *> OneBase, Guards &Needs) {
+  for (RowStarts &Found : findRowStarts(M, OneBase, Plain)) {
+    const Dependences::Outcome Tested =
+        Dependences(M, Found.Order).test(OneBase, 0);
+    if (Tested.Conflict)
+      continue;
+    unite(Needs, Tested.Shapes);
+    unite(Needs, Tested.Distances);
+    Starts.push_back(std::move(Found));
+    return true;
   }
-
-  const Polynomial Last = Polynomial::symbol(M.Table.add({Symbol::Derived}));
-  Set Reached = M.Table.zero(Last);
-  for (const Access *A : OneBase) {
-    const auto Starts = M.Values.within({A->Points, A->Offset}, Integer(0),
-                                        std::nullopt, A->Points);
-    if (!Starts)
-      return Otherwise;
-    unite(Needs, *Starts);
-    Reached = Reached.unite(A->Points.intersect(
-        M.Table.between(0, Last * Element, A->Offset + A->Bytes - 1)));
-  }
-  const std::optional<Range> Span =
-      M.Table.range(Last, Reached, M.Table.everything());
-  if (!Span ||
-      Span->Count.constant().value_or(Integer(0)) * Element > MaxScratchBytes)
-    return Otherwise;
-  Scratch.ScratchLength = Span->Count.str();
-  if (!Span->Count.constant())
-    unite(Needs, {Span->Count.str() +
-                  " <= " + std::to_string(MaxScratchBytes / Element)});
-  return std::nullopt;
+  return false;
 }
 
 std::optional<Refusal> MemoryCheck::checkLevel(unsigned Level, Nest &Into,
@@ -145,15 +50,15 @@ std::optional<Refusal> MemoryCheck::checkLevel(unsigned Level, Nest &Into,
   if (auto Why = checkStoresAreInBody(Level))
     return Why;
   for (auto &[Base, OneBase] : Plain) {
-    Capture *Scratch = ownerOf(Base, Into, M);
+    const Capture *Scratch = ownerOf(Base, Into, M);
     Dependences::Outcome Tested = Tests.test(OneBase, Level);
     if (Tested.Conflict || (Scratch && Scratch->ScratchLength)) {
       Refusal Why = Tested.Conflict.value_or(
           Refusal{Reason::Carried, locate(*OneBase.front()),
                   describe(*OneBase.front(), M)});
       std::optional<Refusal> Shared =
-          Scratch ? makePrivate(*Scratch, OneBase, Into, Why, Needs) : Why;
-      if (!Shared)
+          makePrivate(M, Tests, OneBase, Into, Why, Needs);
+      if (!Shared || (Level == 0 && keepsToRows(OneBase, Needs)))
         continue;
       if (Level > 0 || !Updates.claim(OneBase, Needs))
         return Shared;
@@ -209,7 +114,7 @@ std::optional<Refusal> MemoryCheck::checkHoisted(Guards &Needs) {
 }
 
 bool MemoryCheck::isRepeatable() const {
-  return Updates.claimed().empty() &&
+  return Updates.isRepeatable() &&
          all_of(make_second_range(Plain), [](const auto &OneBase) {
            const auto InLoop = make_filter_range(OneBase, [](const Access *A) {
              return A->Origin == Access::InLoop;
@@ -232,9 +137,7 @@ bool MemoryCheck::mayCoincide(InputId First, InputId Second, unsigned Depth) {
   };
   const auto IsArgument = [&](InputId Base) {
     return M.Table.inputs().at(Base).From &&
-           rootOf(Base, M.Table).hasLocalStorage() &&
-           none_of(Updates.claimed(),
-                   [&](const Access *A) { return A->Base == Base; }) &&
+           rootOf(Base, M.Table).hasLocalStorage() && !Updates.shares(Base) &&
            (none_of(Plain.lookup(Base), Steers) ||
             M.Nest.Spine[Depth - 1].Loop->isInnermost());
   };

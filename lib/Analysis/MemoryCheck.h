@@ -1,6 +1,8 @@
 #ifndef PEMAP_LIB_ANALYSIS_MEMORYCHECK_H
 #define PEMAP_LIB_ANALYSIS_MEMORYCHECK_H
 
+#include "RowStarts.h"
+#include "Scratch.h"
 #include "Updates.h"
 
 namespace pemap {
@@ -28,24 +30,20 @@ public:
 
   void ignore(InputId Base) { Plain.erase(Base); }
   const UpdateFinder &updates() const { return Updates; }
+  /// What must never decrease.
+  const std::deque<RowStarts> &rowStarts() const { return Starts; }
 
 private:
+  bool keepsToRows(llvm::ArrayRef<const Access *> OneBase, Guards &Needs);
   std::optional<Refusal> checkStoresAreInBody(unsigned Level);
-  std::optional<Refusal> makePrivate(Capture &Scratch,
-                                     llvm::ArrayRef<const Access *> OneBase,
-                                     const Nest &Into, const Refusal &Otherwise,
-                                     Guards &Needs);
 
   Model &M;
   Dependences Tests;
   UpdateFinder Updates;
   /// The accesses that are not updates.
   AccessesByBase Plain;
+  std::deque<RowStarts> Starts;
 };
-
-/// The capture that the nest reaches array \p Base through directly, as an
-/// array variable or as a pointer that it does not change.
-Capture *ownerOf(InputId Base, Nest &Facts, const Model &M);
 
 } // namespace pemap
 

@@ -59,6 +59,12 @@ bool Nest::isScan() const {
                 [](const Scalar &S) { return S.Result == Scalar::Scanned; });
 }
 
+bool Nest::scattersRestart() const {
+  return any_of(Scatters, [](const Scatter &Own) {
+    return any_of(Own.Updates, [](const Update &U) { return U.RestartsAtNaN; });
+  });
+}
+
 Verdict analyzeLoop(const AnalysisContext &Context, const clang::Stmt &Loop,
                     const clang::FunctionDecl &Owner) {
   if (auto Why = checkSyntax(Context, Loop, Owner))

@@ -73,13 +73,19 @@ public:
     Candidate Chosen = std::move(ByDepth.back());
     Nest &Result = Chosen.Result;
     const unsigned Depth = Result.Loops.size();
-    const bool KeepsOrder = Result.KeepsErrno || Result.Skew;
+    const bool KeepsOrder = Result.KeepsErrno || Result.Skew ||
+                            any_of(Result.Scalars, [](const Scalar &S) {
+                              return S.Reduces && S.Reduces->InOrder;
+                            });
     Result.Axes = orderAxes(
         M, KeepsOrder ? ArrayRef<Access>() : ArrayRef(Accesses), Depth);
     FootprintContext Context{
         M.Table.inputsOf(M.Table.loosened(iterationsOf(M, Depth - 1))),
         std::nullopt, Result.Skew ? 0 : Depth, Scalars.speculative(),
         Memory->updates().claimed()};
+    for (const InputId Base : make_first_range(ByBase))
+      if (const Capture *C = ownerOf(Base, Result, M); C && C->ScratchLength)
+        Context.Private.insert(Base);
     if (!Result.Skew)
       Context.Slowest =
           M.Values.shapeOf(M.Nest.Spine[Result.Axes.front()].Loop).Counter;
@@ -229,9 +235,9 @@ private:
     if (auto Why = Scalars.plan(C.Result, C.Needs))
       return Why;
     // If a NaN turns up, the user's loop runs after the parallel one.
-    if (const Scalar *S = findRestarting(C.Result);
-        S && !Memory->isRepeatable())
-      return Refusal{Reason::ForgetsNaN, {}, S->describe(M.Nest.Context.AST)};
+    if (!Memory->isRepeatable())
+      if (auto Why = Scalars.mergeInOrder(C.Result))
+        return Why;
     return Memory->checkHoisted(C.Needs);
   }
 
@@ -246,7 +252,13 @@ private:
           if (auto Why = Bounds.add(*A))
             return Why;
     }
+    for (const RowStarts &Starts : Memory->rowStarts())
+      if (auto Why = Bounds.requireRising(Starts.All, Starts.Signed))
+        return Why;
     Result.Scatters = Memory->updates().scatters();
+    Result.Marks = Memory->updates().marks();
+    if (Result.scattersRestart() && !Memory->isRepeatable())
+      return Memory->updates().explainRestart();
     const bool IsPlain = !Result.Skew && !Result.isScan();
     if (IsPlain && Result.Loops.size() == 1 && !Result.HostOnly &&
         none_of(Result.Captures,
@@ -262,7 +274,7 @@ private:
         continue;
       }
       if (IsPlain && !Result.Loops.empty() && !Result.Lanes &&
-          !findRestarting(Result))
+          !findRestarting(Result) && !Result.scattersRestart())
         for (const Array &Earlier : ArrayRef(Result.Arrays.data(), &Own))
           if (const Capture *Other = ownerOf(Earlier.Base, Result, M);
               !(Other && Other->ScratchLength) &&

@@ -79,6 +79,15 @@ void lowerResultPointers(CallInst &Call, StringRef Name) {
   Call.eraseFromParent();
 }
 
+/// Keeps an integer that is declared without a value from seeming to have the
+/// one of an earlier iteration.
+void forgetValue(Value *Storage, Instruction *Before) {
+  auto *Local = dyn_cast_if_present<AllocaInst>(Storage);
+  if (Local && Local->getAllocatedType()->isIntegerTy())
+    IRBuilder<>(Before).CreateStore(UndefValue::get(Local->getAllocatedType()),
+                                    Local);
+}
+
 /// The loop that ends the body of \p Outer, if only simple statements precede.
 std::optional<LoopSyntax> innerLoop(SpineLoop &Outer) {
   using namespace clang;
@@ -276,6 +285,10 @@ std::optional<Refusal> Outline::markSpine(CloneMap &Clones) {
     IRBuilder<> Builder(L->getHeader(), L->getHeader()->getFirstInsertionPt());
     Headers.emplace_back(Builder.CreateCall(probe(*Function->getParent()),
                                             Builder.getInt32(Level)));
+    for (const clang::VarDecl *Local : declaredIn(Next->Body))
+      if (Level == 0 && !Local->hasInit())
+        forgetValue(Clones.lookup(Context.Tags.addressOf(*Local)),
+                    cast<Instruction>(Headers.back()));
     Spine.push_back({*Next});
   }
   if (Spine.empty())
@@ -303,7 +316,11 @@ std::optional<Refusal> Outline::inlineCalls() {
         return Refusal{Reason::TooLarge, Statement.getBeginLoc(),
                        "instructions, with its callees"};
       InlineFunctionInfo Inlined;
+      BasicBlock *Before = Call->getParent();
+      Before->splitBasicBlock(Call);
       if (InlineFunction(*Call, Inlined, false, nullptr, false).isSuccess()) {
+        for (AllocaInst *Local : Inlined.StaticAllocas)
+          forgetValue(Local, Before->getTerminator());
         append_range(Calls, Inlined.InlinedCallSites);
         continue;
       }
@@ -452,6 +469,9 @@ void Outline::findInductions() {
           !Evolution.isLoopInvariant(Step, L) ||
           !Expander.isSafeToExpandAt(Step, Before))
         continue;
+      // The increment may have merged with an "i + 1" in an inner loop.
+      while (isa<PHINode>(Next) && cast<PHINode>(Next)->getNumOperands() == 1)
+        Next = cast<PHINode>(Next)->getOperand(0);
       const auto *Update = dyn_cast<OverflowingBinaryOperator>(Next);
       Inductions[&Phi] = {Expander.expandCodeFor(Step, nullptr, Before),
                           Update && Update->hasNoSignedWrap() &&

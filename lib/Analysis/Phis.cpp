@@ -4,10 +4,17 @@
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
 namespace pemap {
+namespace {
+/// Distinct from the two readings of an unknown value.
+constexpr int GrowthRole = 2;
+constexpr uint64_t MaxGrowth = 64;
+
+} // namespace
 
 std::optional<Pieces> Evaluator::merge(const PHINode &Phi) {
   Pieces Result;
@@ -122,6 +129,54 @@ std::optional<Pieces> Evaluator::selection(const PHINode &Phi, const Loop &L) {
   return Pointers;
 }
 
+/// A count of some iterations, such as the length of a list that is being
+/// filled, is no less than its start.
+std::optional<Pieces> Evaluator::growing(const PHINode &Phi, const Loop &L) {
+  using namespace PatternMatch;
+  if (!L.isLoopSimplifyForm())
+    return std::nullopt;
+  // No loop lasts long enough to make 64 bits wrap around.
+  const bool IsWide = Phi.getType()->isIntegerTy(64);
+  SmallSetVector<const Value *, 8> Versions;
+  Versions.insert(&Phi);
+  Versions.insert(Phi.getIncomingValueForBlock(L.getLoopLatch()));
+  int64_t Most = 0;
+  bool Repeats = false;
+  for (size_t Next = 1; Next < Versions.size(); ++Next) {
+    const auto *I = dyn_cast<Instruction>(Versions[Next]);
+    const Value *Before = nullptr, *Step = nullptr;
+    if (!I || !L.contains(I) ||
+        (isa<PHINode>(I) && I->getParent() == L.getHeader()))
+      return std::nullopt;
+    if (isa<PHINode, SelectInst>(I)) {
+      Versions.insert_range(
+          drop_begin(I->operand_values(), isa<SelectInst>(I)));
+      continue;
+    }
+    if (!match(I, m_Add(m_Value(Before), m_Value(Step))) ||
+        !(IsWide || I->hasNoSignedWrap()))
+      return std::nullopt;
+    const ConstantRange Steps = computeConstantRange(Step, false);
+    const bool IsTruth =
+        isa<ZExtInst>(Step) && cast<ZExtInst>(Step)->getSrcTy()->isIntegerTy(1);
+    if (!IsTruth && Steps.getUnsignedMax().ugt(MaxGrowth))
+      return std::nullopt;
+    Most += IsTruth ? 1 : Steps.getUnsignedMax().getSExtValue();
+    Repeats = Repeats || Loops.getLoopFor(I->getParent()) != &L;
+    Versions.insert(Before);
+  }
+  Piece Growth =
+      fixed(Polynomial::symbol(symbolFor(&Phi, GrowthRole, {Symbol::Unknown})),
+            true, IsWide);
+  Growth.Exact = false;
+  Growth.When =
+      Repeats ? Table.nonNegative(Growth.Value)
+              : Table.between(0, Growth.Value,
+                              Polynomial::symbol(shapeOf(&L).Counter) * Most);
+  return combine(modular(Phi.getIncomingValueForBlock(L.getLoopPreheader())),
+                 {Growth}, Phi.getParent(), add);
+}
+
 /// A pointer that moves by data still stays in its array.
 std::optional<Pieces> Evaluator::wandering(const PHINode &Phi) {
   SmallVector<const Value *> Objects;
@@ -139,6 +194,8 @@ std::optional<Pieces> Evaluator::induction(const PHINode &Phi, const Loop &L) {
     const bool IsPointer = Phi.getType()->isPointerTy();
     std::optional<Pieces> Chosen =
         IsPointer && L.isOutermost() ? std::nullopt : selection(Phi, L);
+    if (!Chosen && !IsPointer && !L.isOutermost())
+      return growing(Phi, L);
     return !Chosen && IsPointer && L.isLoopSimplifyForm() ? wandering(Phi)
                                                           : std::move(Chosen);
   }

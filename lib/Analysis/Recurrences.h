@@ -31,6 +31,8 @@ struct Recurrence {
   /// when the extreme does.
   llvm::SmallVector<std::pair<const llvm::Instruction *, const llvm::Value *>>
       Choices = {};
+  /// Steps of the opposite extreme that are skipped where this one changes.
+  llvm::SmallVector<const llvm::Instruction *> Opposites = {};
   /// Of Carried.
   Reason Why = Reason::Carried;
 };

@@ -53,6 +53,7 @@ public:
                 [&](const Value *V) { return joinsOnlyChain(*V); }))
       return {.Kind = Recurrence::Carried, .Why = Reason::MixedOperators};
     Result.Reduces->Logical = TestsTruth;
+    Result.Reduces->KeepsStart = !Result.Opposites.empty();
     return Result;
   }
 
@@ -326,10 +327,19 @@ private:
                              : ICmpInst::isLT(Takes) || ICmpInst::isLE(Takes);
     if (Greater == Less)
       return false;
-    for (const Instruction *Other : Users)
-      if (Other != Choice)
-        Result.Choices.emplace_back(Other, ArmsOf(*Other)[TakesIfTrue ? 1 : 0]);
-    const bool HasFollowers = Users.size() > 1;
+    bool HasFollowers = false;
+    for (const Instruction *Other : Users) {
+      if (Other == Choice)
+        continue;
+      const Value *Skipped = ArmsOf(*Other)[TakesIfTrue ? 0 : 1],
+                  *Kept = ArmsOf(*Other)[TakesIfTrue ? 1 : 0];
+      if (isOpposite(Kept, Skipped, Candidate, Takes)) {
+        Result.Opposites.push_back(cast<Instruction>(Kept));
+      } else {
+        Result.Choices.emplace_back(Other, Kept);
+        HasFollowers = true;
+      }
+    }
     // Rounding the candidate would change which of two wins.
     const auto IsRounded = [](const Value *V) { return isa<FPTruncInst>(V); };
     if (HasFollowers &&
@@ -347,6 +357,23 @@ private:
             .RestartsAtNaN = IsReal && (Takes & CmpInst::FCMP_UNO),
             .HasFollowers = HasFollowers});
     return true;
+  }
+
+  /// Whether \p Step is the second test of "if (x < lo) lo = x; else if (x >
+  /// hi) hi = x;", where \p Running is hi and the first test is \p Takes.
+  static bool isOpposite(const Value *Step, const Value *Running,
+                         const Value *Candidate, CmpInst::Predicate Takes) {
+    const auto *Choice = dyn_cast<SelectInst>(Step);
+    const auto *Compare =
+        Choice ? dyn_cast<CmpInst>(Choice->getCondition()) : nullptr;
+    if (!Compare || !CmpInst::isStrictPredicate(Takes) ||
+        CmpInst::isUnordered(Takes) ||
+        unconverted(Choice->getFalseValue()) != unconverted(Running))
+      return false;
+    const bool IsLeft = Compare->getOperand(0) == Candidate;
+    return (IsLeft || Compare->getOperand(1) == Candidate) &&
+           Takes == (IsLeft ? Compare->getSwappedPredicate()
+                            : Compare->getPredicate());
   }
 
   /// Rounding to the variable's own precision keeps the order; more does not.

@@ -28,10 +28,35 @@ SmallVector<Integer> declaredRows(const clang::Expr *Element,
   return Rows;
 }
 
+/// A loop that goes "i += length" is meant to stay within each such block, as
+/// the butterflies of a Fourier transform do.
+void expectToFitBlock(const Access &Write, ArrayRef<Access> All, Model &M) {
+  Symbols &Table = M.Table;
+  const Loop *L =
+      M.Nest.get<LoopAnalysis>().getLoopFor(Write.Instruction->getParent());
+  for (L = L ? L->getParentLoop() : nullptr; L; L = L->getParentLoop()) {
+    const auto Stepped = M.Values.shapeOf(L).Variable;
+    if (!Stepped || !Table.isAffine(Write.Offset))
+      continue;
+    const Polynomial Scale = Write.Offset.coefficient(Stepped->Distance);
+    const Polynomial Length = Stepped->Step * Scale * Stepped->Direction;
+    if (Scale.constant().value_or(Integer(0)) <= 0 || Length.isZero())
+      continue;
+    for (const Access &Other : All)
+      if (Other.Writes && Other.Base == Write.Base &&
+          Table.varyingPart(Other.Offset) == Table.varyingPart(Write.Offset))
+        Table.expectNoPointIn(Write.Points.intersect(Table.nonNegative(
+            Write.Offset.substitute(Stepped->Distance, 0) -
+            (Other.Offset - Table.varyingPart(Other.Offset)) - Length)));
+  }
+}
+
 } // namespace
 
 void expectLoopsToFitRows(ArrayRef<Access> All, Model &M) {
   for (const Access &A : All) {
+    if (A.Writes && A.Origin == Access::InLoop && !A.comesFromData(M.Table))
+      expectToFitBlock(A, All, M);
     std::map<SymbolId, Integer> Steps;
     for (const auto &[Product, Coefficient] : A.Offset.terms())
       if (Product.size() == 1 && M.Table[Product[0]].Kind == Symbol::Counter)

@@ -235,6 +235,7 @@ bool ScalarPlanner::needsCapturedValue(unsigned SlotIndex) const {
       });
   const auto Kind = Levels.front()[SlotIndex].Kind;
   return Read || !S.Member.Path.empty() ||
+         !Levels.front()[SlotIndex].Opposites.empty() ||
          ((Kind == Recurrence::Induction || Kind == Recurrence::Unchanged ||
            Kind == Recurrence::Scanned) &&
           (!Assigned || Branches));
@@ -248,7 +249,8 @@ std::optional<Refusal> ScalarPlanner::planResult(unsigned SlotIndex,
   const size_t Depth = Result.Loops.size();
   const Recurrence &Outer = Levels.front()[SlotIndex];
   if ((!S.Live && Outer.Kind != Recurrence::Scanned &&
-       !(Outer.Reduces && Outer.Reduces->HasFollowers)) ||
+       !(Outer.Reduces &&
+         (Outer.Reduces->HasFollowers || Outer.Reduces->KeepsStart))) ||
       (Outer.Kind == Recurrence::Unchanged && startsAsCaptured(SlotIndex)))
     return std::nullopt;
 
@@ -379,6 +381,61 @@ std::optional<Refusal> ScalarPlanner::findFollowers(Nest &Result) {
   return std::nullopt;
 }
 
+/// Nothing below the least is above the greatest, if they start in order.
+std::optional<Refusal> ScalarPlanner::orderOpposites(Guards &Needs) {
+  const SpineLoop &Outermost = M.Nest.Spine.front();
+  const auto StartOf = [&](unsigned Index) {
+    const Value *Start =
+        cast<PHINode>(Outermost.Slots[Index])
+            ->getIncomingValueForBlock(Outermost.Loop->getLoopPreheader());
+    const clang::QualType Type = M.Nest.Slots[Index].Member.Type;
+    return Type->isRealFloatingType()
+               ? M.Host.real(Start)
+               : M.Host.valueOf(Start, Type->isSignedIntegerType()).str();
+  };
+  const auto IsPlain = [&](unsigned Index) {
+    const Recurrence &Own = Levels.front()[Index];
+    const Slot &S = M.Nest.Slots[Index];
+    return Own.Reduces && !Own.Reduces->HasFollowers && S.Variable &&
+           M.Nest.Context.AST.getTypeSize(S.Member.Type) <= 64 &&
+           startsAsCaptured(Index);
+  };
+  for (const auto [First, Extreme] : enumerate(Levels.front()))
+    for (const Instruction *Step : Extreme.Opposites) {
+      const unsigned Second = find_if(Levels.front(),
+                                      [&](const Recurrence &R) {
+                                        return is_contained(R.Updates, Step);
+                                      }) -
+                              Levels.front().begin();
+      if (Second == Levels.front().size() || !IsPlain(First) ||
+          !IsPlain(Second) ||
+          !clang::ASTContext::hasSameUnqualifiedType(
+              M.Nest.Slots[First].Member.Type,
+              M.Nest.Slots[Second].Member.Type))
+        return refuse(Reason::CarriedAndRead, First);
+      unite(Needs,
+            {StartOf(First) +
+             (Extreme.Reduces->Operator == Reduction::Least ? " <= " : " >= ") +
+             StartOf(Second)});
+    }
+  return std::nullopt;
+}
+
+std::optional<Refusal> ScalarPlanner::mergeInOrder(Nest &Result) const {
+  for (auto [Index, S] : enumerate(Result.Scalars)) {
+    if (!S.Reduces || !S.Reduces->RestartsAtNaN)
+      continue;
+    const Refusal Why = refuse(Reason::ForgetsNaN, Index);
+    if (Result.Skew || Result.isScan() || S.Reduces->HasFollowers ||
+        M.Nest.Context.AST.getTypeSize(S.Member.Type) > 64)
+      return Why;
+    S.Reduces->RestartsAtNaN = false;
+    S.Reduces->InOrder = true;
+    Result.HostOnly = Result.HostOnly.value_or(Why);
+  }
+  return std::nullopt;
+}
+
 std::vector<unsigned> ScalarPlanner::scanned() const {
   std::vector<unsigned> Indices;
   for (const auto [Index, R] : enumerate(Levels.front()))
@@ -423,6 +480,8 @@ std::optional<Refusal> ScalarPlanner::plan(Nest &Result, Guards &Needs) {
         });
     Loop.RunsIncrement = contains(Loop.Syntax.Increment, HasOtherEffects);
   }
+  if (auto Why = orderOpposites(Needs))
+    return Why;
   return findFollowers(Result);
 }
 

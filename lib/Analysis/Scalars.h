@@ -18,6 +18,10 @@ public:
   /// which have passed checkLevel, and makes captures private where it can.
   std::optional<Refusal> plan(Nest &Result, Guards &Needs);
 
+  /// For a nest that cannot be repeated: keeps it on CPU threads if an extreme
+  /// starts again after a NaN, since their blocks are merged in order.
+  std::optional<Refusal> mergeInOrder(Nest &Result) const;
+
   /// The slots that are running sums.
   std::vector<unsigned> scanned() const;
   const Recurrences &flow() const { return Flow; }
@@ -32,6 +36,7 @@ private:
   std::optional<Refusal> planInduction(unsigned SlotIndex, unsigned Level,
                                        ParallelLoop &Into, Guards &Needs);
   std::optional<Refusal> findFollowers(Nest &Result);
+  std::optional<Refusal> orderOpposites(Guards &Needs);
   bool startsAsCaptured(unsigned SlotIndex);
   bool needsCapturedValue(unsigned SlotIndex) const;
 

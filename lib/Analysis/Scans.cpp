@@ -1,5 +1,6 @@
 #include "Scans.h"
 
+#include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Syntax.h"
 
 #include "llvm/Analysis/CFG.h"
@@ -106,7 +107,8 @@ public:
   bool storesCanWait(const AccessesByBase &ByBase) const {
     const auto IsAssigned = [&](const clang::Expr *Lvalue) {
       return contains(&M.Nest.Statement, [&](const clang::Stmt *S) {
-        const clang::Expr *Target = assignedBy(S);
+        const clang::Expr *Target =
+            copiedInto(S) ? copiedInto(S) : assignedBy(S);
         return Target && Target->IgnoreParens() == Lvalue->IgnoreParens();
       });
     };

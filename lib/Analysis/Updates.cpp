@@ -13,21 +13,6 @@ namespace {
 /// An inner loop longer than this is worth a kernel of its own.
 constexpr int64_t ShortLoop = 64;
 
-/// How many times \p Wanted appears once the calls in \p Root are inlined.
-size_t copiesOf(const clang::Expr &Wanted, const clang::Stmt *Root) {
-  size_t Count = 0;
-  walk(Root, [&](const clang::Stmt *S) {
-    const std::optional<CallSite> Call = asCall(S);
-    const clang::FunctionDecl *Callee =
-        Call && Call->Callee ? Call->Callee->getDefinition() : nullptr;
-    Count +=
-        (S == &Wanted ? 1 : 0) +
-        (Callee && Callee->hasBody() ? copiesOf(Wanted, Callee->getBody()) : 0);
-    return true;
-  });
-  return Count;
-}
-
 bool areSame(const clang::Expr &A, const clang::Expr &B,
              const clang::ASTContext &Context) {
   FoldingSetNodeID First, Second;
@@ -60,20 +45,67 @@ const LoadInst *soleLoad(const StoreInst &Store) {
   return nullptr;
 }
 
+/// \p E without parentheses, and without the end of its temporaries.
+const clang::Expr *bare(const clang::Expr *E) {
+  if (const auto *Full = dyn_cast<clang::ExprWithCleanups>(E))
+    E = Full->getSubExpr();
+  return E->IgnoreParens();
+}
+
+/// Where \p Sum adds \p Target, in a type that holds all its values.
+const clang::Expr *findTerm(const clang::Expr &Sum, const clang::Expr &Target,
+                            const clang::ASTContext &Context) {
+  const clang::Expr *Inner = Sum.IgnoreParenImpCasts();
+  if (areSame(*Inner, Target, Context))
+    return Inner;
+  const auto *Op = dyn_cast<clang::BinaryOperator>(Inner);
+  if (!Op || !Op->isAdditiveOp() || !Op->getType()->isRealType() ||
+      Op->getType()->isRealFloatingType() !=
+          Target.getType()->isRealFloatingType())
+    return nullptr;
+  const clang::Expr *Left = findTerm(*Op->getLHS(), Target, Context);
+  return Left || Op->getOpcode() == clang::BO_Sub
+             ? Left
+             : findTerm(*Op->getRHS(), Target, Context);
+}
+
+bool canAccumulate(const clang::Expr &Target,
+                   const clang::ASTContext &Context) {
+  const clang::QualType Type = Target.getType();
+  return Target.getObjectKind() == clang::OK_Ordinary && Type->isRealType() &&
+         !Type->isBooleanType() && Context.getTypeSize(Type) <= 64;
+}
+
+/// Calls of accessors, such as a vector's subscript, have none.
+bool hasEffects(const clang::Expr &E, Surveyor &Surveys) {
+  return contains(&E,
+                  [&](const clang::Stmt *S) { return Surveys.mayAssign(*S); });
+}
+
+/// "c[k] = c[k] + a - b".
+std::optional<Update> asLongSum(const clang::BinaryOperator &Whole,
+                                const AnalysisContext &Context) {
+  const clang::Expr &Target = *Whole.getLHS();
+  const clang::Expr *Term =
+      canAccumulate(Target, Context.AST) && !hasEffects(Target, Context.Surveys)
+          ? findTerm(*Whole.getRHS(), Target, Context.AST)
+          : nullptr;
+  if (!Term)
+    return std::nullopt;
+  return Update{&Whole, &Target, Whole.getRHS(), Reduction::Sum, false, Term};
+}
+
 } // namespace
 
 std::optional<Update> asUpdate(const clang::Stmt &S,
-                               const clang::ASTContext &Context) {
+                               const clang::ASTContext &Context,
+                               Surveyor *Surveys) {
   using namespace clang;
   const auto *Whole = dyn_cast<Expr>(&S);
-  const Expr *Target =
-      Whole ? assignedBy(Whole = Whole->IgnoreParens()) : nullptr;
-  if (!Target || Target->getObjectKind() != OK_Ordinary)
+  const Expr *Target = Whole ? assignedBy(Whole = bare(Whole)) : nullptr;
+  if (!Target || !canAccumulate(*Target, Context))
     return std::nullopt;
   const QualType Type = Target->getType();
-  if (!Type->isRealType() || Type->isBooleanType() ||
-      Context.getTypeSize(Type) > 64)
-    return std::nullopt;
   if (const auto *Step = dyn_cast<clang::UnaryOperator>(Whole))
     return Update{Whole, Target, nullptr, Reduction::Sum,
                   Step->isDecrementOp()};
@@ -82,7 +114,9 @@ std::optional<Update> asUpdate(const clang::Stmt &S,
   Update Found{Whole, Target, Op->getRHS(), Reduction::Sum};
   if (Op->getOpcode() == BO_Assign) {
     Op = dyn_cast<clang::BinaryOperator>(Op->getRHS()->IgnoreParenImpCasts());
-    if (!Op || Op->isAssignmentOp() || Target->HasSideEffects(Context))
+    if (!Op || Op->isAssignmentOp() ||
+        (Surveys ? hasEffects(*Target, *Surveys)
+                 : Target->HasSideEffects(Context)))
       return std::nullopt;
     const bool OnLeft = areSame(*Op->getLHS(), *Target, Context);
     if (!OnLeft && (Op->getOpcode() == BO_Sub ||
@@ -128,13 +162,17 @@ UpdateFinder::UpdateFinder(Model &M, Dependences &Memory,
   const std::function<void(const clang::Stmt *)> AddUnused =
       [&](const clang::Stmt *S) {
         const auto *E = dyn_cast<clang::Expr>(S);
-        const auto *Comma =
-            E ? dyn_cast<clang::BinaryOperator>(E->IgnoreParens()) : nullptr;
-        if (Comma && Comma->isCommaOp()) {
-          AddUnused(Comma->getLHS());
-          AddUnused(Comma->getRHS());
-        } else if (const std::optional<Update> Found =
-                       asUpdate(*S, M.Nest.Context.AST)) {
+        const auto *Op = E ? dyn_cast<clang::BinaryOperator>(bare(E)) : nullptr;
+        std::optional<Update> Found =
+            asUpdate(*S, M.Nest.Context.AST, &M.Nest.Context.Surveys);
+        if (Op && Op->isCommaOp()) {
+          AddUnused(Op->getLHS());
+          AddUnused(Op->getRHS());
+        } else if (!Found && Op && Op->getOpcode() == clang::BO_Assign) {
+          Found = asLongSum(*Op, M.Nest.Context);
+          Assignments.emplace(Op->getLHS()->IgnoreParens(), Op);
+        }
+        if (Found) {
           ByLvalue.emplace(Found->Target->IgnoreParens(), *Found);
           if (Found->Repeated)
             ByLvalue.emplace(Found->Repeated, *Found);
@@ -194,7 +232,106 @@ bool UpdateFinder::isOwnedByInnerLoop(const Access &A) const {
   return false;
 }
 
+/// One accumulator cannot serve a choice of pointers.
+bool UpdateFinder::canRedirect(const Access &A) const {
+  SmallVector<const Value *> Objects;
+  getUnderlyingObjects(getLoadStorePointerOperand(A.Instruction), Objects,
+                       nullptr, 0);
+  return Objects.size() == 1 && M.Nest.Context.Tags.pathTo(*A.Instruction) &&
+         getLoadStoreAlignment(A.Instruction) >= static_cast<uint64_t>(A.Bytes);
+}
+
+Update UpdateFinder::madeBy(const Access &Write, Update Change) const {
+  Change.Path = *M.Nest.Context.Tags.pathTo(*Write.Instruction);
+  return Change;
+}
+
+/// The overwrites of \p OneBase whose elements are shared.
+UpdateFinder::Overwrites
+UpdateFinder::findOverwrites(ArrayRef<const Access *> OneBase) {
+  Overwrites All, Shared;
+  Guards Unused;
+  for (const Access *A : OneBase)
+    if (A->Writes && A->Origin == Access::InLoop && A->Source &&
+        Assignments.contains(A->Source->IgnoreParens()))
+      if (const std::optional<Overwrite> Found = asOverwrite(*A, M.Nest))
+        All.emplace_back(A, *Found);
+  copy_if(All, std::back_inserter(Shared), [&](const auto &Own) {
+    return any_of(make_first_range(All), [&](const Access *Other) {
+      return Memory.test({Own.first, Other}, 0).Conflict &&
+             !Memory.neverMeet(*Own.first, *Other, Unused);
+    });
+  });
+  return Shared;
+}
+
+bool UpdateFinder::claimOverwrites(std::vector<const Access *> &OneBase,
+                                   Guards &Needs) {
+  const Overwrites All = findOverwrites(OneBase);
+  const auto Belongs = [](const Access *A, const auto &Own) {
+    return A == Own.first ||
+           (A->Instruction && A->Instruction == Own.second.Old);
+  };
+  for (const auto &[A, Mine] : All) {
+    const auto IsAlike = [&](const auto &Entry) {
+      const auto &[Other, Theirs] = Entry;
+      if (Mine.Extreme != Theirs.Extreme ||
+          !clang::ASTContext::hasSameUnqualifiedType(A->Source->getType(),
+                                                     Other->Source->getType()))
+        return false;
+      // Which of two stores finds an element unchanged depends on the order.
+      return (!Mine.SetsFlags || A->Instruction == Other->Instruction) &&
+             (Mine.Extreme || A->Instruction->getOperand(0) ==
+                                  Other->Instruction->getOperand(0));
+    };
+    const auto IsApart = [&](const Access *Other) {
+      return any_of(All,
+                    [&](const auto &Entry) {
+                      return Belongs(Other, Entry) && IsAlike(Entry);
+                    }) ||
+             Memory.neverMeet(*A, *Other, Needs);
+    };
+    if (!canRedirect(*A) || isOwnedByInnerLoop(*A) || !all_of(OneBase, IsApart))
+      return false;
+    if (Mine.Extreme &&
+        ((Mine.RestartsAtNaN && A->Instruction->getDebugLoc().getInlinedAt()) ||
+         (A->Source->getType()->isRealFloatingType() &&
+          M.Nest.Context.StrictFloatingPoint)))
+      return false;
+  }
+  for (const auto &[A, Mine] : All) {
+    const clang::BinaryOperator &Whole =
+        *Assignments.at(A->Source->IgnoreParens());
+    const Update Change{.Whole = &Whole,
+                        .Target = Whole.getLHS(),
+                        .Operand = Whole.getRHS(),
+                        .Operator = Mine.Extreme.value_or(Reduction::Or),
+                        .RestartsAtNaN = Mine.RestartsAtNaN};
+    if (Mine.Extreme)
+      Stores.emplace_back(A, madeBy(*A, Change));
+    else
+      Marks.push_back(madeBy(*A, Change));
+    Claimed.insert(A);
+    IsRepeatable = IsRepeatable && !Mine.SetsFlags;
+  }
+  return std::erase_if(OneBase, [&](const Access *A) {
+           return any_of(All, [&](const auto &Own) { return Belongs(A, Own); });
+         }) > 0;
+}
+
 bool UpdateFinder::claim(std::vector<const Access *> &OneBase, Guards &Needs) {
+  const InputId Base = OneBase.front()->Base;
+  bool Changed = dropBlindReads(M, OneBase, Needs);
+  Changed = claimSums(OneBase, Needs) || Changed;
+  IsRepeatable = IsRepeatable && !Changed;
+  Changed = claimOverwrites(OneBase, Needs) || Changed;
+  if (Changed)
+    Bases.insert(Base);
+  return Changed;
+}
+
+bool UpdateFinder::claimSums(std::vector<const Access *> &OneBase,
+                             Guards &Needs) {
   std::vector<const Access *> Own, Rest;
   for (const Access *A : OneBase)
     (updateOf(*A) ? Own : Rest).push_back(A);
@@ -221,43 +358,37 @@ bool UpdateFinder::claim(std::vector<const Access *> &OneBase, Guards &Needs) {
       return (Theirs && accumulateAlike(Mine, *Theirs)) ||
              Memory.neverMeet(*A, *Other, Needs);
     };
-    if (A->Writes && !all_of(OneBase, IsApart))
-      return false;
-    // One accumulator cannot serve an update that reaches several arrays,
-    // through a choice of pointers or from several calls.
-    SmallPtrSet<const Instruction *, 4> Copies;
-    for (const Access *Other : Own)
-      if (Other->Writes && updateOf(*Other)->Whole == Mine.Whole)
-        Copies.insert(Other->Instruction);
-    if (Copies.size() != copiesOf(*Mine.Whole, &M.Nest.Statement))
-      return false;
-    SmallVector<const Value *> Objects;
-    getUnderlyingObjects(getLoadStorePointerOperand(A->Instruction), Objects,
-                         nullptr, 0);
-    if (Objects.size() != 1 ||
-        getLoadStoreAlignment(A->Instruction) < static_cast<uint64_t>(A->Bytes))
+    if ((A->Writes && !all_of(OneBase, IsApart)) || !canRedirect(*A))
       return false;
   }
   if (Own.empty())
     return false;
   Claimed.insert_range(Own);
-  copy_if(Own, std::back_inserter(Stores),
-          [](const Access *A) { return A->Writes; });
+  for (const Access *A : Own)
+    if (A->Writes)
+      Stores.emplace_back(A, madeBy(*A, *updateOf(*A)));
   OneBase = Rest;
   return true;
 }
 
+Refusal UpdateFinder::explainRestart() const {
+  const Access &A = *find_if(Stores, [](const auto &Own) {
+                       return Own.second.RestartsAtNaN;
+                     })->first;
+  return {Reason::ForgetsNaN, locate(A), describe(A, M)};
+}
+
 std::vector<Scatter> UpdateFinder::scatters() const {
   std::vector<Scatter> All;
-  for (const Access *A : Stores) {
-    const Update &Mine = *updateOf(*A);
+  for (const auto &[A, Mine] : Stores) {
     auto Group = find_if(All, [&](const Scatter &S) {
       return S.Base == A->Base && accumulateAlike(S.Updates.front(), Mine);
     });
     if (Group == All.end())
       Group = All.insert(Group, {A->Base, {}});
-    if (none_of(Group->Updates,
-                [&](const Update &U) { return U.Whole == Mine.Whole; }))
+    if (none_of(Group->Updates, [&](const Update &U) {
+          return U.Whole == Mine.Whole && U.Path == Mine.Path;
+        }))
       Group->Updates.push_back(Mine);
   }
   return All;

@@ -140,15 +140,41 @@ std::string BodyEmitter::addParameter(const Capture &C, const std::string &Name,
   return Name;
 }
 
+std::string BodyEmitter::scratchLength(const Formula &Length, QualType Element,
+                                       const std::string &Name) {
+  std::string Count = valueOf(Length, Name + "_length");
+  if (fitsGpuScratch(Length, Element, Defs.Context))
+    return Count;
+  return formatv("PEMAP_SCRATCH({0}, sizeof({1}))", Count,
+                 Defs.declareMutable(Element));
+}
+
+/// Points the members of \p Copy, the iteration's copy of \p C, to arrays of
+/// its own.
+void BodyEmitter::declareHeld(const Capture &C, const std::string &Copy) {
+  for (const HeldScratch &Own : C.Held) {
+    const QualType Element = Own.Start.Type->getPointeeType();
+    const std::string Name = titleOf(Own.Base, Facts),
+                      Array = Code.Outermost.addHelper(Name + "_private"),
+                      Start = Copy + pathText(Own.Start, Defs.Identifiers);
+    Code.line(Defs.declareMutable(
+                  Element, Array + "[" +
+                               scratchLength(Own.Length, Element, Name) + "]") +
+              ";");
+    Code.line("if (!(" + isLast() + ")) {");
+    if (Own.End)
+      Code.line(formatv("{0}{1} = {2} + ({0}{1} - {3});", Copy,
+                        pathText(*Own.End, Defs.Identifiers), Array, Start));
+    Code.line(Start + " = " + Array + ";\n}");
+  }
+}
+
 void BodyEmitter::declareScratch(const Capture &C, const Formula &Length) {
   const std::string Name = Code.nameOf(*C.Variable);
   const QualType Element = scratchElement(C),
                  Pointer = Defs.Context.getPointerType(Element);
   const bool IsWhole = C.Variable->getType()->isRecordType();
-  std::string Count = valueOf(Length, Name + "_length");
-  if (!fitsGpuScratch(C, Defs.Context))
-    Count = formatv("PEMAP_SCRATCH({0}, sizeof({1}))", Count,
-                    Defs.declareMutable(Element));
+  const std::string Count = scratchLength(Length, Element, Name);
   const std::string Own =
       C.KeepsLast ? Code.Outermost.addHelper(Name + "_private") : Name;
   Code.line(
@@ -173,17 +199,18 @@ void BodyEmitter::declareCapture(const Capture &C) {
   if (Bound != Facts.Scalars.end())
     return Code.line(Defs.declareMutable(Type, "&" + Name) + " = " +
                      memberOf(*Bound) + ".value;");
-  if (C.ScratchLength)
+  if (C.ScratchLength && C.Held.empty())
     return declareScratch(C, *C.ScratchLength);
   switch (C.Mode) {
   case Capture::Value:
-    addParameter(C, Name, Type.getUnqualifiedType());
-    return;
-  case Capture::Fields:
-    return Code.line(Defs.declare(Type, Name) + " = &" +
-                     addParameter(C, Code.Outermost.addHelper(Name + "_fields"),
-                                  Type->getPointeeType().getUnqualifiedType()) +
-                     ";");
+    return declareHeld(C, addParameter(C, Name, Type.getUnqualifiedType()));
+  case Capture::Fields: {
+    const std::string Copy =
+        addParameter(C, Code.Outermost.addHelper(Name + "_fields"),
+                     Type->getPointeeType().getUnqualifiedType());
+    declareHeld(C, Copy);
+    return Code.line(Defs.declare(Type, Name) + " = &" + Copy + ";");
+  }
   case Capture::Memory:
     if (Type->isArrayType())
       addParameter(C, Name, Defs.decayed(Type));
@@ -393,7 +420,7 @@ std::string BodyEmitter::iteration() {
 std::string BodyEmitter::emit() {
   nameEverything();
   Names.Members.resize(Facts.Scalars.size());
-  std::string Text = calleesWithUpdates();
+  std::string Text = calleesWithUpdates(Code, {});
   Text += structure(Names.Results, false);
   Text += structure(Names.Running, true);
   declareLocals();

@@ -39,6 +39,9 @@ private:
   bool isRestricted(const Capture &C) const;
   std::string addParameter(const Capture &C, const std::string &Name,
                            clang::QualType Type);
+  std::string scratchLength(const Formula &Length, clang::QualType Element,
+                            const std::string &Name);
+  void declareHeld(const Capture &C, const std::string &Copy);
   void declareScratch(const Capture &C, const Formula &Length);
   void declareCapture(const Capture &C);
   void declareLocals();
@@ -58,9 +61,10 @@ private:
   std::string assignment(const clang::Expr &Target, std::string Text);
   std::string tracked(const Scalar &S, const clang::Expr &Whole,
                       const std::string &Text);
-  std::string accumulated(Printer &In, const clang::Expr &Target,
-                          std::string Text);
-  std::string calleesWithUpdates();
+  std::string accumulated(Printer &In, llvm::ArrayRef<const clang::Expr *> Path,
+                          const clang::Expr &Target, std::string Text);
+  std::string calleesWithUpdates(Printer &Caller,
+                                 llvm::ArrayRef<const clang::Expr *> Path);
   void collectResults();
   void keepFinalValues();
 

@@ -56,8 +56,8 @@ public:
     }
     for (const std::string &Lvalue : Code.Watched)
       Start += ", " + watch(Lvalue);
-    Edits.replace(R.Start.Range, Start + (R.Start.IsPragma ? ";" : ""));
-    Edits.replace(R.End.Range, End + (R.End.IsPragma ? ";" : ""));
+    Edits.replace(R.Start.Range, Start + (R.Start.IsWhole ? ";" : ""));
+    Edits.replace(R.End.Range, End + (R.End.IsWhole ? ";" : ""));
     statements(Code, SyncInRegion);
   }
 
@@ -157,6 +157,9 @@ private:
       Joins[N.Text.Range.getBegin()] = &N;
       return;
     case Notice::PassToCallee:
+      if (!N.Subject.empty())
+        return wrap(N.Text, "__extension__({ pemap_pass(pemap_current); ",
+                    "; })");
       return wrap(N.Text, "(pemap_pass(pemap_current), ", ")");
     }
   }

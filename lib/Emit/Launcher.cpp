@@ -214,10 +214,10 @@ void LauncherEmitter::call(std::string Arguments, const std::string &Gpu,
   };
   SmallVector<std::string> Fits;
   for (const Capture &C : Facts.Captures)
-    if (C.ScratchLength && !Facts.HostOnly && !fitsGpuScratch(C, Defs.Context))
-      Fits.push_back(formatv("({0}) * sizeof({1}) <= PEMAP_GPU_SCRATCH_BYTES",
-                             formula(*C.ScratchLength),
-                             Defs.declareMutable(scratchElement(C))));
+    for (const auto &[Length, Element] : scratchOf(C))
+      if (!Facts.HostOnly && !fitsGpuScratch(Length, Element, Defs.Context))
+        Fits.push_back(formatv("({0}) * sizeof({1}) <= PEMAP_GPU_SCRATCH_BYTES",
+                               formula(Length), Defs.declareMutable(Element)));
   line("if (!" +
        (Fits.empty() ? Run(Gpu)
                      : "(" + llvm::join(Fits, " && ") + " ? " + Run(Gpu) +
@@ -321,12 +321,17 @@ void LauncherEmitter::runSchedule() {
 }
 
 void LauncherEmitter::keepResults() {
+  const auto RepeatAfterNaN = [&](StringRef Member) {
+    line(formatv("if ({0}.{1}.sawNaN) {{\n// Only the user's order gives the "
+                 "result, and the nest can be repeated.\n"
+                 "pemap_sync({2});\nreturn 0;\n}",
+                 Results, Member, Region));
+  };
   for (const auto [S, Member] : llvm::zip(Facts.Scalars, Names.Members))
     if (S.Reduces && S.Reduces->RestartsAtNaN)
-      line(formatv("if ({0}.{1}.sawNaN) {{\n// Only the user's order gives the "
-                   "result, and the nest can be repeated.\n"
-                   "pemap_sync({2});\nreturn 0;\n}",
-                   Results, Member, Region));
+      RepeatAfterNaN(Member);
+  if (Facts.scattersRestart())
+    RepeatAfterNaN("restarts");
   for (const auto [S, Member] : llvm::zip(Facts.Scalars, Names.Members)) {
     if (S.PointsInto && S.Result != Scalar::Scanned &&
         Arrays.contains(*S.PointsInto))

@@ -139,10 +139,12 @@ std::string LauncherEmitter::local(InputId Id) {
                       First = formula(Positions.Offsets.front());
     const std::string Sides = extents(Positions),
                       Name = Locals.addHelper(titleOf(Id, Facts));
+    const std::string Flags =
+        flags({{Positions.Maybe, "Maybe"}, {In.Rising, "Rising"}}, "");
     line(formatv(
         "const pemap::Values {0} = {1}.valuesOf<{2}>({3}, {4}, {5}{6});", Name,
         Runtime, Defs.declareMutable(In.Type), Source, First, Sides,
-        Positions.Maybe ? ", pemap::Maybe" : ""));
+        Flags.empty() ? "" : ", " + Flags));
     return Inputs[Id] = Name;
   }
   case Input::Computed: {

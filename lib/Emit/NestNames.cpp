@@ -89,11 +89,21 @@ SmallVector<unsigned> followersOf(unsigned Leader, const Nest &Facts) {
   return Followers;
 }
 
-bool fitsGpuScratch(const Capture &C, const ASTContext &Context) {
-  int64_t Length = 0;
-  return !StringRef(C.ScratchLength.value_or("0")).getAsInteger(10, Length) &&
-         Length * Context.getTypeSizeInChars(scratchElement(C)).getQuantity() <=
+bool fitsGpuScratch(StringRef Length, QualType Element,
+                    const ASTContext &Context) {
+  int64_t Count = 0;
+  return !Length.getAsInteger(10, Count) &&
+         Count * Context.getTypeSizeInChars(Element).getQuantity() <=
              MaxPrivateBytes;
+}
+
+std::vector<std::pair<Formula, QualType>> scratchOf(const Capture &C) {
+  std::vector<std::pair<Formula, QualType>> All;
+  for (const HeldScratch &Own : C.Held)
+    All.emplace_back(Own.Length, Own.Start.Type->getPointeeType());
+  if (C.ScratchLength && All.empty())
+    All.emplace_back(*C.ScratchLength, scratchElement(C));
+  return All;
 }
 
 std::string pathText(const Part &Member, const NameTable &Identifiers) {

@@ -75,7 +75,11 @@ std::string scatterArguments(const Scatter &Own, Definitions &Defs);
 llvm::SmallVector<unsigned> followersOf(unsigned Leader, const Nest &Facts);
 
 /// Whether the scratch of \p C is known to fit a GPU thread's stack.
-bool fitsGpuScratch(const Capture &C, const clang::ASTContext &Context);
+bool fitsGpuScratch(llvm::StringRef Length, clang::QualType Element,
+                    const clang::ASTContext &Context);
+
+/// The length and the element of each scratch array of \p C.
+std::vector<std::pair<Formula, clang::QualType>> scratchOf(const Capture &C);
 
 /// ".a.b[2]" for that path.
 std::string pathText(const Part &Member, const NameTable &Identifiers);

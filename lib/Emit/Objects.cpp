@@ -181,9 +181,13 @@ std::string Printer::call(const CallExpr &Call) {
     return operand(*Site.Arguments.front());
   case CallSite::TakesAddress:
     return "(&" + operand(*Site.Arguments.front()) + ")";
-  case CallSite::Assigns:
-    return "(" + object(*Site.Object) + " = " +
-           expression(*Site.Arguments.front()) + ")";
+  case CallSite::Destroys:
+    return "(void)" + object(*Site.Object);
+  case CallSite::Assigns: {
+    const std::string Own = "(" + object(*Site.Object) + " = " +
+                            expression(*Site.Arguments.front()) + ")";
+    return OnAssignment ? OnAssignment(*Site.Object, Own) : Own;
+  }
   default:
     return invocation(Call, Site);
   }
@@ -236,7 +240,7 @@ std::string Printer::invocation(const Expr &Call, const CallSite &Site) {
   if (!Library)
     for (const VarDecl *Global : Surveys.of(*Definition).Captured)
       Arguments.push_back(nameOf(*Global));
-  const auto Version = Versions.find(Definition);
+  const auto Version = Versions.find(&Call);
   if (Version != Versions.end())
     llvm::append_range(Arguments, Accumulators);
   // In C++ any name of the user's may hide the C library's.
@@ -314,6 +318,11 @@ std::string Printer::cxxExpression(const Expr &E) {
     return temporary(cast<MaterializeTemporaryExpr>(E));
   case Stmt::ExprWithCleanupsClass:
     return expression(*cast<FullExpr>(E).getSubExpr());
+  case Stmt::CXXNewExprClass: {
+    const auto &New = cast<CXXNewExpr>(E);
+    return "(&(*" + castTo(New.getType(), *New.getPlacementArg(0)) + " = " +
+           expression(*New.getInitializer()) + "))";
+  }
   case Stmt::CXXDefaultArgExprClass:
     return expression(*cast<CXXDefaultArgExpr>(E).getExpr());
   case Stmt::CXXDefaultInitExprClass:

@@ -62,9 +62,8 @@ public:
   std::map<const clang::Expr *, std::string> Replaced;
   /// Lets an assignment to the given lvalue be printed with something around.
   std::function<std::string(const clang::Expr &, std::string)> OnAssignment;
-  /// Callees that have a version of their own for this nest, which also takes
-  /// Accumulators.
-  std::map<const clang::FunctionDecl *, std::string> Versions;
+  /// Calls that go to a version of their own, which also takes Accumulators.
+  std::map<const clang::Expr *, std::string> Versions;
   std::vector<std::string> Accumulators;
   /// What a 'continue' outside every printed loop becomes.
   std::string Continue = "continue";
@@ -139,10 +138,11 @@ private:
 };
 
 /// The definition of \p Function, with the globals that it uses as parameters.
-/// \p Prepare may set up the printer to give one of its Versions.
-std::string printFunction(const clang::FunctionDecl &Function,
-                          Definitions &Defs, Surveyor &Surveys,
-                          llvm::function_ref<void(Printer &)> Prepare = {});
+/// \p Prepare may set up the printer for a version of it, and gives its name.
+std::string
+printFunction(const clang::FunctionDecl &Function, Definitions &Defs,
+              Surveyor &Surveys,
+              llvm::function_ref<std::string(Printer &)> Prepare = {});
 
 } // namespace pemap
 

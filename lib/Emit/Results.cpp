@@ -1,5 +1,7 @@
 #include "Body.h"
 
+#include "pemap/Frontend/Cxx.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -11,11 +13,13 @@ namespace {
 
 /// Ties are settled by iteration where they can be told apart.
 bool isOrdered(const Scalar &S) {
-  return S.Reduces &&
+  return S.Reduces && !S.Reduces->InOrder &&
          (S.Member.Type->isRealFloatingType() || S.Reduces->HasFollowers) &&
          (S.Reduces->Operator == Reduction::Least ||
           S.Reduces->Operator == Reduction::Greatest);
 }
+
+bool keepsStart(const Scalar &S) { return S.Reduces && S.Reduces->KeepsStart; }
 
 /// The class of <pemap/reductions.h> that collects \p S.
 std::string collectorOf(const Scalar &S, Definitions &Defs) {
@@ -25,12 +29,29 @@ std::string collectorOf(const Scalar &S, Definitions &Defs) {
            ", pemap::Sum>";
   if (!S.Reduces)
     return "pemap::Last<" + Type + ">";
-  if (!isOrdered(S))
+  if (!isOrdered(S) && !S.Reduces->InOrder)
     return formatv("pemap::Reduce<{0}, {1}>", Type,
                    operatorName(S.Reduces->Operator));
-  return formatv("pemap::Extreme<{0}, {1}, pemap::{2}>", Type,
+  return formatv("pemap::{0}<{1}, {2}, pemap::{3}>",
+                 S.Reduces->InOrder ? "ExtremeInOrder" : "Extreme", Type,
                  operatorName(S.Reduces->Operator),
                  S.Reduces->LaterWins ? "LaterWins" : "EarlierWins");
+}
+
+std::string amountOf(const Update &Change, Printer &In, Definitions &Defs) {
+  if (!Change.Operand)
+    return Change.Subtracts ? "-1" : "1";
+  const QualType Type = Change.Target->getType();
+  // Without its first term, a sum of integers might overflow.
+  if (Change.Repeated)
+    In.Replaced[Change.Repeated] =
+        Type->isRealFloatingType() ? "(" + Defs.declareMutable(Type) + ")-0.0"
+                                   : "0UL";
+  std::string Text = Change.Subtracts ? "-(" + Defs.declareMutable(Type) + ")" +
+                                            In.operand(*Change.Operand)
+                                      : In.expression(*Change.Operand);
+  In.Replaced.erase(Change.Repeated);
+  return Text;
 }
 
 } // namespace
@@ -39,7 +60,7 @@ std::string collectorOf(const Scalar &S, Definitions &Defs) {
 /// clears it if there are none.
 std::string BodyEmitter::structure(std::string &Name, bool Running) {
   std::string Members, Merges;
-  llvm::StringSet<> Taken = {"merge", "other"};
+  llvm::StringSet<> Taken = {"merge", "other", "restarts"};
   const auto Belongs = [&](const Scalar &S) {
     return S.Result != Scalar::Dead && (S.Result == Scalar::Scanned) == Running;
   };
@@ -61,6 +82,10 @@ std::string BodyEmitter::structure(std::string &Name, bool Running) {
     Merges += Copies.empty() ? Merge + ";\n"
                              : "if (" + Merge + ") {\n" + Copies + "}\n";
   }
+  if (!Running && Facts.scattersRestart()) {
+    Members += "pemap::NaNWatch restarts;\n";
+    Merges += "restarts.merge(other.restarts);\n";
+  }
   if (Members.empty()) {
     Name.clear();
     return "";
@@ -79,7 +104,7 @@ std::string BodyEmitter::memberOf(const Scalar &S) const {
 bool BodyEmitter::isBound(const Scalar &S) {
   const bool Accumulates = S.Result == Scalar::Scanned
                                ? !S.Member.Type->isPointerType()
-                               : S.Reduces && !isOrdered(S);
+                               : S.Reduces && !isOrdered(S) && !keepsStart(S);
   return Accumulates && (!S.Start || S.Mirrors) &&
          (!S.Variable || S.Member.Path.empty());
 }
@@ -91,7 +116,8 @@ void BodyEmitter::startResults() {
       Origins[&S] = Code.Outermost.addHelper(baseName(S) + "_first");
       Code.line(formatv("const auto {0} = {1};\n{1} += {2}.value;", Origins[&S],
                         lvalueOf(S), memberOf(S)));
-    } else if ((S.Reduces || S.Result == Scalar::Scanned) && !isBound(S)) {
+    } else if ((S.Reduces || S.Result == Scalar::Scanned) && !isBound(S) &&
+               !keepsStart(S)) {
       Code.line(lvalueOf(S) + " = " + memberOf(S) +
                 (isOrdered(S) ? ".identity();" : ".value;"));
     }
@@ -99,6 +125,9 @@ void BodyEmitter::startResults() {
   walk(Facts.Statement, [&](const Stmt *S) {
     if (const Expr *Target = assignedBy(S))
       Assignments[Target] = cast<Expr>(S);
+    if (const Expr *Object = copiedInto(S);
+        llvm::is_contained(Facts.Deferred, Object))
+      Assignments[Object] = cast<Expr>(S);
     return true;
   });
   Code.OnAssignment = [this](const Expr &Target, std::string Text) {
@@ -107,49 +136,57 @@ void BodyEmitter::startResults() {
 }
 
 /// The update of \p Target through its accumulator, or else \p Text.
-std::string BodyEmitter::accumulated(Printer &In, const Expr &Target,
-                                     std::string Text) {
+std::string BodyEmitter::accumulated(Printer &In, ArrayRef<const Expr *> Path,
+                                     const Expr &Target, std::string Text) {
+  const auto IsThis = [&](const Update &Change) {
+    return Change.Target == &Target && Path.equals(Change.Path);
+  };
+  for (const Update &Mark : Facts.Marks)
+    if (IsThis(Mark))
+      return formatv("pemap::mark<{0}>({1}, {2})",
+                     Defs.declareMutable(Target.getType()),
+                     In.expression(Target), In.expression(*Mark.Operand));
   for (const auto [Own, Accumulator] : llvm::zip(Facts.Scatters, Accumulators))
     for (const Update &Change : Own.Updates) {
-      if (Change.Target != &Target)
+      if (!IsThis(Change))
         continue;
-      std::string Amount = Change.Subtracts ? "-1" : "1";
-      if (Change.Operand)
-        Amount = Change.Subtracts
-                     ? "-(" + Defs.declareMutable(Target.getType()) + ")" +
-                           In.operand(*Change.Operand)
-                     : In.expression(*Change.Operand);
+      const std::string Amount = amountOf(Change, In, Defs);
       return formatv("{0}.apply(&{1}, {2})", Accumulator, In.operand(Target),
-                     Amount);
+                     Change.RestartsAtNaN
+                         ? ResultsName + ".restarts.noteNaN(" + Amount + ")"
+                         : Amount);
     }
   return Text;
 }
 
-/// Prints those callees again that make an update, or lead to one.
-std::string BodyEmitter::calleesWithUpdates() {
+/// Prints a callee again for each call that leads to an update. \p Caller
+/// prints the function at the end of \p Path.
+std::string BodyEmitter::calleesWithUpdates(Printer &Caller,
+                                            ArrayRef<const Expr *> Path) {
   std::string Text;
-  Code.Accumulators = Accumulators;
-  for (const FunctionDecl *Callee : Surveys.of(*Facts.Statement).Callees) {
-    const bool Updates = llvm::any_of(Facts.Scatters, [&](const Scatter &Own) {
-      return llvm::any_of(Own.Updates, [&](const Update &Change) {
-        return contains(Callee->getBody(),
-                        [&](const Stmt *S) { return S == Change.Whole; });
-      });
-    });
-    if (!Updates && llvm::none_of(Surveys.of(*Callee).Callees,
-                                  [&](const FunctionDecl *Inner) {
-                                    return Code.Versions.contains(Inner);
-                                  }))
+  Caller.Accumulators = Accumulators;
+  std::vector<Update> All = Facts.Marks;
+  for (const Scatter &Own : Facts.Scatters)
+    llvm::append_range(All, Own.Updates);
+  for (const Update &Change : All) {
+    const auto Longer = ArrayRef(Change.Path).take_front(Path.size() + 1);
+    if (Longer.size() <= Path.size() || Longer.drop_back() != Path ||
+        Caller.Versions.contains(Longer.back()))
       continue;
-    Code.Versions[Callee] =
-        Defs.Identifiers.global(Defs.function(*Callee) + "_in_" + Names.Body);
-    Text += printFunction(*Callee, Defs, Surveys, [&](Printer &Own) {
-      Own.Versions = Code.Versions;
-      Own.Accumulators = Accumulators;
-      Own.OnAssignment = [this, &Own](const Expr &Target, std::string Plain) {
-        return accumulated(Own, Target, std::move(Plain));
-      };
-    });
+    const FunctionDecl &Callee =
+        *asCall(Longer.back())->Callee->getDefinition();
+    const std::string Name = Caller.Versions[Longer.back()] =
+        Defs.Identifiers.global(Defs.function(Callee) + "_in_" + Names.Body);
+    const std::string Own =
+        printFunction(Callee, Defs, Surveys, [&](Printer &Inner) {
+          Text += calleesWithUpdates(Inner, Longer);
+          Inner.OnAssignment = [&, this](const Expr &Target,
+                                         std::string Plain) {
+            return accumulated(Inner, Longer, Target, std::move(Plain));
+          };
+          return Name;
+        });
+    Text += Own;
   }
   return Text;
 }
@@ -181,14 +218,16 @@ std::string BodyEmitter::assignment(const Expr &Target, std::string Text) {
   if (!Entry)
     return Text;
   const Expr &Whole = *Entry.mapped();
-  Text = accumulated(Code, Target, std::move(Text));
+  Text = accumulated(Code, {}, Target, std::move(Text));
   if (llvm::is_contained(Facts.Deferred, &Target)) {
     const auto *Op = dyn_cast<BinaryOperator>(&Whole);
     const std::string Place = Code.expression(Target);
-    Code.Replaced[&Target] = formatv(
-        "pemap::{0}<{1}>({2})",
-        Op && Op->getOpcode() == BO_Assign ? "deferred" : "deferredUpdate",
-        Commit, Place);
+    Code.Replaced[&Target] =
+        formatv("pemap::{0}<{1}>({2})",
+                copiedInto(&Whole) || (Op && Op->getOpcode() == BO_Assign)
+                    ? "deferred"
+                    : "deferredUpdate",
+                Commit, Place);
     Text = Code.expression(Whole);
     Code.Replaced.erase(&Target);
   }
@@ -197,7 +236,8 @@ std::string BodyEmitter::assignment(const Expr &Target, std::string Text) {
       Text = "(" + lvalueOf(S) + " = " + Text + ")";
     else if (S.isUsedBy(&Target) && Flags.contains(&S))
       Text = tracked(S, Whole, Text);
-    else if (S.isUsedBy(&Target) && S.Reduces && S.Reduces->RestartsAtNaN)
+    else if (S.isUsedBy(&Target) && S.Reduces &&
+             (S.Reduces->RestartsAtNaN || S.Reduces->InOrder))
       Text = memberOf(S) + ".noteNaN(" + Text + ")";
   }
   Assignments.insert(std::move(Entry));
@@ -222,6 +262,8 @@ void BodyEmitter::collectResults() {
       Code.line(Copies.empty() ? Add + ";"
                                : "if (" + Assigned + " && " + Add + ") {\n" +
                                      Copies + "}");
+    } else if (keepsStart(S)) {
+      Code.line(memberOf(S) + ".merge({" + lvalueOf(S) + "});");
     } else if (Origins.contains(&S)) {
       Code.line(memberOf(S) + ".value = " + lvalueOf(S) + " - " +
                 Origins.at(&S) + ";");

@@ -340,7 +340,7 @@ void Printer::simpleStatement(const Stmt &S) {
 
 std::string printFunction(const FunctionDecl &Function, Definitions &Defs,
                           Surveyor &Surveys,
-                          llvm::function_ref<void(Printer &)> Prepare) {
+                          llvm::function_ref<std::string(Printer &)> Prepare) {
   const Survey &Needs = Surveys.of(Function);
   const auto &Body = *cast<CompoundStmt>(Function.getBody());
   Printer Code(Defs, Surveys);
@@ -366,8 +366,7 @@ std::string printFunction(const FunctionDecl &Function, Definitions &Defs,
             : Defs.declare(Global->getType(), "&" + Name));
   }
 
-  if (Prepare)
-    Prepare(Code);
+  const std::string Name = Prepare ? Prepare(Code) : Defs.function(Function);
   SmallVector<std::string> Generic;
   for (const std::string &Name : Code.Accumulators) {
     const std::string Type = Code.Outermost.addHelper(Name + "_type");
@@ -387,10 +386,8 @@ std::string printFunction(const FunctionDecl &Function, Definitions &Defs,
   if (!Generic.empty())
     Code.line("template <" + llvm::join(Generic, ", ") + ">");
   Code.line((Needs.HostOnly ? "inline " : "__host__ __device__ inline ") +
-            Defs.declareMutable(Result, (Prepare ? Code.Versions.at(&Function)
-                                                 : Defs.function(Function)) +
-                                            "(" + llvm::join(Parameters, ", ") +
-                                            ")") +
+            Defs.declareMutable(
+                Result, Name + "(" + llvm::join(Parameters, ", ") + ")") +
             " {");
   const std::string Signature = Code.take();
 

@@ -113,6 +113,13 @@ bool hasManyElements(QualType Type) {
   return Type->isArrayType() || Count > MaxConstructedElements;
 }
 
+/// As the library makes the value of a std::optional.
+bool assignsInPlace(const CXXNewExpr &New) {
+  return New.getOperatorNew()->isReservedGlobalPlacementOperator() &&
+         !New.isArray() && New.hasInitializer() &&
+         !New.getAllocatedType().isDestructedType();
+}
+
 } // namespace
 
 StringRef unprintable(const Stmt &S) {
@@ -150,7 +157,7 @@ StringRef unprintable(const Stmt &S) {
   case Stmt::CXXThrowExprClass:
     return "a throw, which would stop the later iterations";
   case Stmt::CXXNewExprClass:
-    return "a placement new";
+    return assignsInPlace(cast<CXXNewExpr>(S)) ? "" : "a placement new";
   case Stmt::CXXTryStmtClass:
     return "a try block";
   case Stmt::CXXDynamicCastExprClass:

@@ -298,6 +298,9 @@ std::optional<CallSite> asCall(const Stmt *S) {
   default:
     break;
   }
+  if (const auto *Scalar =
+          dyn_cast<CXXPseudoDestructorExpr>(Call->getCallee()->IgnoreParens()))
+    return CallSite{.Kind = CallSite::Destroys, .Object = Scalar->getBase()};
   const auto *Method = dyn_cast_if_present<CXXMethodDecl>(Site.Callee);
   if (!Method || Method->isExplicitObjectMemberFunction())
     return Site;
@@ -311,9 +314,16 @@ std::optional<CallSite> asCall(const Stmt *S) {
     Site.Object = nullptr;
   Site.IsVirtual =
       Method->isVirtual() && !(Selector && Selector->hasQualifier());
-  if (Method->isTrivial() && !isa<CXXDestructorDecl>(Method))
-    Site.Kind = CallSite::Assigns;
+  if (Method->isTrivial())
+    Site.Kind =
+        isa<CXXDestructorDecl>(Method) ? CallSite::Destroys : CallSite::Assigns;
   return Site;
+}
+
+const Expr *copiedInto(const Stmt *S) {
+  const std::optional<CallSite> Site =
+      isa<CXXOperatorCallExpr>(S) ? asCall(S) : std::nullopt;
+  return Site && Site->Kind == CallSite::Assigns ? Site->Object : nullptr;
 }
 
 std::optional<const Stmt *> fixedBranch(const IfStmt &If) {

@@ -1,10 +1,12 @@
 #include "pemap/Frontend/Library.h"
 
+#include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Syntax.h"
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 
@@ -78,14 +80,42 @@ Table buildTable() {
 /// assignment to errno, hides any earlier math error.
 class ErrnoReadFinder : public ConstDynamicRecursiveASTVisitor {
 public:
-  explicit ErrnoReadFinder(const SourceManager &Sources) : Sources(Sources) {}
+  explicit ErrnoReadFinder(ASTContext &Context) : Context(Context) {}
+
+  /// What is learnt of one function can change its callers and callees.
+  bool findsRead() {
+    do {
+      Learnt = Reads = false;
+      TraverseAST(Context);
+    } while (!std::exchange(IsCalledKnown, true) || Learnt);
+    return Reads;
+  }
 
   bool TraverseDecl(const Decl *D) override {
-    if (!D || Sources.isInSystemHeader(D->getLocation()))
+    if (!D || isFromLibrary(*D))
       return true;
-    if (isa<FunctionDecl>(D))
-      MayBeMathError = true;
+    const auto *Function = dyn_cast<FunctionDecl>(D);
+    if (!Function)
+      return ConstDynamicRecursiveASTVisitor::TraverseDecl(D);
+    Function = Function->getCanonicalDecl();
+    const llvm::SaveAndRestore Scope(Current, Function);
+    const llvm::SaveAndRestore State(MayBeMathError,
+                                     startsAfterMath(*Function));
     return ConstDynamicRecursiveASTVisitor::TraverseDecl(D);
+  }
+
+  /// An iteration follows the one before it.
+  bool TraverseStmt(const Stmt *S) override {
+    const bool WasClear = !MayBeMathError;
+    ConstDynamicRecursiveASTVisitor::TraverseStmt(S);
+    if (WasClear && MayBeMathError && (asLoop(S) || isa<CXXForRangeStmt>(S)))
+      ConstDynamicRecursiveASTVisitor::TraverseStmt(S);
+    return true;
+  }
+
+  bool TraverseLambdaExpr(const LambdaExpr *Lambda) override {
+    MayBeMathError = true;
+    return ConstDynamicRecursiveASTVisitor::TraverseLambdaExpr(Lambda);
   }
 
   bool VisitBinaryOperator(const BinaryOperator *Op) override {
@@ -97,27 +127,82 @@ public:
     return true;
   }
 
+  bool VisitDeclRefExpr(const DeclRefExpr *Name) override {
+    learn(AfterMath, dyn_cast<FunctionDecl>(Name->getDecl()));
+    return true;
+  }
+
+  /// A call comes after its arguments.
+  bool TraverseCallExpr(const CallExpr *Call) override {
+    if (!Call->getDirectCallee())
+      TraverseStmt(Call->getCallee());
+    for (const Expr *Argument : Call->arguments())
+      TraverseStmt(Argument);
+    return VisitCallExpr(Call);
+  }
+
   bool VisitCallExpr(const CallExpr *Call) override {
     const FunctionDecl *Callee = Call->getDirectCallee();
+    if (Callee && !isFromLibrary(*Callee)) {
+      learn(Called, Callee);
+      if (MayBeMathError && IsCalledKnown)
+        learn(AfterMath, Callee);
+    }
     const auto Known = Callee ? libraryFunction(*Callee) : std::nullopt;
     if (Known && (Known->Behaviour == LibraryFunction::Errno ||
                   Callee->getName() == "perror")) {
       if (Call == Assigned)
         MayBeMathError = false;
-      return !MayBeMathError;
+      Reads = Reads || MayBeMathError;
+    } else if (Known ? Known->SetsErrno : !Callee || mayDoMath(*Callee)) {
+      MayBeMathError = true;
+      learn(DoMath, Current);
+    } else if (!Known && isFromLibrary(*Callee) && mayFail(*Callee)) {
+      MayBeMathError = false;
     }
-    if (Known)
-      MayBeMathError = MayBeMathError || Known->SetsErrno;
-    else
-      MayBeMathError =
-          !Callee || !Sources.isInSystemHeader(Callee->getLocation());
     return true;
   }
 
 private:
-  const SourceManager &Sources;
+  using Functions = llvm::DenseSet<const FunctionDecl *>;
+
+  void learn(Functions &Into, const FunctionDecl *Function) {
+    if (Function && Into.insert(Function->getCanonicalDecl()).second)
+      Learnt = true;
+  }
+
+  /// A plain function that the file calls is taken to have no other callers.
+  bool startsAfterMath(const FunctionDecl &Function) const {
+    return !Function.isMain() &&
+           (isa<CXXMethodDecl>(Function) || !Called.contains(&Function) ||
+            AfterMath.contains(&Function));
+  }
+
+  bool mayDoMath(const FunctionDecl &Callee) const {
+    if (!isFromLibrary(Callee))
+      return !Callee.hasBody() || isa<CXXMethodDecl>(Callee) ||
+             Callee.isTemplateInstantiation() ||
+             DoMath.contains(Callee.getCanonicalDecl());
+    const auto Overloaded = Callee.getIdentifier() && Callee.isInStdNamespace()
+                                ? libraryFunction(Callee.getName())
+                                : std::nullopt;
+    return Overloaded && Overloaded->SetsErrno;
+  }
+
+  /// Of C++'s library, only streams are asked why they failed.
+  static bool mayFail(const FunctionDecl &Callee) {
+    const auto *Class = dyn_cast<CXXRecordDecl>(Callee.getParent());
+    return Callee.isExternC() ||
+           (Class && (Class->getName().ends_with("stream") ||
+                      Class->getName() == "basic_ios"));
+  }
+
+  ASTContext &Context;
+  Functions Called, AfterMath, DoMath;
+  const FunctionDecl *Current = nullptr;
   const Expr *Assigned = nullptr;
-  bool MayBeMathError = true;
+  bool MayBeMathError = true, IsCalledKnown = false;
+  bool Learnt = false, Reads = false;
 };
 
 } // namespace
@@ -147,7 +232,7 @@ std::optional<LibraryFunction> libraryFunction(const FunctionDecl &F) {
 
 bool readsMathErrno(ASTContext &Context) {
   return Context.getLangOpts().MathErrno &&
-         !ErrnoReadFinder(Context.getSourceManager()).TraverseAST(Context);
+         ErrnoReadFinder(Context).findsRead();
 }
 
 } // namespace pemap

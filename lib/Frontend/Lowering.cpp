@@ -1,17 +1,20 @@
-// Gives C++'s other loops the one form that the later stages know:
+// Gives other loops the one form that the later stages know:
 //
-//   for (auto &x : v) f(x);   ->  for (range = v, it = range.begin(), end =
-//   ...;
-//                                      it != end; ++it) { auto &x = *it; f(x);
-//                                      }
-//   std::fill(a, b, 0.0);     ->  for (first = a, last = b, value = 0.0;
-//                                      first != last; ++first) *first = value;
+//   for (auto &x : v) f(x);   ->  for (it = v.begin(); it != end; ++it) {
+//                                   auto &x = *it; f(x); }
+//   while (1) {               ->  while (!(i >= n)) { ... }
+//     if (i >= n) break; ... }
+//   auto m = std::accumulate( ->  total = 0.0; for (...) total = total + *it;
+//       a, b, 0.0) / n;           auto m = total / n;
 //
 // The host still runs the user's text.
 #include "pemap/Frontend/Lowering.h"
 
+#include "Algorithms.h"
 #include "pemap/Frontend/Cxx.h"
+#include "pemap/Frontend/Library.h"
 #include "pemap/Frontend/Syntax.h"
+#include "pemap/Frontend/TaggedModule.h"
 
 #include "clang/Lex/Lexer.h"
 #include "clang/Sema/Sema.h"
@@ -20,18 +23,6 @@ using namespace clang;
 
 namespace pemap {
 namespace {
-
-/// A letter for each parameter: i, j and o are iterators over two inputs and an
-/// output, e ends i, n counts, v is a value, c a value that counts up, f a
-/// function and a the start of what accumulates.
-struct Algorithm {
-  StringRef Name, Parameters;
-};
-constexpr Algorithm Algorithms[] = {
-    {"fill", "oev"},        {"fill_n", "onv"},        {"iota", "oec"},
-    {"copy", "ieo"},        {"copy_n", "ino"},        {"transform", "ieof"},
-    {"transform", "iejof"}, {"for_each", "ief"},      {"accumulate", "iea"},
-    {"accumulate", "ieaf"}, {"inner_product", "ieja"}};
 
 /// Where \p S ends, with its semicolon.
 SourceLocation endOf(const Stmt &S, const ASTContext &Context) {
@@ -46,16 +37,6 @@ SourceLocation endOf(const Stmt &S, const ASTContext &Context) {
                  !isa<CompoundStmt, DeclStmt, NullStmt, CXXTryStmt>(Last)
              ? Next->getLocation()
              : S.getEndLoc();
-}
-
-ForStmt *makeLoop(ASTContext &Context, SourceLocation Start,
-                  MutableArrayRef<Decl *> Variables, Expr *Condition,
-                  Expr *Increment, Stmt *Body) {
-  auto *Init = new (Context) DeclStmt(
-      DeclGroupRef::Create(Context, Variables.data(), Variables.size()), Start,
-      Start);
-  return new (Context) ForStmt(Context, Init, Condition, nullptr, Increment,
-                               Body, Start, {}, {});
 }
 
 Stmt *lowerRangeFor(CXXForRangeStmt &Loop, ASTContext &Context) {
@@ -80,238 +61,278 @@ Stmt *lowerRangeFor(CXXForRangeStmt &Loop, ASTContext &Context) {
                                        endOf(*Loop.getBody(), Context)));
 }
 
-/// Builds the loop of one call. A step that fails gives null, and so do those
-/// that use it.
-class AlgorithmLowering {
-public:
-  AlgorithmLowering(Sema &Semantics, FunctionDecl &Owner, Expr &Statement)
-      : Semantics(Semantics), Context(Semantics.Context), Owner(Owner),
-        Statement(Statement), Where(Statement.getBeginLoc()) {}
-
-  Stmt *run() {
-    const Algorithm *Known = recognise();
-    if (!Known)
-      return nullptr;
-    const Sema::ContextRAII InOwner(Semantics, &Owner);
-    Semantics.PushFunctionScope();
-    Stmt *Loop = nullptr;
-    {
-      const Sema::SFINAETrap Trap(Semantics);
-      Loop = build(*Known);
-      Semantics.DiscardCleanupsInEvaluationContext();
-    }
-    Semantics.PopFunctionScopeInfo();
-    return Loop;
+/// Makes the test of an endless loop's first statement its condition.
+void lowerLeadingBreak(Stmt &S, ASTContext &Context) {
+  const std::optional<LoopSyntax> Loop = asLoop(&S);
+  const auto *Body = Loop ? dyn_cast<CompoundStmt>(Loop->Body) : nullptr;
+  const auto *If =
+      Body ? dyn_cast_if_present<IfStmt>(Body->body_front()) : nullptr;
+  if (!If || !Loop->testsFirst() || If->getElse() || If->getInit() ||
+      If->getConditionVariable() || fixedBranch(*If) ||
+      statementsOf(If->getThen()).size() != 1 ||
+      !isa<BreakStmt>(statementsOf(If->getThen()).front()) ||
+      contains(If->getCond(), llvm::IsaPred<StmtExpr>))
+    return;
+  bool Always = !Loop->Condition;
+  if (!Always && isa<IntegerLiteral, CXXBoolLiteralExpr>(
+                     Loop->Condition->IgnoreParenImpCasts()))
+    Loop->Condition->EvaluateAsBooleanCondition(Always, Context);
+  if (!Always)
+    return;
+  auto *Ends = const_cast<Expr *>(If->getCond());
+  Expr *GoesOn = UnaryOperator::Create(
+      Context,
+      new (Context) ParenExpr(Ends->getBeginLoc(), Ends->getEndLoc(), Ends),
+      UO_LNot, Context.getLogicalOperationType(), VK_PRValue, OK_Ordinary,
+      Ends->getBeginLoc(), false, {});
+  Stmt *Rest = CompoundStmt::Create(
+      Context, ArrayRef(Body->body_begin() + 1, Body->body_end()), {},
+      Body->getLBracLoc(), Body->getRBracLoc());
+  if (auto *For = dyn_cast<ForStmt>(&S)) {
+    For->setCond(GoesOn);
+    For->setBody(Rest);
+  } else {
+    cast<WhileStmt>(S).setCond(GoesOn);
+    cast<WhileStmt>(S).setBody(Rest);
   }
+}
 
-private:
-  const Algorithm *recognise() {
-    Expr *Value = Statement.IgnoreImplicit();
-    if (auto *Store = dyn_cast<BinaryOperator>(Value);
-        Store && Store->getOpcode() == BO_Assign) {
-      Total = dyn_cast<DeclRefExpr>(Store->getLHS());
-      Value = Total ? Store->getRHS() : Value;
-    }
-    Call = dyn_cast<CallExpr>(Value);
-    const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-    if (!Callee || !Callee->isInStdNamespace() || !Callee->getIdentifier() ||
-        contains(Call, [](const Stmt *S) { return assignedBy(S); }))
-      return nullptr;
-    const auto *Known = llvm::find_if(Algorithms, [&](const Algorithm &A) {
-      return A.Name == Callee->getName() &&
-             A.Parameters.size() == Call->getNumArgs();
-    });
-    // An overload with an execution policy takes that by reference.
-    if (Known == std::end(Algorithms) || Call->getArg(0)->isGLValue() ||
-        Known->Parameters.contains('a') != (Total != nullptr))
-      return nullptr;
-    return !Total || canAccumulate(Known->Parameters.find('a')) ? Known
-                                                                : nullptr;
-  }
-
-  /// Whether the call cannot see its result's variable change as it goes.
-  bool canAccumulate(unsigned Start) const {
-    const VarDecl *Variable = namedObject(Total);
-    if (!Variable || isAlias(*Variable) || !Variable->hasLocalStorage() ||
-        takesAddress(Owner.getBody(), *Variable))
-      return false;
-    return llvm::all_of(llvm::enumerate(Call->arguments()), [&](auto Entry) {
-      return Entry.index() == Start ||
-             !contains(Entry.value(), [&](const Stmt *S) {
-               return isa<DeclRefExpr>(S) &&
-                      namedObject(cast<Expr>(S)) == Variable;
-             });
-    });
-  }
-
-  VarDecl *declare(StringRef Name, QualType Type, Expr *Init) {
-    auto *Variable =
-        VarDecl::Create(Context, &Owner, Init->getBeginLoc(), Init->getEndLoc(),
-                        &Context.Idents.get(Name), Type, nullptr, SC_None);
-    Variable->setImplicit();
-    Variable->setInit(Init);
-    Variables.push_back(Variable);
-    return Variable;
-  }
-
-  void addParameter(char Role, const ParmVarDecl &Parameter, Expr *Argument) {
-    if (Role == 'f' &&
-        Argument->IgnoreImpCasts()->getType()->isFunctionType()) {
-      Function = Argument->IgnoreImpCasts();
+/// Spells out how an inherited constructor passes its arguments to its base.
+void lowerInherited(CXXCtorInitializer *&Own, const CXXConstructorDecl &Heir,
+                    Sema &Semantics) {
+  const auto *Inherited = dyn_cast<CXXInheritedCtorInitExpr>(Own->getInit());
+  if (!Inherited || Heir.getParent()->getNumVBases() || Heir.isVariadic())
+    return;
+  ASTContext &Context = Semantics.Context;
+  SmallVector<Expr *> Arguments;
+  for (ParmVarDecl *Parameter : Heir.parameters()) {
+    const QualType Type = Parameter->getType();
+    const auto *Class = Type->getAsCXXRecordDecl();
+    if (Class && !Class->isTriviallyCopyable())
       return;
-    }
-    QualType Type = Parameter.getType();
-    if (auto *Temporary = dyn_cast<MaterializeTemporaryExpr>(Argument)) {
-      Argument = Temporary->getSubExpr();
-      Type = Type.getNonReferenceType();
-    }
-    const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
-    if (Role == 'f' && Class && Class->isLambda() &&
-        Class->getLambdaCallOperator()->isConst())
-      Type.addConst();
-    const std::string Name = "__" + plainName(Parameter);
-    // The sum starts as the last part of the header, in a variable of no use.
-    if (Role == 'a')
-      Argument = value(binary(BO_Assign, name(*Total->getDecl()), Argument));
-    if (!Argument)
-      return;
-    Roles[Role] = declare(Name, Type, Argument);
-    if (Role != 'a')
-      Roles[Role]->setIsUsed();
+    Parameter->setDeclName(&Context.Idents.get(
+        "__argument" + std::to_string(Parameter->getFunctionScopeIndex())));
+    Expr *Name = DeclRefExpr::Create(Context, {}, {}, Parameter, false,
+                                     Inherited->getLocation(),
+                                     Type.getNonReferenceType(), VK_LValue);
+    Arguments.push_back(
+        Type->isReferenceType()
+            ? Name
+            : ImplicitCastExpr::Create(Context, Type, CK_LValueToRValue, Name,
+                                       nullptr, VK_PRValue, {}));
   }
+  Own = new (Context) CXXCtorInitializer(
+      Context, Own->getTypeSourceInfo(), false, {},
+      CXXConstructExpr::Create(
+          Context, Inherited->getType(), Inherited->getLocation(),
+          Inherited->getConstructor(), false, Arguments, false, false, false,
+          false, CXXConstructionKind::NonVirtualBase, {}),
+      {}, {});
+}
 
-  Expr *name(ValueDecl &D) const {
-    return DeclRefExpr::Create(Context, {}, {}, &D, false, D.getLocation(),
-                               D.getType().getNonReferenceType(), VK_LValue);
+/// Whether \p S, apart from its children, always evaluates them, and works on
+/// nothing but local numbers.
+bool isPlainArithmetic(const Stmt &S) {
+  if (const auto *Name = dyn_cast<DeclRefExpr>(&S)) {
+    const VarDecl *Variable = namedVariable(Name);
+    return Variable ? Name->isNonOdrUse() || (Variable->hasLocalStorage() &&
+                                              Name->getType()->isRealType())
+                    : isa<FunctionDecl, EnumConstantDecl>(Name->getDecl());
   }
-  Expr *name(char Role) const {
-    VarDecl *Variable = Roles.lookup(Role);
-    return Variable ? name(*Variable) : nullptr;
-  }
-  static Expr *usable(ExprResult Result) {
-    return Result.isUsable() ? Result.get() : nullptr;
-  }
-  Expr *value(Expr *E) {
-    return E ? usable(Semantics.DefaultLvalueConversion(E)) : nullptr;
-  }
-  Expr *unary(UnaryOperatorKind Op, char Role) {
-    VarDecl *Variable = Roles.lookup(Role);
-    return usable(Semantics.BuildUnaryOp(nullptr, Variable->getBeginLoc(), Op,
-                                         name(*Variable)));
-  }
-  Expr *binary(BinaryOperatorKind Op, Expr *Left, Expr *Right) {
-    return Left && Right
-               ? usable(Semantics.BuildBinOp(nullptr, Where, Op, Left, Right))
-               : nullptr;
-  }
-  Expr *both(Expr *First, Expr *Second) {
-    return First && Second ? BinaryOperator::Create(Context, First, Second,
-                                                    BO_Comma, Second->getType(),
-                                                    Second->getValueKind(),
-                                                    OK_Ordinary, Where, {})
-                           : nullptr;
-  }
-
-  Expr *iteration() {
-    SmallVector<Expr *> Operands;
-    if (Total)
-      Operands.push_back(name(*Total->getDecl()));
-    for (const char Role : {'i', 'j'})
-      if (Roles.contains(Role))
-        Operands.push_back(unary(UO_Deref, Role));
-    for (const char Role : {'v', 'c'})
-      if (Roles.contains(Role))
-        Operands.push_back(name(Role));
-    if (llvm::is_contained(Operands, nullptr))
-      return nullptr;
-    Expr *Result = Operands.back();
-    if (Expr *Callee = Function ? Function : name('f'))
-      Result = usable(
-          Semantics.BuildCallExpr(nullptr, Callee, Where, Operands, Where));
-    else if (Total)
-      Result =
-          binary(BO_Add, Operands[0],
-                 Operands.size() == 3 ? binary(BO_Mul, Operands[1], Operands[2])
-                                      : Operands[1]);
-    if (Total)
-      return binary(BO_Assign, name(*Total->getDecl()), Result);
-    return Roles.contains('o') ? binary(BO_Assign, unary(UO_Deref, 'o'), Result)
-                               : Result;
-  }
-
-  Stmt *build(const Algorithm &Known) {
+  if (const auto *Call = dyn_cast<CallExpr>(&S)) {
     const FunctionDecl *Callee = Call->getDirectCallee();
-    if (const FunctionDecl *Definition = Callee->getDefinition())
-      Callee = Definition;
-    for (const auto [Role, Parameter, Argument] :
-         llvm::zip(Known.Parameters, Callee->parameters(), Call->arguments()))
-      addParameter(Role, *Parameter, Argument);
-
-    Expr *Condition = nullptr, *Increment = nullptr;
-    if (VarDecl *Count = Roles.lookup('n')) {
-      if (!Count->getType()->isIntegerType())
-        return nullptr;
-      Condition = binary(BO_GT, name('n'),
-                         Semantics.ActOnIntegerConstant(Where, 0).get());
-    } else {
-      Condition = binary(BO_NE, name(Known.Parameters.front()), name('e'));
-    }
-    for (const char Role : Known.Parameters) {
-      if (!StringRef("ijocn").contains(Role))
-        continue;
-      Expr *Step = unary(Role == 'n' ? UO_PreDec : UO_PreInc, Role);
-      Increment =
-          Role == Known.Parameters.front() ? Step : both(Increment, Step);
-    }
-    Stmt *Body = iteration();
-    if (!Condition || !Condition->getType()->isBooleanType() || !Increment ||
-        !Body || (Total && !Roles.contains('a')))
-      return nullptr;
-    return makeLoop(Context, Where, Variables, Condition, Increment,
-                    CompoundStmt::Create(Context, Body, {}, Where,
-                                         endOf(Statement, Context)));
+    const auto Known =
+        Callee && isFromLibrary(*Callee) && Callee->getIdentifier()
+            ? libraryFunction(Callee->getName())
+            : std::nullopt;
+    return Known && Known->Behaviour == LibraryFunction::Pure;
   }
-
-  Sema &Semantics;
-  ASTContext &Context;
-  FunctionDecl &Owner;
-  Expr &Statement;
-  SourceLocation Where;
-  CallExpr *Call = nullptr;
-  /// The variable that the result is assigned to.
-  DeclRefExpr *Total = nullptr;
-  /// A function that is passed by name.
-  Expr *Function = nullptr;
-  llvm::SmallDenseMap<int, VarDecl *> Roles;
-  SmallVector<Decl *> Variables;
-};
+  if (const auto *Declaration = dyn_cast<DeclStmt>(&S)) {
+    const auto *Variable = Declaration->isSingleDecl()
+                               ? dyn_cast<VarDecl>(Declaration->getSingleDecl())
+                               : nullptr;
+    return Variable && Variable->hasLocalStorage() &&
+           Variable->getType()->isRealType();
+  }
+  if (const auto *Op = dyn_cast<BinaryOperator>(&S))
+    return !Op->isLogicalOp() && !Op->isCommaOp();
+  if (const auto *Op = dyn_cast<UnaryOperator>(&S))
+    return Op->isArithmeticOp();
+  return isa<CastExpr, ParenExpr, ExprWithCleanups, IntegerLiteral,
+             FloatingLiteral>(S);
+}
 
 class Lowering {
 public:
-  explicit Lowering(Sema &Semantics) : Semantics(Semantics) {}
+  Lowering(Sema &Semantics, std::vector<Region> &Regions,
+           llvm::function_ref<bool(SourceRange)> CanWrap)
+      : Semantics(Semantics), Context(Semantics.Context), Regions(Regions),
+        CanWrap(CanWrap) {
+    for (const Region &R : Regions)
+      Visited.insert(R.Function);
+  }
 
-  void statement(Stmt *&Slot, const FunctionDecl &Owner) {
+  void region(Region &R) {
+    Owner = R.Function;
+    auto &Block = const_cast<CompoundStmt &>(*R.Block);
+    Stmt **First = llvm::find(Block.body(), R.Statements.front()),
+         **Last = First + R.Statements.size();
+    const SmallVector<Stmt *> Own = statements({First, Last});
+    SmallVector<Stmt *> All(Block.body_begin(), First);
+    All.append(Own);
+    All.append(Last, Block.body_end());
+    if (All.size() != Block.size())
+      replaceBlock(Block, All);
+    R.Statements.assign(Own.begin(), Own.end());
+    for (const Stmt *S : Own)
+      callees(*S);
+  }
+
+  std::vector<Wrapping> Edits;
+
+private:
+  void replaceBlock(const CompoundStmt &Old, ArrayRef<Stmt *> Statements) {
+    CompoundStmt *New = CompoundStmt::Create(
+        Context, Statements, Old.getStoredFPFeaturesOrDefault(),
+        Old.getLBracLoc(), Old.getRBracLoc());
+    if (Owner->getBody() == &Old)
+      const_cast<FunctionDecl *>(Owner)->setBody(New);
+    walk(Owner->getBody(), [&](const Stmt *Parent) {
+      for (Stmt *&Slot : const_cast<Stmt *>(Parent)->children())
+        if (Slot == &Old)
+          Slot = New;
+      return true;
+    });
+    for (Region &R : Regions)
+      if (R.Block == &Old)
+        R.Block = New;
+  }
+
+  /// Lowers each in its place, and gives them with what must precede them.
+  SmallVector<Stmt *> statements(MutableArrayRef<Stmt *> Slots) {
+    SmallVector<Stmt *> All;
+    for (Stmt *&Slot : Slots) {
+      statement(Slot);
+      takeOutTotal(*Slot, All);
+      All.push_back(Slot);
+    }
+    return All;
+  }
+
+  /// Whether a return ends neither a region nor any storage that a nest could
+  /// use, so that nothing has to come between the two.
+  bool returnsPlainly() const {
+    SmallVector<const VarDecl *> Locals = declaredIn(Owner->getBody());
+    llvm::append_range(Locals, Owner->parameters());
+    return llvm::none_of(
+               Regions, [&](const Region &R) { return R.Function == Owner; }) &&
+           llvm::all_of(Locals, [&](const VarDecl *V) {
+             const QualType Type = V->getType();
+             const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
+             if (Type->isReferenceType())
+               return isa<ParmVarDecl>(V);
+             return Class ? Class->isInStdNamespace() &&
+                                Class->getName() == "span"
+                          : Type->isScalarType() &&
+                                !takesAddress(Owner->getBody(), *V);
+           });
+  }
+
+  /// The one call in \p S that gives a total, if it may as well come first.
+  Stmt **findTotal(Stmt &S) const {
+    SmallVector<Stmt **> Slots;
+    const std::function<bool(Stmt &)> IsPlain = [&](Stmt &Part) {
+      return (isa<ReturnStmt>(Part) ? returnsPlainly()
+                                    : isPlainArithmetic(Part)) &&
+             (!assignedBy(&Part) || &Part == &S ||
+              (isa<FullExpr>(S) && &Part == cast<FullExpr>(S).getSubExpr())) &&
+             llvm::all_of(Part.children(), [&](Stmt *&Slot) {
+               const auto *Call = dyn_cast<CallExpr>(Slot);
+               if (!Call || !givesTotal(*Call))
+                 return IsPlain(*Slot);
+               Slots.push_back(&Slot);
+               return true;
+             });
+    };
+    return IsPlain(S) && Slots.size() == 1 ? Slots.front() : nullptr;
+  }
+
+  /// On the host, the variable and its loop stand in the place of the call.
+  void takeOutTotal(Stmt &S, SmallVectorImpl<Stmt *> &Before) {
+    const auto *Method = dyn_cast<CXXMethodDecl>(Owner);
+    Stmt **Slot = CanWrap ? findTotal(S) : nullptr;
+    if (!Slot || !isAnalysable(*Owner) ||
+        Owner->getTemplateInstantiationPattern() ||
+        (Method && Method->getParent()->isLambda()))
+      return;
+    auto *Call = cast<CallExpr>(*Slot);
+    const QualType Type = Call->getType().getCanonicalType();
+    const SourceLocation Begin = Call->getBeginLoc(), End = Call->getEndLoc();
+    if (!Type->isBuiltinType() || !Type->isRealType() || !Begin.isFileID() ||
+        !End.isFileID() || !CanWrap({Begin, End}))
+      return;
+    const std::string Name = "pemap_total_" + std::to_string(++Totals);
+    auto *Total =
+        VarDecl::Create(Context, const_cast<FunctionDecl *>(Owner), Begin,
+                        Begin, &Context.Idents.get(Name), Type,
+                        Context.getTrivialTypeSourceInfo(Type), SC_None);
+    Total->setIsUsed();
+    const auto Use = [&] {
+      return DeclRefExpr::Create(Context, {}, {}, Total, false, Begin, Type,
+                                 VK_LValue);
+    };
+    Stmt *Loop = lowerAlgorithm(
+        Semantics, *Owner,
+        *BinaryOperator::Create(Context, Use(), Call, BO_Assign, Type,
+                                VK_LValue, OK_Ordinary, Begin, {}),
+        End);
+    if (!Loop || takesAddress(Loop, *Total))
+      return;
+    *Slot = new (Context)
+        ParenExpr(Begin, End,
+                  ImplicitCastExpr::Create(Context, Type, CK_LValueToRValue,
+                                           Use(), nullptr, VK_PRValue, {}));
+    Before.append(
+        {new (Context) DeclStmt(DeclGroupRef(Total), Begin, Begin), Loop});
+    Edits.push_back({{Begin, End},
+                     "__extension__({ " +
+                         Type.getAsString(Context.getPrintingPolicy()) + " " +
+                         Name + " = 0; ",
+                     " " + Name + "; })"});
+    Edits.push_back({Begin, Name + " = ", ""});
+    Edits.push_back({End, "", ";"});
+  }
+
+  void statement(Stmt *&Slot) {
     Stmt *Lowered = nullptr;
+    if (CanWrap)
+      lowerLeadingBreak(*Slot, Context);
     if (auto *Loop = dyn_cast<CXXForRangeStmt>(Slot)) {
       // Its end is only known once the loops inside it have theirs.
-      children(*Loop, {Loop->getBody()}, Owner);
-      Lowered = lowerRangeFor(*Loop, Semantics.Context);
+      children(*Loop, {Loop->getBody()});
+      Lowered = lowerRangeFor(*Loop, Context);
     } else if (auto *E = dyn_cast<Expr>(Slot)) {
-      Lowered =
-          AlgorithmLowering(Semantics, const_cast<FunctionDecl &>(Owner), *E)
-              .run();
+      Lowered = lowerAlgorithm(Semantics, *Owner, *E, endOf(*E, Context));
+    } else if (auto *Block = dyn_cast<CompoundStmt>(Slot)) {
+      block(*Block);
     } else {
-      children(*Slot, subStatements(Slot), Owner);
+      children(*Slot, subStatements(Slot));
     }
     if (Lowered)
       Slot = Lowered;
   }
 
-  void children(Stmt &Parent, ArrayRef<const Stmt *> Chosen,
-                const FunctionDecl &Owner) {
+  void block(CompoundStmt &Block) {
+    const SmallVector<Stmt *> All =
+        statements({Block.body_begin(), Block.body_end()});
+    if (All.size() != Block.size())
+      replaceBlock(Block, All);
+  }
+
+  void children(Stmt &Parent, ArrayRef<const Stmt *> Chosen) {
     for (Stmt *&Slot : Parent.children())
       if (Slot && llvm::is_contained(Chosen, Slot))
-        statement(Slot, Owner);
+        statement(Slot);
   }
 
   void callees(const Stmt &Root) {
@@ -320,19 +341,30 @@ public:
       const FunctionDecl *Callee =
           Call && Call->Callee ? Call->Callee->getDefinition() : nullptr;
       if (Callee && Callee->getBody() && Visited.insert(Callee).second) {
-        Stmt &Body = *Callee->getBody();
+        Stmt *Body = Callee->getBody();
+        Owner = Callee;
         if (!isFromLibrary(*Callee))
-          children(Body, subStatements(&Body), *Callee);
-        callees(Body);
+          statement(Body);
+        callees(*Callee->getBody());
+        if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(Callee))
+          for (CXXCtorInitializer *&Own :
+               const_cast<CXXConstructorDecl *>(Constructor)->inits()) {
+            lowerInherited(Own, *Constructor, Semantics);
+            callees(*Own->getInit());
+          }
       }
       return true;
     });
   }
 
-  llvm::DenseSet<const FunctionDecl *> Visited;
-
-private:
   Sema &Semantics;
+  ASTContext &Context;
+  std::vector<Region> &Regions;
+  llvm::function_ref<bool(SourceRange)> CanWrap;
+  llvm::DenseSet<const FunctionDecl *> Visited;
+  /// The function that is being lowered.
+  const FunctionDecl *Owner = nullptr;
+  unsigned Totals = 0;
 };
 
 } // namespace
@@ -342,24 +374,16 @@ bool isLowered(const Stmt &S) {
   return Loop && Loop->getLParenLoc().isInvalid();
 }
 
-void lowerLoops(Sema &Semantics, std::vector<Region> &Regions) {
-  if (!Semantics.getLangOpts().CPlusPlus)
-    return;
-  Lowering Loops(Semantics);
-  for (const Region &R : Regions)
-    Loops.Visited.insert(R.Function);
-  for (Region &R : Regions) {
-    if (R.Statements.empty() || R.Function->isTemplated())
-      continue;
-    auto &Block = const_cast<CompoundStmt &>(*R.Block);
-    Stmt **Slot = llvm::find(Block.body(), R.Statements.front());
-    for (const Stmt *&Own : R.Statements) {
-      Loops.statement(*Slot, *R.Function);
-      Own = *Slot++;
-      Loops.callees(*Own);
-    }
-  }
-  Semantics.PerformPendingInstantiations();
+std::vector<Wrapping>
+lowerLoops(Sema &Semantics, std::vector<Region> &Regions,
+           llvm::function_ref<bool(SourceRange)> CanWrap) {
+  Lowering Loops(Semantics, Regions, CanWrap);
+  for (Region &R : Regions)
+    if (!R.Statements.empty() && !R.Function->isTemplated())
+      Loops.region(R);
+  if (Semantics.getLangOpts().CPlusPlus)
+    Semantics.PerformPendingInstantiations();
+  return std::move(Loops.Edits);
 }
 
 } // namespace pemap

@@ -60,6 +60,46 @@ private:
   Directives &Found;
 };
 
+/// Records _Pragma("scop") or its partner. A #pragma line is seen above.
+class PragmaOperatorRecorder : public PragmaHandler {
+public:
+  PragmaOperatorRecorder(StringRef Name, Directives &Found)
+      : PragmaHandler(Name), Found(Found) {}
+
+  void HandlePragma(Preprocessor &PP, PragmaIntroducer How,
+                    Token &Name) override {
+    if (How.Kind == PIK__Pragma)
+      Found.Marks.push_back({getName() == "scop", /*IsPragma=*/true,
+                             PP.getSourceManager()
+                                 .getImmediateExpansionRange(Name.getLocation())
+                                 .getAsRange()});
+  }
+
+private:
+  Directives &Found;
+};
+
+/// \p M, with the semicolon that follows it in a macro of the user's.
+Mark withSemicolon(Mark M, const ASTContext &Context) {
+  const SourceManager &Sources = Context.getSourceManager();
+  const SourceLocation End = M.Range.getEnd();
+  if (!End.isMacroID() || !Sources.isMacroBodyExpansion(End))
+    return M;
+  const SourceLocation Spelled = Sources.getSpellingLoc(End);
+  const std::optional<Token> Next =
+      Lexer::findNextToken(Spelled, Sources, Context.getLangOpts());
+  if (!Next || Next->isNot(tok::semi))
+    return M;
+  const SourceLocation Semicolon = End.getLocWithOffset(
+      static_cast<int>(Sources.getFileOffset(Next->getLocation()) -
+                       Sources.getFileOffset(Spelled)));
+  if (Sources.isInFileID(Semicolon, Sources.getFileID(End))) {
+    M.Range.setEnd(Semicolon);
+    M.IsWhole = true;
+  }
+  return M;
+}
+
 /// Where a mark stands: the statements of Block from Before up to After are
 /// the mark itself.
 struct Position {
@@ -181,8 +221,8 @@ StringRef spelling(bool Starts, bool IsPragma) {
 
 void recordDirectives(Preprocessor &PP, Directives &Found) {
   PP.addPPCallbacks(std::make_unique<DirectiveRecorder>(PP, Found));
-  PP.AddPragmaHandler(new EmptyPragmaHandler("scop"));
-  PP.AddPragmaHandler(new EmptyPragmaHandler("endscop"));
+  PP.AddPragmaHandler(new PragmaOperatorRecorder("scop", Found));
+  PP.AddPragmaHandler(new PragmaOperatorRecorder("endscop", Found));
 }
 
 std::vector<Region> findRegions(ASTContext &Context, ArrayRef<Mark> Marks,
@@ -228,8 +268,8 @@ std::vector<Region> findRegions(ASTContext &Context, ArrayRef<Mark> Marks,
     else
       for (const auto &[Function, Block] : instancesAt(At))
         Regions.push_back({Function,
-                           *Open,
-                           M,
+                           withSemicolon(*Open, Context),
+                           withSemicolon(M, Context),
                            {Block->body_begin() + Opened.After,
                             Block->body_begin() + At.Before},
                            Block});

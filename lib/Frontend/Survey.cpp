@@ -223,6 +223,8 @@ void Surveyor::addCall(const Expr &Call, const CallSite &Site, Survey &Into) {
     keepFirst(Into.Obstacle, {{Why, Where, std::move(Subject)}});
   };
   const FunctionDecl *Callee = Site.Callee;
+  if (Site.Kind == CallSite::Destroys)
+    return;
   if (!Callee)
     return Refuse(Reason::IndirectCall,
                   sourceText(cast<CallExpr>(Call).getCallee(), Context));
@@ -353,6 +355,7 @@ private:
     Accessed.insert(accessedBy(&S) ? accessedBy(&S)->IgnoreParens() : nullptr);
     if (const Expr *Target = assignedBy(&S))
       noteWrite(Target);
+    Into.WritesOutside = Into.WritesOutside || isa<CXXNewExpr>(S);
     if (const auto *Cast = dyn_cast<ExplicitCastExpr>(&S))
       visitExtents(Cast->getType());
     if (const auto *Default = dyn_cast<CXXDefaultInitExpr>(&S);
@@ -458,7 +461,7 @@ private:
 bool Surveyor::mayAssign(const Stmt &S) {
   const std::optional<CallSite> Site = asCall(&S);
   if (!Site)
-    return assignedBy(&S);
+    return assignedBy(&S) || isa<CXXNewExpr>(S);
   if (Site->Kind != CallSite::Ordinary)
     return Site->Kind == CallSite::Assigns;
   const FunctionDecl *Definition =

@@ -29,7 +29,10 @@ namespace {
 constexpr StringRef BeginMarker = "__pemap_begin";
 constexpr StringRef EndMarker = "__pemap_end";
 constexpr StringRef LoopMarker = "__pemap_loop";
+constexpr StringRef CallMarker = "__pemap_call";
 constexpr StringRef AccessMarker = "__pemap_access";
+/// Tells the tag of a call from that of an lvalue which a call gives.
+constexpr unsigned CallColumn = 1;
 } // namespace
 
 StringRef whyNotAnalysable(const FunctionDecl &Function) {
@@ -109,7 +112,9 @@ public:
           }))
         return;
     const std::optional<LoopSyntax> Loop = asLoop(&Parent);
-    const Expr *Accessed = accessedBy(&Parent);
+    const Expr *Object = copiedInto(&Parent);
+    const Expr *Accessed =
+        Object && !namedObject(Object) ? Object : accessedBy(&Parent);
     for (Stmt *&Slot : Parent.children()) {
       Stmt *Child = Slot;
       if (!Child || !Visited.insert(Child).second)
@@ -124,8 +129,8 @@ public:
         replace(Slot, taggedAccess(*cast<Expr>(Child)));
       else if (Loop && Child == Loop->Condition)
         replace(Slot, comma(call(LoopMarker, Parent, {}), cast<Expr>(Child)));
-      else if (Candidates.contains(Child))
-        replace(Slot, bracketed(*Child));
+      else
+        bracket(Slot);
     }
   }
 
@@ -133,6 +138,27 @@ public:
   llvm::SetVector<const VarDecl *> Variables;
 
 private:
+  /// Whether \p S calls a function of the user's that may hold an update.
+  bool callsWriter(const Stmt &S) {
+    const std::optional<CallSite> Site =
+        isa<CallExpr>(S) ? asCall(&S) : std::nullopt;
+    const FunctionDecl *Callee =
+        Site && Site->Kind == CallSite::Ordinary && Site->Callee
+            ? Site->Callee->getDefinition()
+            : nullptr;
+    return Callee && Functions.contains(Callee) && !isFromLibrary(*Callee) &&
+           !Site->IsVirtual && !Surveys.of(*Callee).Obstacle &&
+           Surveys.mayAssign(S);
+  }
+
+  void bracket(Stmt *&Slot) {
+    Stmt &S = *Slot;
+    if (callsWriter(S))
+      replace(Slot, comma(call(CallMarker, S, {}), cast<Expr>(&S)));
+    if (Candidates.contains(&S))
+      replace(Slot, bracketed(S, *Slot));
+  }
+
   bool canTag(const Expr &E) {
     const VarDecl *Variable = namedVariable(&E);
     // Clang folds a constant only where its address is not taken.
@@ -192,8 +218,8 @@ private:
 
   Expr *comma(Expr *First, Expr *Second) {
     return BinaryOperator::Create(Context, First, Second, BO_Comma,
-                                  Second->getType(), VK_PRValue, OK_Ordinary,
-                                  {}, {});
+                                  Second->getType(), Second->getValueKind(),
+                                  OK_Ordinary, {}, {});
   }
 
   /// void *Marker(int Node, ...)
@@ -238,7 +264,7 @@ private:
                  E.getType(), VK_LValue);
   }
 
-  Stmt *bracketed(Stmt &S) {
+  Stmt *bracketed(Stmt &S, Stmt &Marked) {
     TaggedStatement &Tagged = Tags.Statements[&S];
     const Survey &Needs = Surveys.of(S);
     Variables.insert_range(Needs.Constants);
@@ -258,8 +284,9 @@ private:
           Context.getSizeType(), {}, {}));
     }
     return CompoundStmt::Create(
-        Context, {call(BeginMarker, S, Arguments), &S, call(EndMarker, S, {})},
-        {}, {}, {});
+        Context,
+        {call(BeginMarker, S, Arguments), &Marked, call(EndMarker, S, {})}, {},
+        {}, {});
   }
 
   ASTContext &Context;
@@ -322,7 +349,7 @@ static void chooseByValue(const FunctionDecl &Function, llvm::Function &Code,
 TaggedModule::TaggedModule(CompilerInstance &Compiler, ArrayRef<Region> Regions,
                            Surveyor &Surveys) {
   ASTContext &AST = Compiler.getASTContext();
-  SmallVector<std::pair<const FunctionDecl *, llvm::WeakTrackingVH>> Choices;
+  CodeOfFunctions Emitted;
   {
     Tagger Edits(AST, Surveys, *this);
     for (const Region &R : Regions) {
@@ -362,8 +389,7 @@ TaggedModule::TaggedModule(CompilerInstance &Compiler, ArrayRef<Region> Regions,
                       : GlobalDecl(Function),
           false);
       Define(Function);
-      if (choosesNumber(*Function))
-        Choices.emplace_back(Function, Code);
+      Emitted[Function] = Code;
     }
     Generator->HandleTranslationUnit(AST);
     Module = Generator->ReleaseModule();
@@ -373,8 +399,11 @@ TaggedModule::TaggedModule(CompilerInstance &Compiler, ArrayRef<Region> Regions,
     Statements.clear();
     return;
   }
-  for (const auto &[Function, Code] : Choices)
-    chooseByValue(*Function, *cast<llvm::Function>(Code), AST);
+  for (const auto &[Function, Code] : Emitted)
+    if (choosesNumber(*Function))
+      chooseByValue(*Function, *cast<llvm::Function>(Code), AST);
+  resolveTags();
+  resolveCalls(Emitted);
   resolveMarkers();
   forgetExceptions();
   if (llvm::verifyModule(*Module, &llvm::errs()))
@@ -418,11 +447,17 @@ void TaggedModule::resolveTags() {
   for (llvm::CallInst *Tag : usesOfMarker(*Module, AccessMarker)) {
     llvm::DISubprogram *Scope = Tag->getFunction()->getSubprogram();
     const auto *Lvalue = cast<Expr>(Nodes[nodeOf(*Tag)]);
-    for (llvm::User *Access : Tag->users())
-      if (isa<llvm::MemIntrinsic>(Access) || !isa<DeclRefExpr>(Lvalue) ||
-          llvm::getLoadStorePointerOperand(Access) == Tag)
+    for (llvm::User *Access : Tag->users()) {
+      // A copy has room for one tag, and a local variable's says least.
+      const auto *Block = dyn_cast<llvm::MemIntrinsic>(Access);
+      if (Block ? Block->getDebugLoc().getLine() == 0 ||
+                      (Block->getRawDest() == Tag && !namedObject(Lvalue)) ||
+                      namedObject(sourceOf(*Block))
+                : !isa<DeclRefExpr>(Lvalue) ||
+                      llvm::getLoadStorePointerOperand(Access) == Tag)
         cast<llvm::Instruction>(Access)->setDebugLoc(
             llvm::DILocation::get(Context, nodeOf(*Tag), 0, Scope));
+    }
     llvm::Value *Address = Tag->getArgOperand(1);
     Named.emplace_back(namedObject(Lvalue), Address);
     Tag->replaceAllUsesWith(Address);
@@ -457,8 +492,28 @@ void TaggedModule::forgetExceptions() {
       Follow(Tagged.Begin, Tagged.End);
 }
 
+/// A call's marker precedes its arguments, which may hold other calls.
+void TaggedModule::resolveCalls(const CodeOfFunctions &Emitted) {
+  const llvm::Function *Marker = Module->getFunction(CallMarker);
+  for (llvm::Function &F : *Module) {
+    SmallVector<unsigned> Open;
+    for (llvm::Instruction &I : make_early_inc_range(llvm::instructions(F))) {
+      auto *Call = dyn_cast<llvm::CallBase>(&I);
+      if (Call && Call->getCalledOperand() == Marker) {
+        Open.push_back(nodeOf(*cast<llvm::CallInst>(Call)));
+        Call->eraseFromParent();
+      } else if (Call && !Open.empty() &&
+                 Call->getCalledOperand() ==
+                     Emitted.lookup(
+                         asCall(Nodes[Open.back()])->Callee->getDefinition())) {
+        Call->setDebugLoc(llvm::DILocation::get(Context, Open.pop_back_val(),
+                                                CallColumn, F.getSubprogram()));
+      }
+    }
+  }
+}
+
 void TaggedModule::resolveMarkers() {
-  resolveTags();
   const auto SplitAt = [](llvm::CallInst *Marker) {
     llvm::BasicBlock *Rest = Marker->getParent()->splitBasicBlock(Marker);
     Marker->eraseFromParent();
@@ -494,6 +549,19 @@ llvm::BasicBlock *TaggedModule::conditionOf(const Stmt &Loop) const {
 
 llvm::Value *TaggedModule::addressOf(const VarDecl &Local) const {
   return Locals.lookup(&Local);
+}
+
+std::optional<std::vector<const Expr *>>
+TaggedModule::pathTo(const llvm::Instruction &Access) const {
+  std::vector<const Expr *> Path;
+  for (const llvm::DILocation *Site = Access.getDebugLoc().getInlinedAt(); Site;
+       Site = Site->getInlinedAt()) {
+    const auto *Call = dyn_cast_if_present<CallExpr>(Nodes[Site->getLine()]);
+    if (!Call || Site->getColumn() != CallColumn)
+      return std::nullopt;
+    Path.insert(Path.begin(), Call);
+  }
+  return Path;
 }
 
 const Expr *TaggedModule::sourceOf(const llvm::Instruction &Access) const {

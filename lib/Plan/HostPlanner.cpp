@@ -102,14 +102,23 @@ bool HostPlanner::asWhole(const Stmt &S, const Effects &Touches) {
 bool HostPlanner::bounded(const Stmt &S) { return fetchBefore(S); }
 
 bool HostPlanner::passTo(ArrayRef<const CallExpr *> Calls) {
-  // One call at most, because the region reaches the callee through one slot.
-  const FunctionDecl &Callee = *userCallee(*Calls.front());
-  if (Calls.size() > 1 || hasOtherCopies(Callee) || !Finder.hasNests(Callee) ||
-      !planOf(Callee) ||
-      (sharesText(Callee) && !fitsAnyInstance(*planOf(Callee))))
-    return false;
-  Code.Callees.push_back(&Callee);
-  return addNotice(Notice::PassToCallee, Calls.front()->getSourceRange());
+  // The region reaches a callee through one slot, so each of several calls
+  // becomes a block, which nothing can come into the middle of.
+  const bool Several = Calls.size() > 1;
+  return llvm::all_of(Calls, [&](const CallExpr *Call) {
+    const FunctionDecl &Callee = *userCallee(*Call);
+    const auto IsOther = [&](const Stmt *S) {
+      return S != Call && llvm::is_contained(Calls, S);
+    };
+    if ((Several && (!Call->isPRValue() || !Call->getType()->isRealType() ||
+                     contains(Call, IsOther))) ||
+        hasOtherCopies(Callee) || !Finder.hasNests(Callee) || !planOf(Callee) ||
+        (sharesText(Callee) && !fitsAnyInstance(*planOf(Callee))))
+      return false;
+    Code.Callees.push_back(&Callee);
+    return addNotice(Notice::PassToCallee, Call->getSourceRange(),
+                     Several ? "block" : "");
+  });
 }
 
 bool HostPlanner::announce(const Effects::Access &Use,

@@ -264,7 +264,8 @@ private:
 
   bool keepsItsValue(const Expr &Read) const {
     // In these, iterations do touch each other's elements.
-    if (Facts.Skew || Facts.isScan() || !Facts.Scatters.empty())
+    if (Facts.Skew || Facts.isScan() || !Facts.Scatters.empty() ||
+        !Facts.Marks.empty())
       return false;
     // The analysis has shown that these do not change.
     const bool IsBound = llvm::any_of(Facts.Loops, [&](const ParallelLoop &L) {

@@ -70,6 +70,12 @@ void Reporter::reportNest(const Nest &Facts) {
     Text += "; updates of '" +
             sourceText(Own.Updates.front().Target, Context.AST) +
             "' are combined";
+  if (!Facts.Marks.empty())
+    Text += "; '" + sourceText(Facts.Marks.front().Target, Context.AST) +
+            "' only ever gets one value";
+  if (llvm::any_of(llvm::make_second_range(Facts.Inputs),
+                   [](const Input &In) { return In.Rising; }))
+    Text += "; the starts of its rows must not decrease";
   if (Facts.Lanes)
     Text += "; several GPU threads share each inner sum";
   for (const Scalar &S : Facts.Scalars)

@@ -3,8 +3,8 @@
 #include "host_memory.h"
 #include "threads.h"
 
-#include <bit>
 #include <limits>
+#include <utility>
 
 namespace pemap::runtime {
 namespace {
@@ -83,17 +83,39 @@ template <class T> Scanner scannerOf() {
 template <class T> Scanner scannerOf() { return scanFields<T>; }
 #endif
 
-template <class Signed> Scanner scannerOf(bool isSigned) {
-  return isSigned ? scannerOf<Signed>()
-                  : scannerOf<std::make_unsigned_t<Signed>>();
+/// What `make` gives for a value of the type.
+template <class Make> auto forType(detail::IntegerType type, Make make) {
+  const auto withSign = [&]<class Signed>(Signed value) {
+    return type.isSigned ? make(value) : make(std::make_unsigned_t<Signed>());
+  };
+  switch (type.bytes) {
+  case 1:
+    return withSign(std::int8_t());
+  case 2:
+    return withSign(std::int16_t());
+  case 4:
+    return withSign(std::int32_t());
+  default:
+    return withSign(std::int64_t());
+  }
 }
 
 Scanner scannerOf(detail::IntegerType type) {
-  const std::array bySize = {scannerOf<std::int8_t>(type.isSigned),
-                             scannerOf<std::int16_t>(type.isSigned),
-                             scannerOf<std::int32_t>(type.isSigned),
-                             scannerOf<std::int64_t>(type.isSigned)};
-  return bySize[std::countr_zero(type.bytes)];
+  return forType(type, []<class T>(T) { return scannerOf<T>(); });
+}
+
+template <class T> Values risingValues(const std::vector<Rectangle> &runs) {
+  if (runs.empty())
+    return noValues;
+  const T first = load<T>(runs.front().begin);
+  T latest = first;
+  bool falls = false;
+  for (const Rectangle &run : runs)
+    for (long index = 0; index < run.rows; ++index) {
+      const T value = load<T>(run.begin + index * run.pitch);
+      falls |= value < std::exchange(latest, value);
+    }
+  return falls ? noValues : Values{first, latest};
 }
 
 FieldValues scanRecords(const std::vector<Rectangle> &runs,
@@ -136,6 +158,11 @@ Index loadInteger(Address at, detail::IntegerType type) {
   Values found = noValues;
   scannerOf(type)({at, static_cast<long>(type.bytes), 0, 1}, &found);
   return found.low;
+}
+
+Values valuesIfRising(const std::vector<Rectangle> &runs,
+                      detail::IntegerType type) {
+  return forType(type, [&]<class T>(T) { return risingValues<T>(runs); });
 }
 
 bool IndexScanner::Pass::serves(const Rectangle &run,

@@ -15,6 +15,10 @@ constexpr Values noValues = {0, -1};
 Values allValuesOf(detail::IntegerType type);
 Index loadInteger(Address at, detail::IntegerType type);
 
+/// As IndexScanner::scan, but noValues if one is less than the one before.
+Values valuesIfRising(const std::vector<Rectangle> &runs,
+                      detail::IntegerType type);
+
 /// Finds the least and the greatest of some integers in host memory. Questions
 /// about nearly the same stretch, such as the corners of a mesh's cells, share
 /// one pass over it, and still get exact answers.

@@ -166,8 +166,10 @@ std::optional<std::vector<Rectangle>> Lookups::prepareToRead(Answer &answer,
   return runs;
 }
 
-Values Lookups::values(detail::IntegerType type, Session *session) {
+Values Lookups::values(detail::IntegerType type, bool mustRise,
+                       Session *session) {
   question.asksForRows = false;
+  question.asksForOrder = mustRise;
   question.isSigned = type.isSigned;
   question.endDistance = 0;
   question.clipping = {};
@@ -178,7 +180,10 @@ Values Lookups::values(detail::IntegerType type, Session *session) {
     // Only the positions themselves are up to date on the host.
     if (session)
       scanner.forget();
-    answer.values = runs ? scanner.scan(*runs, type) : allValuesOf(type);
+    if (question.asksForOrder)
+      answer.values = runs ? valuesIfRising(*runs, type) : noValues;
+    else
+      answer.values = runs ? scanner.scan(*runs, type) : allValuesOf(type);
   }
   return answer.values;
 }
@@ -186,6 +191,7 @@ Values Lookups::values(detail::IntegerType type, Session *session) {
 std::shared_ptr<const RowSelection> Lookups::rows(long endDistance,
                                                   Session *session) {
   question.asksForRows = true;
+  question.asksForOrder = false;
   question.isSigned = false;
   question.endDistance = endDistance;
   question.clipping = {};
@@ -219,6 +225,7 @@ std::shared_ptr<const RowSelection>
 Lookups::clippedRows(const Clipping &clipping, detail::IntegerType type,
                      Session *session) {
   question.asksForRows = true;
+  question.asksForOrder = false;
   question.isSigned = type.isSigned;
   question.endDistance = 0;
   question.clipping = clipping;
@@ -291,7 +298,7 @@ Values Nest::scan(detail::IntegerType type, Array array, Index offset,
     state->lookups.positions().assignPositions(
         state->footprint.arrays()[array.index], offset, extents, flags,
         static_cast<long>(type.bytes));
-    return state->lookups.values(type, session);
+    return state->lookups.values(type, (flags & Rising) != 0, session);
   });
 }
 

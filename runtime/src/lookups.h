@@ -36,7 +36,7 @@ public:
   /// Describe the positions to look at here, with Footprint::assignPositions.
   Footprint &positions() { return question.positions; }
   /// The session may be null. These two may throw DeviceError.
-  Values values(detail::IntegerType type, Session *session);
+  Values values(detail::IntegerType type, bool mustRise, Session *session);
   /// Null if there are absurdly many. Equal tables give the same object, so
   /// that footprints compare quickly.
   std::shared_ptr<const RowSelection> rows(long endDistance, Session *session);
@@ -64,6 +64,7 @@ private:
   struct Question {
     Footprint positions;
     bool asksForRows = false;
+    bool asksForOrder = false;
     bool isSigned = false;
     long endDistance = 0;
     Clipping clipping = {};

@@ -79,7 +79,10 @@ public:
       Used += Path + '\0';
     if (!UsedOut.empty())
       write(UsedOut, Used);
-    lowerLoops(Compiler.getSema(), Regions);
+    for (const Wrapping &Own :
+         lowerLoops(Compiler.getSema(), Regions,
+                    [&](SourceRange Range) { return Edits.canWrap(Range); }))
+      Edits.wrap(Own.Range, Own.Before, Own.After);
     const std::vector<Region> Analysed =
         withSurroundings(Compiler.getSema(), Regions);
     Surveyor Surveys(AST);

@@ -84,6 +84,17 @@ struct Input {
   clang::QualType Type = {};
   InputId Source = 0;
   std::optional<Box> Positions = {};
+  /// Of Values: there count as none unless they never decrease.
+  bool Rising = false;
+};
+
+/// Scratch that a member points to, as the elements of a vector.
+struct HeldScratch {
+  InputId Base;
+  Formula Length;
+  Part Start;
+  /// A second member that points to its end.
+  std::optional<Part> End;
 };
 
 /// How a variable from outside reaches the nest.
@@ -105,9 +116,12 @@ struct Capture {
   /// this many elements of its own instead, except the last if KeepsLast.
   std::optional<Formula> ScratchLength = {};
   bool KeepsLast = false;
+  /// If there are any, ScratchLength only says so, and the copy that each
+  /// iteration gets points to these.
+  std::vector<HeldScratch> Held = {};
 };
 
-/// What the scratch of \p C is an array of.
+/// What the scratch of \p C is an array of, unless it is held.
 clang::QualType scratchElement(const Capture &C);
 
 /// The address of the object that \p C is passed as a copy of, if it is.
@@ -135,6 +149,12 @@ struct Reduction {
   bool RestartsAtNaN = false;
   /// Least, Greatest: other scalars take their values where it takes its own.
   bool HasFollowers = false;
+  /// Least, Greatest: its comparison also guards the opposite extreme, so each
+  /// iteration compares with the value from before the loop.
+  bool KeepsStart = false;
+  /// Least, Greatest: as RestartsAtNaN, where the nest cannot be repeated. Its
+  /// results must then be merged in the order of the iterations.
+  bool InOrder = false;
 };
 
 /// A scalar that the nest assigns: part of a variable, or a fixed place.
@@ -215,15 +235,21 @@ struct Array {
   std::vector<InputId> Companions = {};
 };
 
-/// "Target += Operand", or another spelling of that, with its value unused.
+/// "Target += Operand", or another spelling of that, with its value unused. For
+/// a minimum, a maximum or a mark it is "Target = Operand".
 struct Update {
   const clang::Expr *Whole, *Target;
   /// Null for 1.
   const clang::Expr *Operand;
   decltype(Reduction::Operator) Operator;
   bool Subtracts = false;
-  /// The target again, in "a[i] = a[i] + x".
+  /// The target again, in "a[i] = a[i] + x". In a longer sum, it is a term of
+  /// Operand.
   const clang::Expr *Repeated = nullptr;
+  /// As in Reduction.
+  bool RestartsAtNaN = false;
+  /// The calls that lead to it, outermost first.
+  std::vector<const clang::Expr *> Path = {};
 };
 
 /// Updates that different iterations may make to one element.
@@ -262,6 +288,8 @@ struct Nest {
   std::vector<Scalar> Scalars;
   std::vector<Array> Arrays;
   std::vector<Scatter> Scatters;
+  /// Stores of one fixed value, which several iterations may make to one place.
+  std::vector<Update> Marks;
   std::vector<Appended> Appends;
   /// The lvalues that the first pass of a scan must not store to.
   std::vector<const clang::Expr *> Deferred;
@@ -285,6 +313,8 @@ struct Nest {
 
   bool isScan() const;
   bool isParallel() const { return !Loops.empty() || Steps; }
+  /// Whether an update of an array has RestartsAtNaN.
+  bool scattersRestart() const;
 };
 
 struct AnalysisContext {

@@ -68,6 +68,8 @@ struct CallSite {
     Assigns,
     /// A trivial default constructor.
     MakesNothing,
+    /// A trivial destructor, or that of a number, which has no callee.
+    Destroys,
     /// As std::move and std::addressof, which compilers build in.
     Forwards,
     TakesAddress,
@@ -80,6 +82,9 @@ struct CallSite {
   bool IsVirtual = false;
 };
 std::optional<CallSite> asCall(const clang::Stmt *S);
+
+/// The object on the left of \p S, if that is an '=' that copies its bytes.
+const clang::Expr *copiedInto(const clang::Stmt *S);
 
 /// The branch that \p If takes whenever it runs, which may be null. Nothing
 /// unless it is 'if constexpr' or asks whether a compiler is evaluating it.

@@ -9,12 +9,21 @@ class Sema;
 
 namespace pemap {
 
-/// Replaces range-based for loops and calls of the standard algorithms, in
-/// \p Regions and in what they call, with plain for loops over the same text.
-void lowerLoops(clang::Sema &Semantics, std::vector<Region> &Regions);
+/// Text that the host's code needs around some of the user's.
+struct Wrapping {
+  clang::SourceRange Range;
+  std::string Before, After;
+};
 
-/// Whether \p S is such a loop. Its header, and the first statement of its
-/// body, have no text of their own.
+/// Replaces range-based for loops, endless loops and calls of the standard
+/// algorithms, in \p Regions and in what they call, with plain loops over the
+/// same text. Without \p CanWrap, each statement keeps its place.
+std::vector<Wrapping>
+lowerLoops(clang::Sema &Semantics, std::vector<Region> &Regions,
+           llvm::function_ref<bool(clang::SourceRange)> CanWrap = nullptr);
+
+/// Whether \p S stands for a range-based for or an algorithm. Its header, and
+/// the first statement of its body, have no text of their own.
 bool isLowered(const clang::Stmt &S);
 
 } // namespace pemap

@@ -18,6 +18,8 @@ struct Mark {
   bool Starts;
   bool IsPragma;
   clang::SourceRange Range;
+  /// Whether Range is a whole statement, so that no semicolon follows.
+  bool IsWhole = IsPragma;
 };
 
 /// A #pragma line of the user's that is no annotation.

@@ -4,9 +4,11 @@
 #include "pemap/Frontend/Regions.h"
 #include "pemap/Frontend/Syntax.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ValueHandle.h"
 
 namespace clang {
 class CompilerInstance;
@@ -54,11 +56,19 @@ public:
 
   /// The lvalue that \p Access loads or stores; null if that is not known.
   const clang::Expr *sourceOf(const llvm::Instruction &Access) const;
+  /// The calls that were inlined around \p Access, outermost first. Nothing if
+  /// one is the library's, or a constructor's.
+  std::optional<std::vector<const clang::Expr *>>
+  pathTo(const llvm::Instruction &Access) const;
 
 private:
   friend class Tagger;
   void resolveMarkers();
+  using CodeOfFunctions =
+      llvm::MapVector<const clang::FunctionDecl *, llvm::WeakTrackingVH>;
+
   void resolveTags();
+  void resolveCalls(const CodeOfFunctions &Emitted);
   void forgetExceptions();
 
   llvm::LLVMContext Context;

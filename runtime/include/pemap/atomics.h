@@ -1,5 +1,5 @@
 // Updates by many GPU threads whose outcome does not depend on their order:
-// atomic ones for integers, and exact sums for reals.
+// atomic ones for integers, and exact sums and extremes for reals.
 #ifndef PEMAP_ATOMICS_H
 #define PEMAP_ATOMICS_H
 
@@ -204,6 +204,57 @@ private:
 
   Word *flags;
   size_t stride;
+};
+
+/// The least or greatest of some reals, as a word that grows with each better
+/// one. It is zero when nothing was added. A NaN is passed over.
+template <class T, class Operator> class RealExtreme {
+public:
+  using Word = unsigned long long;
+  static constexpr unsigned words = 1;
+
+  __device__ RealExtreme(Word *best, size_t /*stride*/) : best(best) {}
+
+  __device__ void add(double value) const {
+    const auto bits = static_cast<Word>(__double_as_longlong(upwards(value)));
+    const Word rank = (bits & sign) != 0 ? ~bits : bits | sign;
+    // NOLINTNEXTLINE(misc-redundant-expression): false of a NaN.
+    if (value == value && rank > *best)
+      atomicMax(best, rank);
+  }
+
+  /// As in ExactSum.
+  __device__ void settle(T *target, unsigned replicas, size_t spacing) const {
+    Word rank = 0;
+    for (unsigned replica = 0; replica < replicas; ++replica) {
+      rank = Greatest::apply(rank, best[replica * spacing]);
+      best[replica * spacing] = 0;
+    }
+    if (rank == 0)
+      return;
+    const Word bits = (rank & sign) != 0 ? rank & ~sign : ~rank;
+    double value = 0;
+    memcpy(&value, &bits, sizeof(value));
+    *target = Operator::apply(*target, static_cast<T>(upwards(value)));
+  }
+
+private:
+  static constexpr Word sign = Word{1} << 63;
+
+  __device__ static double upwards(double value) {
+    return isSame<Operator, Least> || isSame<Operator, LeastNumber> ? -value
+                                                                    : value;
+  }
+
+  Word *best;
+};
+
+/// What collects the updates of one real.
+template <class T, class Operator> struct RealTotal : RealExtreme<T, Operator> {
+  using RealExtreme<T, Operator>::RealExtreme;
+};
+template <class T> struct RealTotal<T, Sum> : ExactSum<T> {
+  using ExactSum<T>::ExactSum;
 };
 
 } // namespace pemap::detail

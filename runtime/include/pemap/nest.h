@@ -56,6 +56,8 @@ constexpr Flags Captured = 1U << 4;
 constexpr Flags Speculative = 1U << 5;
 /// What updates() declares.
 constexpr Flags Updated = 1U << 8;
+/// Makes valuesOf() find no integers unless they never decrease.
+constexpr Flags Rising = 1U << 15;
 
 struct NestSite {
   const char *file;

@@ -91,12 +91,26 @@ template <class T, class Operator> struct Reduce {
 
 enum Tie { EarlierWins, LaterWins };
 
+/// For an extreme that starts again after a NaN.
+struct NaNWatch {
+  bool sawNaN = false;
+
+  template <class T> __host__ __device__ T noteNaN(T assigned) {
+    // NOLINTNEXTLINE(misc-redundant-expression): true of a NaN.
+    sawNaN = sawNaN || assigned != assigned;
+    return assigned;
+  }
+
+  __host__ __device__ void merge(const NaNWatch &other) {
+    sawNaN = sawNaN || other.sawNaN;
+  }
+};
+
 /// A minimum or maximum that keeps its iteration, and so settles a tie as the
 /// user's order would: between -0 and +0, or between two indices.
-template <class T, class Operator, Tie Ties> struct Extreme {
+template <class T, class Operator, Tie Ties> struct Extreme : NaNWatch {
   T value = identity();
   long iteration = -1;
-  bool sawNaN = false;
 
   __host__ __device__ static T identity() {
     return Operator::template identity<T>();
@@ -118,14 +132,8 @@ template <class T, class Operator, Tie Ties> struct Extreme {
     return true;
   }
 
-  __host__ __device__ T noteNaN(T assigned) {
-    // NOLINTNEXTLINE(misc-redundant-expression): true of a NaN.
-    sawNaN = sawNaN || assigned != assigned;
-    return assigned;
-  }
-
   __host__ __device__ bool merge(const Extreme &other) {
-    sawNaN = sawNaN || other.sawNaN;
+    NaNWatch::merge(other);
     return other.iteration >= 0 && add(other.value, other.iteration);
   }
 
@@ -138,6 +146,38 @@ template <class T, class Operator, Tie Ties> struct Extreme {
     *variable = value;
     return true;
   }
+};
+
+/// An extreme that starts again after a NaN, over a stretch of iterations that
+/// run in order. It is merged only with the stretch that follows.
+template <class T, class Operator, Tie Ties> struct ExtremeInOrder {
+  T value = nothing();
+  bool sawNaN = false;
+
+  T noteNaN(T assigned) {
+    const T none = nothing();
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): NaNs differ.
+    if (__builtin_isnan(assigned) && memcmp(&assigned, &none, sizeof(T)) != 0)
+      sawNaN = true;
+    return assigned;
+  }
+
+  void merge(const ExtremeInOrder &later) {
+    later.applyTo(&value);
+    sawNaN = sawNaN || later.sawNaN;
+  }
+
+  void applyTo(T *variable) const {
+    const bool stays = Extreme<T, Operator, Ties>::beats(*variable, value) ||
+                       (Ties == EarlierWins && *variable == value) ||
+                       __builtin_isnan(value);
+    if (sawNaN || !stays)
+      *variable = value;
+  }
+
+private:
+  /// Anything replaces a NaN, and no arithmetic makes this one.
+  static T nothing() { return T(__builtin_nanf("0x2b5ad3")); }
 };
 
 /// The value from the latest iteration that left one.
@@ -161,6 +201,20 @@ template <class T> struct Last {
       *variable = value;
   }
 };
+
+/// Stores the one value that any iteration may store there. A CPU thread looks
+/// first, so that cores do not take a cache line from each other for nothing.
+template <class T> __host__ __device__ void mark(T &place, T value) {
+#ifdef __CUDA_ARCH__
+  place = value;
+#else
+  T old;
+  __atomic_load(&place, &old, __ATOMIC_RELAXED);
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): +0 is not -0.
+  if (memcmp(&old, &value, sizeof(T)) != 0)
+    __atomic_store(&place, &value, __ATOMIC_RELAXED);
+#endif
+}
 
 /// The place itself in a scan's second pass, and a stand-in in its first.
 template <bool Commit, class T>

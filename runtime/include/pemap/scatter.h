@@ -13,7 +13,7 @@ template <class T, class Operator, bool IsLazy> struct HostUpdates;
 /// The updates of one array that have one type and one operator.
 template <class T, class Operator> struct Scatter {
   static_assert(sizeof(T) <= 8 && !detail::isSame<T, bool>);
-  static_assert(!detail::isReal<T> || detail::isSame<Operator, Sum>);
+  static_assert(!detail::isReal<T> || !detail::isSame<Operator, Product>);
 
   template <bool IsLazy> using OnHost = HostUpdates<T, Operator, IsLazy>;
 
@@ -94,26 +94,28 @@ void applyGranule(void *target, const void *copy) {
   }
 }
 
-template <class T>
+template <class T, class Operator>
 __global__ void PEMAP_LAUNCH_BOUNDS settleSums(Grid<1> grid,
                                                UpdateWindow window) {
   forEachIteration(grid, [&](long index) {
-    ExactSum<T>(window.sums + index, window.elements * window.replicas)
+    RealTotal<T, Operator>(window.sums + index,
+                           window.elements * window.replicas)
         .settle(reinterpret_cast<T *>(window.begin) + index, window.replicas,
                 window.elements);
   });
 }
 
-template <class T>
+template <class T, class Operator>
 void launchSettling(const void *window, const AnyLaunch &any) {
   const auto onGpu = [=](const Launch<1> &launch) {
     const UpdateWindow &sums = *static_cast<const UpdateWindow *>(window);
 #ifdef __CUDACC__
-    settleSums<T><<<launch.blocks, launch.threads, 0, launch.stream>>>(
-        launch.grid, sums);
+    settleSums<T, Operator>
+        <<<launch.blocks, launch.threads, 0, launch.stream>>>(launch.grid,
+                                                              sums);
 #else
-    PEMAP_LAUNCH(settleSums<T>)(launch.blocks, launch.threads, 0,
-                                launch.stream)(launch.grid, sums);
+    PEMAP_LAUNCH(settleSums<T, Operator>)(launch.blocks, launch.threads, 0,
+                                          launch.stream)(launch.grid, sums);
 #endif
   };
   launch<1, NoResults, decltype(onGpu)>(&onGpu, any);
@@ -130,8 +132,8 @@ AnyScatter erased(Scatter<T, Operator> scatter) {
                     nullptr,
                     {}};
   if constexpr (isReal<T>) {
-    any.sumBytes = ExactSum<T>::words * sizeof(*any.window.sums);
-    any.launchSettling = launchSettling<T>;
+    any.sumBytes = RealTotal<T, Operator>::words * sizeof(*any.window.sums);
+    any.launchSettling = launchSettling<T, Operator>;
   }
   return any;
 }
@@ -187,8 +189,9 @@ template <class T, class Operator> struct DeviceUpdates {
     if constexpr (detail::isReal<T>) {
       const unsigned replica =
           (threadIdx.x + blockIdx.x) & (window.replicas - 1);
-      detail::ExactSum<T>(window.sums + replica * window.elements + index,
-                          window.elements * window.replicas)
+      detail::RealTotal<T, Operator>(window.sums + replica * window.elements +
+                                         index,
+                                     window.elements * window.replicas)
           .add(value);
     } else if (window.sharedOffset >= 0) {
       detail::updateShared<Operator>(cells() + static_cast<unsigned>(index),
