@@ -9,7 +9,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <sched.h>
+#include <string>
 #include <thread>
+#include <unistd.h>
 
 // Null unless the program uses OpenMP itself.
 extern "C" {
@@ -27,19 +29,25 @@ constexpr double operationsPerBlock = 16384;
 constexpr double minBlocks = 32;
 constexpr double maxBlocks = 1024;
 
+/// Empty if the file cannot be read.
+std::string firstLineOf(const char *path) {
+  std::array<char, 64> line = {};
+  if (std::FILE *file = std::fopen(path, "re")) {
+    if (!std::fgets(line.data(), line.size(), file))
+      line = {};
+    std::fclose(file);
+  }
+  return line.data();
+}
+
 /// A container may see every core and be allowed the time of a few. More
 /// workers than that would spend the allowance waiting for each other.
 int readCpuQuota() {
-  std::array<char, 64> line = {};
-  std::FILE *file = std::fopen("/sys/fs/cgroup/cpu.max", "re");
-  if (!file)
-    return maxThreads;
-  const bool read = std::fgets(line.data(), line.size(), file) != nullptr;
-  std::fclose(file);
+  const std::string line = firstLineOf("/sys/fs/cgroup/cpu.max");
   char *rest = nullptr;
   const long quota = std::strtol(line.data(), &rest, 10);
   const long period = std::strtol(rest, nullptr, 10);
-  if (!read || quota <= 0 || period <= 0)
+  if (quota <= 0 || period <= 0)
     return maxThreads;
   return static_cast<int>(std::min<long>(ceilDiv(quota, period), maxThreads));
 }
@@ -99,6 +107,17 @@ int teamSize() {
   // A forced target means many threads, even on one core.
   const bool isForced = settings().target != Target::Auto && chosen == 0;
   return isForced ? std::max(available, 2) : available;
+}
+
+bool areAllCoresTaken() {
+  const ErrnoGuard guard;
+  static const long cores = sysconf(_SC_NPROCESSORS_ONLN);
+  // The fourth field starts with the number of threads that want to run now.
+  const std::string line = firstLineOf("/proc/loadavg");
+  const size_t slash = line.find('/');
+  return slash != std::string::npos &&
+         std::strtol(line.c_str() + line.rfind(' ', slash) + 1, nullptr, 10) >
+             cores;
 }
 
 int runTeam(void (*task)(void *, int), void *context) {

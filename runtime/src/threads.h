@@ -36,6 +36,9 @@ struct Space {
 /// How many threads a team started by the calling thread has.
 int teamSize();
 
+/// Whether more threads want to run at this moment than the machine has cores.
+bool areAllCoresTaken();
+
 /// Team::run on the calling thread's team.
 int runTeam(void (*task)(void *, int), void *context);
 

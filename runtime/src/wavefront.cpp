@@ -4,6 +4,7 @@
 
 #include "launch_shape.h"
 #include "nest_state.h"
+#include "settings.h"
 #include "skeleton.h"
 #include "team.h"
 
@@ -27,6 +28,13 @@ constexpr long wantedBands = 64;
 constexpr long usualBandHeight = 16;
 constexpr long maxBands = 1L << 16;
 
+/// Results are grouped by tile, so theirs cannot depend on the team.
+long tilesPerRowFor(const detail::Work &work) {
+  constexpr long tilesPerThread = 3;
+  return work.merge ? wantedTilesPerRow
+                    : std::min(wantedTilesPerRow, tilesPerThread * teamSize());
+}
+
 /// The skewed column up to which a band is finished.
 struct alignas(64) Progress {
   std::atomic<long> column = 0;
@@ -43,7 +51,7 @@ public:
   WavefrontSkeleton(NestState &state, const detail::Work &work)
       : state(state), work(work), rows(state.space.counts[0]),
         columns(state.space.counts[1]), skew(*state.space.wavefrontSkew),
-        width(std::clamp(columns / wantedTilesPerRow, minTileWidth,
+        width(std::clamp(columns / tilesPerRowFor(work), minTileWidth,
                          maxTileWidth)),
         height(std::max(std::clamp(rows / wantedBands, 1L, usualBandHeight),
                         ceilDiv(rows, maxBands))),
@@ -70,6 +78,11 @@ public:
   }
 
   std::optional<ThreadsOutcome> runOnThreads(const Judge &) override {
+    // Bands would wait for threads that have no core, and alone the user's loop
+    // is faster. Results must not depend on the load, though.
+    if (settings().target == Target::Auto && !work.merge &&
+        (team.isCrowded() || areAllCoresTaken()))
+      return std::nullopt;
     state.partials.resize(bands * work.resultBytes);
     std::vector<Progress> progress(bands);
     std::atomic<long> nextBand = 0;
