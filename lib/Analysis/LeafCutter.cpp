@@ -32,7 +32,10 @@ std::pair<const VarDecl *, const Expr *> asAssignment(const Stmt *S) {
       Whole ? dyn_cast<BinaryOperator>(Whole->IgnoreParenImpCasts()) : nullptr;
   if (!Op || Op->getOpcode() != BO_Assign)
     return {};
-  return {variableNamedBy(Op->getLHS()->IgnoreParens()), Op->getRHS()};
+  const VarDecl *Target = variableNamedBy(Op->getLHS()->IgnoreParens());
+  if (!Target || Target->getType()->isReferenceType())
+    return {};
+  return {Target, Op->getRHS()};
 }
 
 /// Whether \p S only ever reads \p Variable, but for lvalue \p Except.
@@ -287,7 +290,7 @@ private:
   /// Whether a scalar is only read, assigned, or passed as a constant.
   bool isUsedByName(const VarDecl &Variable) const {
     llvm::SmallPtrSet<const Stmt *, 8> Plain;
-    bool Only = true;
+    bool Only = !Variable.getType()->isReferenceType();
     walk(&Source.Statement, [&](const Stmt *S) {
       if (const Expr *Accessed = accessedBy(S))
         Plain.insert(Accessed->IgnoreParens());

@@ -157,8 +157,11 @@ private:
                     return isa<clang::DeclStmt>(S) &&
                            is_contained(declaredIn(S), Own.Declared);
                   }) &&
-           contains(Own.code(),
-                    [](const clang::Stmt *S) { return asCall(S).has_value(); });
+           contains(Own.code(), [&](const clang::Stmt *S) {
+             return asCall(S) ||
+                    (Written.contains(A.Base) && accessedBy(S) &&
+                     !variableNamedBy(accessedBy(S)->IgnoreParens()));
+           });
   }
 
   static bool isSpelled(const Access &A) {
@@ -205,6 +208,14 @@ private:
       return !isModelled(*Inner) && !isShort(*Inner);
     });
     Result.Inputs = Result.Inputs.intersect(New.Domain.params());
+    // A size_t that would be negative as a long gives loops of their own.
+    for (const SymbolId Counter : valuesOf(Text))
+      if (const Set Huge =
+              Table.inputsOf(Innermost.Iterations.intersect(Table.nonNegative(
+                  Polynomial::symbol(Counter) - (INT64_MAX / 2))));
+          New.Domain.n_basic_set() > 1 && !Result.Inputs.is_subset(Huge))
+        Result.Inputs = Result.Inputs.subtract(Huge);
+
     Result.Leaves.push_back(std::move(New));
   }
 

@@ -234,10 +234,14 @@ private:
       addTemporary(plainName(*Own.Variable), Own.Element, Inner, true);
       const Reference Original = at(IsLoaded ? *First : Web.front());
       moveAll(Web, SharedDepth, Depth, Last, Own.Variable);
-      if (IsLoaded)
-        addCopy(Before, *First,
-                Original.Cells.domain().intersect_params(Model.Inputs).lexmin(),
-                Original);
+      if (!IsLoaded)
+        continue;
+      addCopy(Before, *First,
+              Original.Cells.domain().intersect_params(Model.Inputs).lexmin(),
+              Original);
+      isl::union_map &Values = Result.Temporaries.back().Flow;
+      Values = Values.unite(isl::union_map::from_domain_and_range(
+          Model.Leaves.back().Domain, Unset));
     }
   }
 

@@ -207,10 +207,11 @@ private:
     OfColumn.Axes.insert(OfColumn.Axes.begin(),
                          freeDimensions(OfColumn, OfColumn.Axes).front());
     const isl::set Places = placesOf(OfRow);
+    const isl::set OfRows = placesOf(All[Rows].Slices),
+                   OfColumns = placesOf(All[Columns].Slices);
     if (!Places.is_equal(placesOf(OfColumn)) ||
-        !Places.is_equal(placesOf(All[Rows].Slices)
-                             .product(placesOf(All[Columns].Slices))
-                             .flatten()))
+        !OfRows.params().is_equal(OfColumns.params()) ||
+        !Places.is_equal(OfRows.product(OfColumns).flatten()))
       return;
     Node Both{Node::BothWays, All[Rows].Slices, 0, {All[Rows], All[Columns]}};
     append_range(Both.Slices, All[Columns].Slices);

@@ -170,6 +170,13 @@ private:
     return Registers;
   }
 
+  std::vector<unsigned> registersOfSum(const Frame &In) {
+    const Leaf &Does = P.leafOf(In.Own.Slices.front());
+    return registersOf(
+        In, In.Own.Slices.front(),
+        Does.References[Does.Updates->References.front()].Storage);
+  }
+
   Target targetOf(const Slice &Own, const isl::set &At) {
     const CellUpdate &Updates = *P.leafOf(Own).Updates;
     const bool Selects = Updates.Regroups &&
@@ -282,7 +289,7 @@ private:
         layoutOf(Update, Dimension),
         costOfTerm(Update),
         sumOf(In, Terms)};
-    return {std::move(Reduce), In.Condition, registersOf(In)};
+    return {std::move(Reduce), In.Condition, registersOfSum(In)};
   }
 
   Step bothWays(const Node &Own, const isl::set &Context) {
@@ -294,8 +301,8 @@ private:
                              freeDimensions(Update, Update.Axes).front(),
                              Other.Coordinates.front()));
     };
-    std::vector<unsigned> Registers = registersOf(Rows);
-    append_range(Registers, registersOf(Columns));
+    std::vector<unsigned> Registers = registersOfSum(Rows);
+    append_range(Registers, registersOfSum(Columns));
     return {BothWaysStep{Rows.Box.front(), Columns.Box.front(),
                          costOfTerm(Own.Slices.front()), SumOf(Rows, Columns),
                          SumOf(Columns, Rows)},

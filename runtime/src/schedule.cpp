@@ -54,7 +54,7 @@ public:
 
   long parallelism() const {
     return static_cast<long>(
-        std::clamp(std::max(totals.mostThreads, totals.mostBlocks), 1.0, 1e9));
+        std::clamp(std::max(totals.mostThreads, totals.mostBlocks), 2.0, 1e9));
   }
 
   /// Whether some target might take it.
@@ -235,6 +235,16 @@ bool repaysRehearsal(double cycles, double repeats) {
   return cyclesSoFar >= leastCyclesInAll;
 }
 
+/// A schedule multiplies by the lengths of rows in int. A unit above 8 bytes
+/// may be several elements, if those are only copied together.
+bool hasSmallSubscripts(const Footprint &footprint) {
+  return std::ranges::all_of(footprint.accesses(), [&](const Access &access) {
+    const long unit = footprint.arrays()[access.array].unit;
+    const long reach = std::max(-access.offsets.begin, access.offsets.end);
+    return reach / (unit <= long{sizeof(double)} ? unit : 1) <= INT_MAX;
+  });
+}
+
 size_t &futileSlotOf(NestState &state, size_t offer) {
   return state.futileSchedules[offer % state.futileSchedules.size()];
 }
@@ -272,7 +282,7 @@ bool Nest::schedules(double cycles, double repeats) noexcept {
 }
 
 bool Nest::executeSchedule(const detail::AnySchedule &schedule) noexcept {
-  if (!guardsHold)
+  if (!guardsHold || !hasSmallSubscripts(state->footprint))
     return false;
   std::optional<ScheduleSkeleton> skeleton;
   {
