@@ -1,5 +1,6 @@
 #include "pemap/Analysis/Nest.h"
 
+#include "Footprints.h"
 #include "Mirrors.h"
 #include "NestBuilder.h"
 #include "ScopBuilder.h"
@@ -80,10 +81,10 @@ Verdict analyzeLoop(const AnalysisContext &Context, const clang::Stmt &Loop,
   return std::holds_alternative<Nest>(Second) ? Second : First;
 }
 
-std::optional<Nest> analyzeScop(const AnalysisContext &Context,
-                                const clang::Stmt &Loop,
-                                const clang::FunctionDecl &Owner,
-                                function_ref<bool(const Scop &, Nest &)> Plan) {
+std::optional<Nest>
+analyzeScop(const AnalysisContext &Context, const clang::Stmt &Loop,
+            const clang::FunctionDecl &Owner,
+            function_ref<Planned(const Scop &, Nest &)> Plan) {
   if (checkSyntax(Context, Loop, Owner) || Context.Surveys.of(Loop).HostOnly ||
       !mayBeScop(Loop, Context.Surveys))
     return std::nullopt;
@@ -91,11 +92,16 @@ std::optional<Nest> analyzeScop(const AnalysisContext &Context,
   if (Source.build(Outline::Mode::Exact))
     return std::nullopt;
   try {
-    Verdict Found = buildSerial(Source, [&](Model &M, ArrayRef<Access> Accesses,
-                                            Nest &Into, AccessSet &Unneeded) {
-      const std::optional<Scop> Exact = buildScop(M, Accesses, Unneeded);
-      return Exact && Plan(*Exact, Into);
-    });
+    Verdict Found =
+        buildSerial(Source, [&](Model &M, ArrayRef<Access> Accesses, Nest &Into,
+                                FootprintContext &Bounds, AccessSet &Unneeded) {
+          const std::optional<Scop> Exact = buildScop(M, Accesses, Unneeded);
+          const Planned Made = Exact ? Plan(*Exact, Into) : Planned::Nothing;
+          if (Made == Planned::InParts)
+            Bounds.Slowest =
+                M.Values.shapeOf(Source.counterOf(Loop).first).Counter;
+          return Made != Planned::Nothing;
+        });
     if (Nest *Facts = std::get_if<Nest>(&Found); Facts && !Facts->HostOnly)
       return std::move(*Facts);
   } catch (const isl::exception &) {

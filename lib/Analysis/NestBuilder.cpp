@@ -44,9 +44,10 @@ public:
     planSerialScalars(M, Whole.Result);
     if (auto Why = Memory->checkHoisted(Whole.Needs))
       return *Why;
-    if (Refine && !Refine(M, Accesses, Whole.Result, Unneeded))
+    FootprintContext Context{M.Table.everything(), std::nullopt};
+    if (Refine && !Refine(M, Accesses, Whole.Result, Context, Unneeded))
       return Refusal{};
-    return finish(std::move(Whole), {M.Table.everything(), std::nullopt});
+    return finish(std::move(Whole), Context);
   }
 
   Verdict parallel() {

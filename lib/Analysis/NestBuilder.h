@@ -8,10 +8,12 @@ namespace pemap {
 Verdict buildParallel(Outline &Source);
 
 using AccessSet = llvm::SmallPtrSet<const Access *, 8>;
-/// May change a nest before its footprint is found, leave reads out of that, or
-/// refuse it.
-using Refinement = llvm::function_ref<bool(Model &, llvm::ArrayRef<Access>,
-                                           Nest &, AccessSet &Unneeded)>;
+struct FootprintContext;
+/// May change a nest and what its footprint is found under, leave reads out of
+/// that, or refuse it.
+using Refinement =
+    llvm::function_ref<bool(Model &, llvm::ArrayRef<Access>, Nest &,
+                            FootprintContext &, AccessSet &Unneeded)>;
 Verdict buildSerial(Outline &Source, Refinement Refine = {});
 
 } // namespace pemap

@@ -53,6 +53,9 @@ public:
     for (Leaf &Own : Result.Leaves)
       Own.Domain = Own.Domain.gist_params(Result.Inputs).coalesce();
 
+    Result.Outermost = keepOnly(Loops.front().second.Iterations, Values.front())
+                           .unbind_params(Table.tupleOf(Values.front(), "L"));
+
     MapVector<InputId, std::vector<Use>> ByBase;
     for (const Access &A : Accesses)
       if (A.Origin == Access::InLoop && !addUses(A, ByBase[A.Base]))

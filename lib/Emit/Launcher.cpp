@@ -30,10 +30,17 @@ void LauncherEmitter::iterations(StringRef Repeats) {
     ByLevel.push_back(Count);
   }
   const std::string Cost = formula(Facts.Cost);
-  if (Facts.Steps)
-    return line(formatv("if (!{0}.schedules(/*cycles=*/{1}, {2}))\nreturn 0;\n",
-                        Runtime, Cost, Repeats));
-
+  if (Facts.Steps) {
+    if (const auto &Part = Facts.Steps->Part) {
+      const Axis &Whole = Part->Whole;
+      const std::string Count =
+          formula(Whole.Last + " - (" + Whole.First + ") + 1");
+      Independent = define({}, Locals.addHelper("independent"), Count);
+    }
+    return line(formatv(
+        "if (!{0}.schedules(/*cycles=*/{1}, {2}{3}{4}))\nreturn 0;\n", Runtime,
+        Cost, Repeats, Independent.empty() ? "" : ", ", Independent));
+  }
   line(formatv("if (!{0}.iterates({{{1}}, /*cycles=*/{2}, {3}))\nreturn 0;\n",
                Runtime,
                llvm::join(llvm::map_range(
@@ -301,6 +308,11 @@ void LauncherEmitter::runSchedule() {
                     Gpu = Locals.addHelper("onGpu"),
                     Host = Locals.addHelper("onHost");
   std::string OnHost, OnDevice, Patches, ForHost = "auto &" + Team;
+  if (!Independent.empty()) {
+    OnHost = ", {0, int(" + Independent + " - 1)}";
+    OnDevice = ", " + Launch + ".part";
+  }
+
   for (const Parameter &P : Names.Parameters) {
     const auto [Here, There] = argument(P, Patches);
     OnHost += ", " + Here;

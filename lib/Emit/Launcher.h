@@ -65,6 +65,8 @@ private:
   Scope Locals;
   const std::string Runtime, Region, Results, Total, Seed;
   std::string Text;
+  /// How many iterations a schedule may be divided into, if it may.
+  std::string Independent;
   std::map<const Capture *, std::string> Passed, Values;
   std::map<InputId, std::string> Inputs, Arrays;
   /// Where each scalar is kept, and what the loop's initialisation gives it.

@@ -140,9 +140,20 @@ std::string StepPrinter::emit() {
       Body += formatv("{0} *const {1} = pemap::temporary<{0}>({2}, {3});\n",
                       Defs.declareMutable(Own.Element), Name, Team,
                       Text.formula(Own.Count));
+  std::string Parameters, Arguments;
+  if (const auto &Part = Text.Plan.Part) {
+    const std::string Name = Text.enter(Part->Whole.Coordinate),
+                      Start = Text.formula(Part->Whole.First);
+    Parameters = ", pemap::Span " + Name;
+    Arguments = ", " + Name;
+    if (Start != "0")
+      Body += formatv("{0} = {{{0}.first + ({1}), {0}.last + ({1})};\n", Name,
+                      Start);
+    Text.define(Part->Whole.Coordinate, Name + ".first");
+    Text.define(Part->Last, Name + ".last");
+  }
   Body += steps(Text.Plan.Body);
 
-  std::string Parameters, Arguments;
   for (const Parameter &P : Names.Parameters) {
     Parameters += ", " + Defs.declare(P.Type, P.Name);
     Arguments += ", " + P.Name;

@@ -88,6 +88,13 @@ isl::set bound(const isl::set &Domain, unsigned Dimension,
       dimensionOf(Domain, Dimension).bind(idOf(Domain.ctx(), Coordinate)));
 }
 
+isl::set within(const isl::set &Domain, unsigned Dimension, unsigned First,
+                unsigned Last) {
+  const isl::pw_aff Value = dimensionOf(Domain, Dimension);
+  return Domain.intersect(Value.ge_set(coordinateOn(Domain, First)))
+      .intersect(Value.le_set(coordinateOn(Domain, Last)));
+}
+
 isl::set withoutCoordinates(isl::set Values, ArrayRef<unsigned> Coordinates) {
   for (const unsigned Coordinate : Coordinates)
     Values = Values.project_out_param(idOf(Values.ctx(), Coordinate));
@@ -215,6 +222,17 @@ Axes Formulas::box(ArrayRef<unsigned> Coordinates, const isl::set &Values,
   }
   Context = Inside.coalesce();
   return Box;
+}
+
+Axis Formulas::stretch(unsigned First, unsigned Last, const isl::set &Values,
+                       isl::set &Context) {
+  Axis Whole = axis(First, Values, Context);
+  const isl::pw_aff From = coordinateOn(Context, First),
+                    To = coordinateOn(Context, Last);
+  Context = Context.intersect(From.le_set(To))
+                .intersect(withoutCoordinates(
+                    Context.intersect(From.eq_set(To)), First));
+  return Whole;
 }
 
 std::vector<Formula> Formulas::counters(const isl::set &Domain) {

@@ -17,6 +17,9 @@ isl::aff coordinateOn(const isl::set &Domain, unsigned Coordinate);
 isl::aff dimensionOf(const isl::set &Domain, unsigned Dimension);
 /// The points of \p Domain at which \p Dimension equals \p Coordinate.
 isl::set bound(const isl::set &Domain, unsigned Dimension, unsigned Coordinate);
+/// Those at which it lies from coordinate \p First to coordinate \p Last.
+isl::set within(const isl::set &Domain, unsigned Dimension, unsigned First,
+                unsigned Last);
 isl::set withoutCoordinates(isl::set Values,
                             llvm::ArrayRef<unsigned> Coordinates);
 /// One convex set that contains \p Values.
@@ -41,6 +44,11 @@ public:
   /// The same for each, with bounds that do not depend on the others.
   Axes box(llvm::ArrayRef<unsigned> Coordinates, const isl::set &Values,
            isl::set &Context);
+
+  /// Bounds \p First in \p Values, and narrows \p Context to the stretches from
+  /// there to \p Last that lie within those bounds.
+  Axis stretch(unsigned First, unsigned Last, const isl::set &Values,
+               isl::set &Context);
 
   /// The counters of \p Domain where its coordinates fix them, and else 0.
   std::vector<Formula> counters(const isl::set &Domain);

@@ -109,13 +109,8 @@ private:
     std::map<Formula, std::pair<double, double>> ByTrips;
     for (const Slice &Own : In.Own.Slices) {
       Formula Trips;
-      for (const unsigned Serial : freeDimensions(Own, Own.Axes)) {
-        const unsigned Coordinate = Text.add(nullptr);
-        isl::set Unused = Context;
-        const Axis Range = Text.axis(
-            Coordinate, bound(Own.Domain, Serial, Coordinate).params(), Unused);
-        Trips += " * pemap::tripsOf(" + Range.First + ", " + Range.Last + ")";
-      }
+      for (const unsigned Serial : freeDimensions(Own, Own.Axes))
+        Trips += " * " + tripsOf(P, Own, Serial, Context);
       ByTrips[Trips].first += P.leafOf(Own).Cycles;
       ByTrips[Trips].second += bytesOf(Own, Own.Axes);
     }

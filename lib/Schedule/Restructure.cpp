@@ -146,8 +146,7 @@ std::vector<std::string> remarksOn(const Attempt &Own, const Schedule &Made) {
   return All;
 }
 
-void addGuards(const Attempt &Own, const Schedule &Made, const Nest *Plain,
-               Nest &Into) {
+void requireSmallValues(const Attempt &Own, Nest &Into) {
   const Scop &Model = Own.P.Model;
   const isl::val Limit(Model.Inputs.ctx(), Own.P.Text.limit());
   isl::set TooLarge = isl::set::empty(Model.Inputs.space());
@@ -167,16 +166,62 @@ void addGuards(const Attempt &Own, const Schedule &Made, const Nest *Plain,
     Into.Guards.push_back(formulaOf(isl::manage(isl_ast_build_expr_from_set(
         isl::ast_build::from_context(isl::set::universe(Good.space())).get(),
         Good.copy()))));
+}
 
-  for (const Step &Top : Made.Body)
-    if (const auto *Contract = std::get_if<ContractStep>(&Top.What);
-        Contract && Plain)
-      for (const Axes &Group : {Contract->Rows, Contract->Columns}) {
-        SmallVector<Formula> Lengths;
-        for (const Axis &A : Group)
-          Lengths.push_back("pemap::tripsOf(" + A.First + ", " + A.Last + ")");
+/// The ordinary nest is better for a contraction with few rows or columns.
+void requireWideContractions(Attempt &Own, Nest &Into) {
+  for (const Node &Top : Own.Tree)
+    for (const std::vector<unsigned> &Group :
+         {Top.Form.Rows, Top.Form.Columns}) {
+      SmallVector<Formula> Lengths;
+      for (const unsigned Index : Group)
+        Lengths.push_back(tripsOf(Own.P, Top.Slices.front(),
+                                  Top.Slices.front().Axes[Index],
+                                  Own.P.Model.Inputs));
+      if (!Lengths.empty())
         Into.Guards.push_back(join(Lengths, " * ") + " >= " + itostr(FewCells));
-      }
+    }
+}
+
+/// Lets a launch run part of the outermost loop, if its iterations are
+/// independent, and narrows \p Context to such a part.
+void divideOutermost(Attempt &Own, const Nest &Facts, Schedule &Made,
+                     isl::set &Context) {
+  const Scop &Model = Own.P.Model;
+  const isl::set Values =
+      Model.Outermost.intersect_params(Model.Inputs).coalesce();
+  SliceList All;
+  for (const Node &Top : Own.Tree) {
+    if (!is_contained({Node::Map, Node::Reduce, Node::Contract}, Top.Kind))
+      return;
+    append_range(All, Top.Slices);
+  }
+  if (Model.Leaves.front().Text.Loops.front().Descends ||
+      !Model.Inputs.is_equal(hullOf(Model.Inputs)) ||
+      !Values.is_equal(hullOf(Values)) ||
+      any_of(Facts.Scalars,
+             [](const Scalar &S) { return S.Result != Scalar::Dead; }) ||
+      any_of(All, [](const Slice &Part) {
+        return !is_contained(Part.Axes, 0U) &&
+               extentOf(Part, 0) != Extent::Fixed;
+      }))
+    return;
+  for (const auto &Row : Own.P.Graph.among(All))
+    if (any_of(Row, [](const isl::map &Pairs) {
+          return !Pairs.is_null() && !agreeIn(Pairs, 0, 0);
+        }))
+      return;
+  const unsigned First =
+                     Own.P.Text.add(Own.P.counterOf(All.front(), 0), "_part"),
+                 Last = Own.P.Text.add(nullptr);
+  Made.Part = {Own.P.Text.stretch(First, Last, bound(Values, 0, First).params(),
+                                  Context),
+               Last};
+  for (Node &Top : Own.Tree)
+    for (Slice &Part : Top.Slices)
+      Part.Domain = within(Part.Domain, 0, First, Last)
+                        .intersect_params(Context)
+                        .coalesce();
 }
 
 /// A variable need not be passed if the schedule never saves its value.
@@ -204,18 +249,22 @@ std::optional<Nest> restructure(const AnalysisContext &Context,
     const std::unique_ptr<Attempt> Best = bestAttempt(Model, Text);
     const auto Use = useOf(*Best, Plain);
     if (!Use)
-      return false;
+      return Planned::Nothing;
     auto Made = std::make_shared<Schedule>();
     Made->Use = *Use;
     Made->Definitions = Model.Definitions;
     addTemporaries(Best->Storage, Text, *Made);
-    Made->Body = lower(Best->P, Best->Tree, Model.Inputs, *Made);
+    if (Plain)
+      requireWideContractions(*Best, Into);
+    isl::set Context = Model.Inputs;
+    divideOutermost(*Best, Into, *Made, Context);
+    Made->Body = lower(Best->P, Best->Tree, Context, *Made);
     Made->Coordinates = Text.Coordinates;
     Made->Remarks = remarksOn(*Best, *Made);
-    addGuards(*Best, *Made, Plain, Into);
+    requireSmallValues(*Best, Into);
     keepNeededScalars(*Made, Into);
-    Into.Steps = std::move(Made);
-    return true;
+    Into.Steps = Made;
+    return Made->Part ? Planned::InParts : Planned::Whole;
   });
 }
 

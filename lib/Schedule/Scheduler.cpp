@@ -89,23 +89,12 @@ std::optional<Node> asTiles(Problem &P, const SliceList &Component,
     Own.Last = P.Text.add(nullptr);
     isl::set Values = isl::set::empty(Where.Context.space());
     for (Slice &Part : Inner) {
-      const isl::aff Value = dimensionOf(Part.Domain, Part.Axes[Index]);
+
       Values =
           Values.unite(bound(Part.Domain, Part.Axes[Index], Start).params());
-      Part.Domain = Part.Domain
-                        .intersect(isl::pw_aff(Value).ge_set(
-                            coordinateOn(Part.Domain, Start)))
-                        .intersect(isl::pw_aff(Value).le_set(
-                            coordinateOn(Part.Domain, Own.Last)));
+      Part.Domain = within(Part.Domain, Part.Axes[Index], Start, Own.Last);
     }
-    isl::set Ends = Where.Context;
-    Own.Along = P.Text.axis(Start, Values, Ends);
-    const isl::pw_aff From = coordinateOn(Ends, Start),
-                      To = coordinateOn(Ends, Own.Last);
-    // The tile's last value has the same bounds as its first.
-    Where.Context = Ends.intersect(From.le_set(To))
-                        .intersect(withoutCoordinates(
-                            Ends.intersect(From.eq_set(To)), Start));
+    Own.Along = P.Text.stretch(Start, Own.Last, Values, Where.Context);
   }
   for (Slice &Part : Inner) {
     Part.Axes.clear();

@@ -200,6 +200,14 @@ void forEachChoice(
   Extend();
 }
 
+Formula tripsOf(Problem &P, const Slice &Own, unsigned Dimension,
+                isl::set Context) {
+  const unsigned Coordinate = P.Text.add(nullptr);
+  const Axis Range = P.Text.axis(
+      Coordinate, bound(Own.Domain, Dimension, Coordinate).params(), Context);
+  return "pemap::tripsOf(" + Range.First + ", " + Range.Last + ")";
+}
+
 bool anyNode(ArrayRef<Node> All, function_ref<bool(const Node &)> Test) {
   return any_of(All, [&](const Node &Own) {
     return Test(Own) || anyNode(Own.Children, Test);

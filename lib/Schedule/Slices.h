@@ -129,6 +129,10 @@ struct Problem {
   }
 };
 
+/// How many values \p Dimension of \p Own has at most, as a float.
+Formula tripsOf(Problem &P, const Slice &Own, unsigned Dimension,
+                isl::set Context);
+
 } // namespace pemap
 
 #endif // PEMAP_LIB_SCHEDULE_SLICES_H

@@ -57,6 +57,15 @@ public:
         std::clamp(std::max(totals.mostThreads, totals.mostBlocks), 2.0, 1e9));
   }
 
+  /// A small slot scales this too, so that small arrays take the same path.
+  long fullParts() const {
+    constexpr double blocksPerPart = 512, usualSlot = 1 << 20;
+    return static_cast<long>(
+        std::clamp(totals.mostBlocks / blocksPerPart * usualSlot /
+                       static_cast<double>(settings().slotBytes),
+                   1.0, 1e9));
+  }
+
   /// Whether some target might take it.
   bool isPromising() const {
     if (needs.temporaryBytes >
@@ -184,9 +193,14 @@ private:
   }
 
   void launch(const detail::AnyLaunch &planned) const {
-    schedule.launch(schedule.onGpu,
-                    {team, static_cast<cudaStream_t>(planned.stream),
-                     planned.partials, isCooperative(), nullptr});
+    const auto first = static_cast<int>(planned.grid.origin[0]);
+    const auto count = static_cast<int>(planned.grid.counts[0].value);
+    schedule.launch(schedule.onGpu, {team,
+                                     static_cast<cudaStream_t>(planned.stream),
+                                     planned.partials,
+                                     isCooperative(),
+                                     nullptr,
+                                     {first, first + count - 1}});
   }
 
   bool isCooperative() const { return needs.cooperation && team.blocks > 1; }
@@ -256,9 +270,11 @@ namespace pemap {
 
 using namespace runtime;
 
-bool Nest::schedules(double cycles, double repeats) noexcept {
+bool Nest::schedules(double cycles, double repeats,
+                     Index independent) noexcept {
   const Target target = settings().target;
-  if (!region || target == Target::Serial || target == Target::Simd)
+  if (!region || independent < 1 || independent > INT_MAX / 2 ||
+      target == Target::Serial || target == Target::Simd)
     return false;
   if ((site.flags & gpuOnlyFlags) != 0 && target != Target::Gpu &&
       (target != Target::Auto || !Gpu::mayBeFast()))
@@ -274,9 +290,9 @@ bool Nest::schedules(double cycles, double repeats) noexcept {
   if (target == Target::Auto && futileSlotOf(*state, offer) == offer)
     return false;
   state->beginNest({.rank = 1,
-                    .counts = {1},
+                    .counts = {static_cast<long>(independent)},
                     .operationsPerIteration = cycles,
-                    .mayBeCut = false},
+                    .mayBeCut = independent > 1},
                    repeats, run.lookups == &state->lookups);
   return true;
 }
@@ -297,8 +313,9 @@ bool Nest::executeSchedule(const detail::AnySchedule &schedule) noexcept {
       futileSlotOf(*state, offer) = offer;
     return false;
   }
-  // Its counts stay those of a single launch.
+  // Its counts stay those of the outer loop.
   space.iterations = skeleton->parallelism();
+  space.fullParts = skeleton->fullParts();
   return execute(skeleton->work(), &*skeleton);
 }
 

@@ -44,8 +44,10 @@ long chunkCount(const GpuJob &job, long bytesToMove) {
     return 1;
   // Each chunk needs enough iterations to fill the device by itself.
   const long slot = settings().slotBytes;
-  return std::max(1L, std::min({bytesToMove / (slotsPerChunk * slot),
-                                job.space.iterations / (slot / 4),
+  const long full = job.space.fullParts != 0
+                        ? job.space.fullParts
+                        : job.space.iterations / (slot / 4);
+  return std::max(1L, std::min({bytesToMove / (slotsPerChunk * slot), full,
                                 slowestAxisOf(job.space).size(), maxChunks}));
 }
 

@@ -23,6 +23,8 @@ struct Space {
 
   /// Whether parts of the slowest axis may be launched as their data arrives.
   bool mayBeCut = true;
+  /// If not 0, how many such parts would each still fill the device.
+  long fullParts = 0;
   /// If not 0, GPU blocks are as few as those with results of this size.
   size_t blockResultBytes = 0;
   unsigned laneShift = 0;

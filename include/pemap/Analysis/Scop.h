@@ -92,6 +92,15 @@ struct Scop {
   DefinitionList Definitions = {};
   /// The inputs for which every leaf runs. A guard admits no others.
   isl::set Inputs = {};
+  /// The values of the outermost counter.
+  Nullable<isl::set> Outermost = {};
+};
+
+enum class Planned {
+  Nothing,
+  Whole,
+  /// Parts of the outermost loop may run as their data arrives.
+  InParts,
 };
 
 /// Models \p Loop, and asks \p Plan for its schedule. The nest has the
@@ -99,7 +108,7 @@ struct Scop {
 std::optional<Nest>
 analyzeScop(const AnalysisContext &Context, const clang::Stmt &Loop,
             const clang::FunctionDecl &Owner,
-            llvm::function_ref<bool(const Scop &, Nest &)> Plan);
+            llvm::function_ref<Planned(const Scop &, Nest &)> Plan);
 
 /// Whether two expressions are the same but for parentheses and conversions.
 bool isSameExpression(const clang::Expr &A, const clang::Expr &B,

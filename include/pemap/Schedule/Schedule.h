@@ -186,6 +186,13 @@ struct Schedule {
     /// The statement's ordinary nests do the same work, in more launches.
     OnlySavesLaunches,
   } Use = Anywhere;
+  /// If set, a launch runs only the outermost counter's values from coordinate
+  /// Whole.Coordinate to coordinate Last.
+  struct Stretch {
+    Axis Whole;
+    unsigned Last;
+  };
+  std::optional<Stretch> Part = {};
   /// What was done, for the user.
   std::vector<std::string> Remarks = {};
 };

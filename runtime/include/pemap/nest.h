@@ -277,7 +277,9 @@ public:
   // so the statement's ordinary nests may follow.
 
   /// Takes the place of iterates(). The cycles are the whole statement's.
-  bool schedules(double cycles, double repeats) noexcept;
+  /// If its outer loop has independent iterations, TeamLaunch::part may be only
+  /// some of those.
+  bool schedules(double cycles, double repeats, Index independent = 1) noexcept;
   /// onGpu may be nullptr.
   template <class Results, class OnGpu, class OnHost>
   bool runSchedule(Results &results, const OnGpu &onGpu, const OnHost &onHost);

@@ -17,6 +17,8 @@ struct TeamLaunch {
   bool isCooperative;
   /// If set, nothing is launched, and this learns which kernel would be.
   const void **kernelWanted;
+  /// The independent iterations to run, counted from 0.
+  Span part = {0, 0};
 
   template <class... Parameters, class... Arguments>
   void operator()(void (*kernel)(GpuTeam, Parameters...),
