@@ -47,6 +47,7 @@ public:
     FootprintContext Context{M.Table.everything(), std::nullopt};
     if (Refine && !Refine(M, Accesses, Whole.Result, Context, Unneeded))
       return Refusal{};
+    unite(Whole.Needs, Whole.Result.Guards);
     return finish(std::move(Whole), Context);
   }
 

@@ -91,9 +91,10 @@ private:
                      {From, To, All[From].Slices.size(), All[To].Slices.size()})
                  .second)
           continue;
-        const auto [Kept, Gone] = All[From].Kind == Node::Map
-                                      ? std::pair(To, From)
-                                      : std::pair(From, To);
+        const auto [Kept, Gone] =
+            All[From].Kind == Node::Map && All[To].Kind != Node::Map
+                ? std::pair(To, From)
+                : std::pair(From, To);
         if (join(All[Kept], All[Gone])) {
           merge(Kept, Gone);
           return true;
@@ -137,7 +138,21 @@ private:
     return Added.is_subset(Old) || (!IsCollapsed && Old.is_subset(Added));
   }
 
-  bool join(Node &Into, const Node &Map) const {
+  /// The copy of a last value runs at one corner of the step that computes it.
+  void borrowAxes(Node &Map, const Node &From) const {
+    Slice &Own = Map.Slices.front();
+    if (Map.Slices.size() > 1 ||
+        P.Storage.Actions[Own.Leaf].Kind != Action::Restores)
+      return;
+    for (const Slice &Writer : From.Slices)
+      if (P.leafOf(Writer).Text.Position == P.leafOf(Own).Text.Position &&
+          freeDimensions(Own, Writer.Axes).empty())
+        Own.Axes = Writer.Axes;
+  }
+
+  bool join(Node &Into, Node Map) const {
+    borrowAxes(Map, Into);
+
     const size_t Rank = Map.Slices.front().Axes.size();
     if (Map.Kind != Node::Map ||
         !is_contained({Node::Map, Node::Reduce, Node::Contract}, Into.Kind) ||

@@ -16,6 +16,7 @@ namespace pemap {
 namespace {
 
 constexpr unsigned MaxCandidates = 6;
+constexpr int MaxSkew = 4;
 constexpr size_t MaxSplitSlices = 24, MaxSkewedSlices = 8;
 
 struct Pivot {
@@ -255,6 +256,9 @@ private:
         if (!Pairs.is_null())
           Order = Order.unite(Pairs);
     }
+    // With large ones, isl would make one loop of two that have fixed bounds.
+    isl_options_set_schedule_max_coefficient(Instances.ctx().get(), MaxSkew);
+    isl_options_set_schedule_max_constant_term(Instances.ctx().get(), MaxSkew);
     const isl::schedule_node Root =
         isl::schedule_constraints::on_domain(Instances)
             .set_validity(Order.coalesce())

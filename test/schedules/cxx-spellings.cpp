@@ -1,4 +1,13 @@
-// The same few algorithms in the spellings of C++.
+// Dense algorithms in the spellings of C++.
+// RUN: %compare %s --seeds=1 --targets=gpu,threads --flag=-O0
+// RUN: pemap-c++ -Rpass=pemap %s -o %t.cu 2>&1 | FileCheck %s
+// CHECK-DAG: it runs in blocks; '(*this)(i, j)' is a contraction
+// CHECK-DAG: 'sum' is a contraction
+// CHECK-DAG: 'c[i][j]' is a contraction
+// CHECK-DAG: the pivot's row and column are split off
+// CHECK-DAG: 'squares' is a contraction
+// CHECK-DAG: 'c[(s * n + i) * n + j]' is a contraction
+// limit: launches <= 8
 #include <algorithm>
 #include <array>
 #include <cmath>

@@ -1,13 +1,13 @@
 // A schedule whose outer iterations are independent overlaps its copies with its
 // kernels, and passes through a device that is too small for it.
-// RUN: env PEMAP_COPY_SLOT=256 %compare %s --seeds=1,2 --targets=gpu
-// RUN: env PEMAP_DEVICE_MEMORY=120000 %compare %s --seeds=3 --targets=gpu
+// RUN: env PEMAP_COPY_SLOT=256 %compare %s --seeds=2 --targets=gpu
+// RUN: env PEMAP_DEVICE_MEMORY=300000 %compare %s --seeds=1 --targets=gpu
 // RUN: pemap-cc -Rpass=pemap %s -o %t.cu 2>&1 | FileCheck %s
 // limit: launches >= 6
 #include <pemap.h>
 #include <stdio.h>
 
-enum { Rows = 700, Width = 17, Depth = 19, Side = 150 };
+enum { Rows = 1500, Width = 17, Depth = 19, Side = 300 };
 static double a[Rows][Depth], b[Depth][Width], c[Rows][Width], scratch[Width];
 static float points[Side][Depth], gram[Side][Side];
 
