@@ -6,6 +6,8 @@ namespace pemap {
 namespace {
 /// More than any row has. The runtime cuts it at the row's end.
 constexpr int64_t WholeRow = int64_t{1} << 40;
+/// A smaller step is one within a row.
+constexpr int64_t ShortestRow = 64;
 } // namespace
 
 std::vector<SymbolId> Footprints::varyingIn(const Polynomial &P) const {
@@ -76,7 +78,17 @@ Footprints::cover(const Access::Entry &Subscript, const Set &Points) {
     return block(Subscript.Offset, Dimensions, Points);
   }
   // A triangle or a skewed range is tighter when taken row by row.
-  Dimensions = M.Table.split(Varying, Subscript.Strides);
+    Dimensions = M.Table.split(Varying, Subscript.Strides);
+  // Only a box with rows can be cut along the slowest axis.
+  if (Context.Slowest && Dimensions.size() == 1) {
+    const Polynomial Row = Polynomial::symbol(*Context.Slowest),
+                     Pitch = Varying.coefficient(*Context.Slowest);
+    const Polynomial Columns = Varying - Pitch * Row;
+    if (all_of(make_second_range(Columns.terms()), [&](const Integer &Step) {
+          return abs(Step) * ShortestRow <= Pitch.content();
+        }))
+      Dimensions = {{Pitch, Row}, {1, Columns}};
+  }
   normalize(Dimensions);
   std::optional<Block> Wide = block(Subscript.Offset, Dimensions, Points);
   if (Wide)

@@ -1,6 +1,7 @@
 // Each recurrence is one launch, and under -fpemap-fp=strict keeps the loop's bits.
 // RUN: env PEMAP_SCHEDULE_BLOCKS=3 %compare %s --seeds=2 --targets=gpu,threads --flag=-O0
-// RUN: %compare %s --exact --seeds=1 --targets=gpu,threads --flag=-O0 --flag=-fpemap-fp=strict --flag=-DSTRICT
+// RUN: sed '/^#ifndef STRICT/,/^#endif/d' %s > %t.c
+// RUN: %compare %t.c --exact --seeds=1 --targets=gpu,threads --flag=-O0 --flag=-fpemap-fp=strict
 // RUN: pemap-cc -Rpass=pemap %s -o %t.cu 2>&1 | FileCheck %s --implicit-check-not=warning:
 // limit: launches <= 6
 #include <math.h>
