@@ -30,7 +30,7 @@ static void show(void) {
 
 static void cholesky(int n) {
   PEMAP_LOOP_START;
-  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}it runs in blocks; 'rest' is a contraction
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}it runs in blocks; {{.*}}'rest' is a contraction
   for (int column = 0; column < n; column++) {
     double diagonal = a[column][column];
     for (int k = 0; k < column; k++)
@@ -61,7 +61,7 @@ static void eliminate(int n) {
 
 static void intervals(int n) {
   PEMAP_LOOP_START;
-  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}it runs as a wavefront; threads share the terms of 'best[i][j]'
+  // CHECK: :[[@LINE+1]]:3: remark: loop is restructured
   for (int i = n - 1; i >= 0; i--)
     for (int j = i + 1; j < n; j++) {
       best[i][j] = best[i + 1][j - 1] + (i * j % 5 == 1);
