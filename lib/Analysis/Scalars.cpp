@@ -425,7 +425,7 @@ std::optional<Refusal> ScalarPlanner::mergeInOrder(Nest &Result) const {
   for (auto [Index, S] : enumerate(Result.Scalars)) {
     if (!S.Reduces || !S.Reduces->RestartsAtNaN)
       continue;
-    const Refusal Why = refuse(Reason::ForgetsNaN, Index);
+    Refusal Why = refuse(Reason::ForgetsNaN, Index);
     if (Result.Skew || Result.isScan() || S.Reduces->HasFollowers ||
         M.Nest.Context.AST.getTypeSize(S.Member.Type) > 64)
       return Why;

@@ -175,7 +175,7 @@ std::string BodyEmitter::calleesWithUpdates(Printer &Caller,
       continue;
     const FunctionDecl &Callee =
         *asCall(Longer.back())->Callee->getDefinition();
-    const std::string Name = Caller.Versions[Longer.back()] =
+    Caller.Versions[Longer.back()] =
         Defs.Identifiers.global(Defs.function(Callee) + "_in_" + Names.Body);
     const std::string Own =
         printFunction(Callee, Defs, Surveys, [&](Printer &Inner) {
@@ -184,7 +184,7 @@ std::string BodyEmitter::calleesWithUpdates(Printer &Caller,
                                          std::string Plain) {
             return accumulated(Inner, Longer, Target, std::move(Plain));
           };
-          return Name;
+          return Caller.Versions.at(Longer.back());
         });
     Text += Own;
   }
