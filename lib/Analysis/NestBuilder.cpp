@@ -6,6 +6,7 @@
 #include "Cost.h"
 #include "Lanes.h"
 #include "MemoryCheck.h"
+#include "Narrow.h"
 #include "RowLengths.h"
 #include "Scalars.h"
 #include "Scans.h"
@@ -310,6 +311,7 @@ private:
         any_of(instructions(*M.Nest.Function), IsaPred<AllocaInst>) ||
         any_of(Result.Captures,
                [](const Capture &C) { return C.ScratchLength.has_value(); });
+    Result.Runs = findNarrowRuns(M, Accesses, Result);
     Result.Guards = M.Values.guards();
     Result.Inputs = M.Table.inputs();
     return std::move(Result);

@@ -495,8 +495,10 @@ void Outline::mergeSubexpressions(bool KeepsLoads) {
   };
   for (Instruction &I : instructions(*Function))
     if (auto *Load = dyn_cast<LoadInst>(&I);
-        Load && !isLocal(Load->getPointerOperand()))
+        Load && !isLocal(Load->getPointerOperand())) {
       LoadsOfText.emplace_back(Load);
+      SourcesOfLoads.push_back(Context.Tags.sourceOf(*Load));
+    }
   const auto Addresses = map_to_vector(LoadsOfText, [](Value *Load) {
     return WeakTrackingVH(getLoadStorePointerOperand(Load));
   });

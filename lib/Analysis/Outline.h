@@ -99,6 +99,7 @@ public:
   llvm::DenseMap<const llvm::PHINode *, Induction> Inductions;
   /// What each load of the text became; several may have merged into one.
   std::vector<llvm::WeakTrackingVH> LoadsOfText;
+  std::vector<const clang::Expr *> SourcesOfLoads;
   /// Whether the text loads something it has just stored, which the IR does
   /// not.
   bool ReadsBackStores = false;

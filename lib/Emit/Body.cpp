@@ -34,6 +34,7 @@ void BodyEmitter::nameEverything() {
   ResultsName = Code.Outermost.addHelper("results");
   RunningName = Code.Outermost.addHelper("running");
   LanesName = Code.Outermost.addHelper("lanes");
+  RunName = Code.Outermost.addHelper("run");
   Commit = Code.Outermost.addHelper("Commit");
   for (const Scatter &Own : Facts.Scatters)
     Accumulators.push_back(
@@ -423,6 +424,8 @@ std::string BodyEmitter::emit() {
   std::string Text = calleesWithUpdates(Code, {});
   Text += structure(Names.Results, false);
   Text += structure(Names.Running, true);
+  if (Facts.Runs)
+    Text += holdInRuns(*Facts.Runs);
   declareLocals();
   Text += function(iteration());
   return Facts.HostOnly ? Text : Text + kernel();

@@ -68,6 +68,9 @@ private:
   void collectResults();
   void keepFinalValues();
 
+  // In Narrow.cpp.
+  std::string holdInRuns(const NarrowRuns &Runs);
+
   // The functions around it, in Kernel.cpp.
   llvm::StringRef qualifiers() const;
   llvm::SmallVector<std::string> declareParameters();
@@ -80,7 +83,7 @@ private:
   Surveyor &Surveys;
   Printer Code;
   std::vector<std::string> Indices, Accumulators;
-  std::string ResultsName, RunningName, LanesName, Commit;
+  std::string ResultsName, RunningName, LanesName, RunName, Commit;
   /// Whether an iteration has assigned a scalar; where a running pointer began.
   std::map<const Scalar *, std::string> Flags, Origins;
   /// The assignments that are still to be printed, by their targets.

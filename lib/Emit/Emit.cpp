@@ -31,6 +31,7 @@ std::string includesFor(ArrayRef<const PlannedNest *> Nests,
   for (const PlannedNest *Own : Nests)
     for (const auto &[IsUsed, Header] :
          {std::pair(Own->Facts.Lanes.has_value(), "lanes"),
+          {Own->Facts.Runs.has_value(), "narrow"},
           {Own->Facts.isScan(), "scan"},
           {!Own->Facts.Scatters.empty(), "scatter"},
           {Own->Facts.Skew.has_value(), "wavefront"}})

@@ -350,6 +350,11 @@ std::string Printer::initializer(const Expr &E, bool IsConstant,
 std::string Printer::expression(const Expr &E) {
   if (const auto Own = Replaced.find(&E); Own != Replaced.end())
     return Own->second;
+  if (auto Around = Wrapped.extract(&E)) {
+    const std::string Whole = Around.mapped()(expression(E));
+    Wrapped.insert(std::move(Around));
+    return Whole;
+  }
   if (std::optional<std::string> Name = macroConstant(E))
     return *Name;
   switch (E.getStmtClass()) {

@@ -33,6 +33,8 @@ std::string BodyEmitter::function(const std::string &Statements) {
   };
   if (Facts.Lanes)
     AddGeneric(LanesName);
+  if (Facts.Runs)
+    AddGeneric(RunName);
   llvm::for_each(Accumulators, AddGeneric);
   if (Facts.isScan()) {
     Generic.push_back("bool " + Commit);
@@ -65,6 +67,13 @@ std::string BodyEmitter::kernel() {
     ForEach = "forEachWithLanes";
     Visited.push_back("pemap::Lanes " + LanesName);
     Arguments.push_back(LanesName);
+  }
+  if (Facts.Runs) {
+    ForEach = "forEachInRuns";
+    Skeleton.push_back(Code.Outermost.addHelper("runs"));
+    Parameters.push_back(Names.Runs + " " + Skeleton.back());
+    Visited.push_back("auto " + RunName);
+    Arguments.push_back(RunName);
   }
   for (const auto [Own, Name] : llvm::zip(Facts.Scatters, Accumulators)) {
     Parameters.push_back("pemap::DeviceUpdates<" + scatterArguments(Own, Defs) +

@@ -252,6 +252,15 @@ void LauncherEmitter::run() {
     line(Runtime + ".useLanes(" + formula(Facts.Lanes->MeanTrips) + ");");
     OnHost.emplace_back("pemap::OneLane()");
   }
+  std::string Shape = Launch;
+  if (Facts.Runs) {
+    OnHost.emplace_back("pemap::NoRun()");
+    OnDevice.push_back(Locals.addHelper("runs"));
+    Patches += planRuns(*Facts.Runs, OnDevice.back(), Launch);
+    // The runtime has sized what blocks collect by its own shape.
+    if (Names.Results.empty() && Facts.Scatters.empty())
+      Shape = OnDevice.back();
+  }
   for (const Scatter &Own : Facts.Scatters) {
     Scatters.push_back(Locals.addHelper(titleOf(Own.Base, Facts) + "_scatter"));
     line(formatv("const auto {0} = {1}.scatter<{2}>({3});", Scatters.back(),
@@ -284,9 +293,9 @@ void LauncherEmitter::run() {
   if (!Facts.HostOnly) {
     Gpu = Locals.addHelper("onGpu");
     line(formatv("const auto {0} = [&]({1}) {{\n{2}{3}<<<{4}.blocks, "
-                 "{4}.threads, 0, {4}.stream>>>({5});\n};",
-                 Gpu, llvm::join(ForGpu, ", "), Patches, Names.Kernel, Launch,
-                 llvm::join(OnDevice, ", ")));
+                 "{4}.threads, 0, {5}.stream>>>({6});\n};",
+                 Gpu, llvm::join(ForGpu, ", "), Patches, Names.Kernel, Shape,
+                 Launch, llvm::join(OnDevice, ", ")));
   }
   if (!Facts.Loops.empty()) {
     Threads = Locals.addHelper("onThreads");

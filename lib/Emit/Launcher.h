@@ -58,6 +58,10 @@ private:
             const std::string &Rest);
   void keepResults();
 
+  // In Narrow.cpp.
+  std::string planRuns(const NarrowRuns &Runs, const std::string &Name,
+                       const std::string &Launch);
+
   const PlannedNest &Planned;
   const Nest &Facts;
   const NestNames &Names;

@@ -49,6 +49,8 @@ struct NestNames {
   std::vector<std::string> Members = {};
   /// Each loop's name, which its index and count are called after.
   std::vector<std::string> Loops = {};
+  /// The type that describes the runs, if the nest has any.
+  std::string Runs = {};
   /// The runtime's headers that a schedule's steps need.
   std::set<std::string> Headers = {};
 };

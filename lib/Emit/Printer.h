@@ -60,6 +60,9 @@ public:
   Scope Outermost;
   /// Lvalues to print as a variable of ours.
   std::map<const clang::Expr *, std::string> Replaced;
+  /// Lvalues to print with something around their own text.
+  std::map<const clang::Expr *, std::function<std::string(const std::string &)>>
+      Wrapped;
   /// Lets an assignment to the given lvalue be printed with something around.
   std::function<std::string(const clang::Expr &, std::string)> OnAssignment;
   /// Calls that go to a version of their own, which also takes Accumulators.

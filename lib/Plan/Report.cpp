@@ -78,6 +78,8 @@ void Reporter::reportNest(const Nest &Facts) {
     Text += "; the starts of its rows must not decrease";
   if (Facts.Lanes)
     Text += "; several GPU threads share each inner sum";
+  if (Facts.Runs)
+    Text += "; GPU threads move 16 bytes at a time";
   for (const Scalar &S : Facts.Scalars)
     if (S.Result == Scalar::Scanned)
       Text += "; '" + S.describe(Context.AST) + "' is a running sum";

@@ -277,6 +277,32 @@ struct SharedSum {
   Formula MeanTrips = {};
 };
 
+/// Neighbouring elements that each iteration uses, and that move on with the
+/// last axis. Step and Width count elements.
+struct NarrowStream {
+  InputId Base;
+  clang::QualType Element;
+  int64_t Step = 0, Width = 0;
+  bool Loaded = false, Stored = false;
+  /// In bytes: where they start, and how far each other axis moves them.
+  Formula Offset = {};
+  std::vector<Formula> Strides = {};
+  struct Use {
+    const clang::Expr *Lvalue;
+    /// Which of them it is, once Counter, if not null, is added.
+    int64_t Place;
+    const clang::VarDecl *Counter;
+  };
+  std::vector<Use> Uses = {};
+};
+
+/// A GPU thread takes a run of iterations, whose streams it holds in registers.
+struct NarrowRuns {
+  std::vector<NarrowStream> Streams;
+  /// Arrays that may coincide, but then rule out runs.
+  std::vector<std::pair<InputId, InputId>> Apart;
+};
+
 struct Nest {
   const clang::Stmt *Statement;
   /// Outermost first; none for a serial statement.
@@ -294,6 +320,7 @@ struct Nest {
   /// The lvalues that the first pass of a scan must not store to.
   std::vector<const clang::Expr *> Deferred;
   std::optional<SharedSum> Lanes;
+  std::optional<NarrowRuns> Runs;
   /// If set, the two loops are a wavefront: iteration (i, j) depends only on
   /// those that are no later in i, nor in j + Skew * i.
   std::optional<int> Skew;
