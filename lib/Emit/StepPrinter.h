@@ -45,6 +45,9 @@ private:
                       llvm::ArrayRef<std::string> Parameters);
   std::string print(const ContractStep &Own, const Step &Whole);
 
+  // In LineSteps.cpp.
+  std::string print(const LinesStep &Own, const Step &Whole);
+
   const Nest &Facts;
   NestNames &Names;
   Definitions &Defs;

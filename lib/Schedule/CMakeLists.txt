@@ -3,6 +3,8 @@ pemap_add_library(PemapSchedule
           Expansion.cpp
           Formulas.cpp
           Fusion.cpp
+          LineStreams.cpp
+          Lines.cpp
           Lowering.cpp
           Slices.cpp
           Restructure.cpp

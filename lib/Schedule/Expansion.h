@@ -27,6 +27,12 @@ struct Expansion {
     /// All its elements.
     Nullable<isl::set> Cells;
     bool IsScalar;
+
+    /// Whether none of its values enters or leaves \p Instances.
+    bool staysIn(const isl::union_set &Instances) const {
+      return Instances.apply(Flow).is_subset(Instances) &&
+             Instances.apply(Flow.reverse()).is_subset(Instances);
+    }
   };
   std::vector<Own> Temporaries = {};
 };

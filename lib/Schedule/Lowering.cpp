@@ -156,8 +156,7 @@ private:
       const bool Fits =
           (Own.IsScalar && In.Own.Kind == Node::Map) || Cells->is_singleton();
       if (Fits && (Held == Own.Storage || !cellsOf(Own.Storage, Early, In)) &&
-          Inside.apply(Own.Flow).is_subset(Inside) &&
-          Inside.apply(Own.Flow.reverse()).is_subset(Inside))
+          Own.staysIn(Inside))
         Registers.push_back(Index);
       else
         Into.Temporaries[Index].InMemory = true;

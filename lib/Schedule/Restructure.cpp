@@ -247,6 +247,7 @@ std::optional<Nest> restructure(const AnalysisContext &Context,
     Formulas Text;
 
     const std::unique_ptr<Attempt> Best = bestAttempt(Model, Text);
+    findLines(Best->P, Best->Tree);
     const auto Use = useOf(*Best, Plain);
     if (!Use)
       return Planned::Nothing;

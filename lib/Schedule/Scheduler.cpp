@@ -14,26 +14,6 @@ namespace {
 /// As the skeletons' boxes have.
 constexpr size_t MaxAxes = 4, MaxOutputAxes = 3;
 
-void findAxes(const Problem &P, SliceList &Component) {
-  const DependenceGraph::Matrix Edges = P.Graph.among(Component);
-  for (bool Found = true; Found && Component.front().Axes.size() < MaxAxes;) {
-    std::vector<std::vector<unsigned>> Options;
-    for (const Slice &Own : Component) {
-      Options.emplace_back();
-      for (unsigned Dimension = 0; Dimension < Own.Domain.tuple_dim();
-           ++Dimension)
-        if (extentOf(Own, Dimension, Own.Axes) != Extent::Fixed)
-          Options.back().push_back(Dimension);
-    }
-    Found = false;
-    forEachChoice(Options, Edges, agreeIn, [&](ArrayRef<unsigned> Choice) {
-      for (auto [Own, Dimension] : zip(Component, Choice))
-        Own.Axes.push_back(Dimension);
-      return Found = true;
-    });
-  }
-}
-
 unsigned serialLoops(const SliceList &Component) {
   size_t Most = 0;
   for (const Slice &Own : Component)
@@ -136,6 +116,26 @@ Node nodeFor(Problem &P, const SliceList &Component,
 }
 
 } // namespace
+
+void findAxes(const Problem &P, SliceList &Component) {
+  const DependenceGraph::Matrix Edges = P.Graph.among(Component);
+  for (bool Found = true; Found && Component.front().Axes.size() < MaxAxes;) {
+    std::vector<std::vector<unsigned>> Options;
+    for (const Slice &Own : Component) {
+      Options.emplace_back();
+      for (unsigned Dimension = 0; Dimension < Own.Domain.tuple_dim();
+           ++Dimension)
+        if (extentOf(Own, Dimension, Own.Axes) != Extent::Fixed)
+          Options.back().push_back(Dimension);
+    }
+    Found = false;
+    forEachChoice(Options, Edges, agreeIn, [&](ArrayRef<unsigned> Choice) {
+      for (auto [Own, Dimension] : zip(Component, Choice))
+        Own.Axes.push_back(Dimension);
+      return Found = true;
+    });
+  }
+}
 
 unsigned spanOf(ArrayRef<Node> All) {
   unsigned Most = 0;

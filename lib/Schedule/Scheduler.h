@@ -23,6 +23,8 @@ struct Surroundings {
 /// Splits \p Slices into components, gives each a node, and fuses those.
 Nodes schedule(Problem &P, const SliceList &Slices, const Surroundings &Where);
 unsigned spanOf(llvm::ArrayRef<Node> All);
+/// Gives the slices as many axes as no dependence among them crosses.
+void findAxes(const Problem &P, SliceList &Component);
 
 // In Sequences.cpp.
 
@@ -39,6 +41,11 @@ std::optional<ContractionForm> findContraction(Problem &P, const Slice &Update);
 
 /// Joins maps to the steps that they feed or follow, and sets the levels.
 Nodes fuse(Problem &P, Nodes All);
+
+// In Lines.cpp.
+
+/// Turns the maps in a finished tree whose points run recurrences into sweeps.
+void findLines(Problem &P, Nodes &All);
 
 // In Lowering.cpp.
 

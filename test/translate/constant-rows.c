@@ -10,7 +10,7 @@ enum { Row = 60 };
 
 static void sweepColumns(int size, double v[][Row], double p[][Row]) {
   PEMAP_LOOP_START;
-  // CHECK: :[[@LINE+1]]:3: remark: loop runs in parallel
+  // CHECK: :[[@LINE+1]]:3: remark: loop is restructured, and runs in parallel
   for (int i = 1; i < size - 1; i++) {
     p[i][0] = v[0][i];
     for (int j = 1; j < size - 1; j++)

@@ -164,9 +164,52 @@ struct ContractStep {
   std::vector<Formula> OutsideCells, OutsideTerms;
 };
 
+/// Independent lines, each with recurrences along it.
+struct LinesStep {
+  struct Element {
+    Instance Of;
+    const clang::Expr *Lvalue;
+  };
+  /// An element, and all the lvalues that stand for it.
+  struct Cell {
+    Element Address;
+    Spellings Lvalues;
+  };
+  /// What a stream's element was some steps before.
+  struct Remembered {
+    Spellings Lvalues;
+    /// Its first value, if that is needed: what a read gives after some steps.
+    std::optional<Element> Start = {};
+    long StepsBefore = 0;
+  };
+  /// Another element at each step.
+  struct Stream {
+    Element Address;
+    Spellings Lvalues;
+    bool Loaded = false, Stored = false, IsAlong = false;
+    /// One step before, two steps, and so on.
+    std::vector<Remembered> Earlier = {};
+  };
+  struct Sweep {
+    Axis Along;
+    bool Descends, MayBeEmpty;
+    Work Cost;
+    std::vector<Stream> Streams;
+    /// Those that every step updates.
+    std::vector<Cell> Held;
+  };
+  struct Phase {
+    std::vector<Instance> Body;
+    /// Without it, the body runs once.
+    std::optional<Sweep> Sweeps;
+  };
+  Axes Box;
+  std::vector<Phase> Phases = {};
+};
+
 struct Step {
   std::variant<BarrierStep, RepeatStep, TilesStep, MapStep, ReduceStep,
-               BothWaysStep, ContractStep>
+               BothWaysStep, ContractStep, LinesStep>
       What;
   /// Empty if it always runs.
   Formula Condition = {};

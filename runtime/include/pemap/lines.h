@@ -65,7 +65,7 @@ void forEachLine(Rehearsal &team, Box<Rank> box, const Phases &...phases) {
   step.cycles = double(box.count()) * (phases.cycles() + ...);
   step.bytes = double(box.count()) * (phases.bytes() + ...);
   step.blocks = double(groupCount(box, fewestGpuLines));
-  step.threads = double(groupCount(box, fewCpuLines));
+  step.threads = double(groupCount(box, cpuWidth(box, fewCpuLines, true)));
   step.latency = (gpuLatencyOf(phases) + ...);
   step.cpuGain = chainPenalty;
   step.gpuGain = chainPenalty * mostGpuLines / teamThreads;

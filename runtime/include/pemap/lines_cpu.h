@@ -20,8 +20,8 @@ constexpr size_t cacheLineBytes = 64;
 template <int Rank>
 unsigned cpuWidth(const Box<Rank> &box, unsigned most, bool isForked) {
   unsigned width = most;
-  while (isForked && width > fewCpuLines &&
-         groupCount(box, width) < enoughCpuGroups)
+  while (isForked && width > 1 &&
+         groupCount(box, width) < (width > fewCpuLines ? enoughCpuGroups : 2))
     width /= 2;
   return width;
 }
@@ -63,12 +63,20 @@ __forceinline__ void runOnCpu(
                   sweep.after(done + prefetchSteps)),
          ...);
       const int step = sweep.after(done);
-      PEMAP_INDEPENDENT_ITERATIONS
-      for (int line = 0; line < count; ++line)
+      const auto advance = [&](int line) __attribute__((always_inline)) {
         callAt(sweep.body, group.line(line), step,
                item<Own>(carried).of[line]...,
                *callAt(item<Index>(sweep.streams).address, group.line(line),
                        step)...);
+      };
+      if constexpr (hasScratch<Body>) {
+        for (int line = 0; line < count; ++line)
+          advance(line);
+      } else {
+        PEMAP_INDEPENDENT_ITERATIONS
+        for (int line = 0; line < count; ++line)
+          advance(line);
+      }
     }
   };
   // A constant count is unrolled, which suits wide elements. Narrower ones gain
