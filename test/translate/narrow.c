@@ -129,15 +129,15 @@ static void near_misses(const uint8_t *in, uint8_t *out, int n) {
   PEMAP_LOOP_END;
 }
 
-// Other rows update, or mark, the same elements.
+// Other rows reach the same elements, so each row has a launch of its own.
 static void columns(const uint8_t *in, int16_t *sums, uint8_t *marks, int n) {
   PEMAP_LOOP_START;
+  // CHECK: :[[@LINE+2]]:5: remark: {{.*}}16 bytes
   for (int y = 0; y < 9; y++)
     for (int x = 0; x < n; x++)
       sums[x + y] += in[y * n + x];
-  for (int y = 0; y < 9; y++)
-    for (int x = 0; x < n; x++)
-      marks[x + y] = 1;
+  for (int x = 0; x < n; x++) // Several iterations mark one element.
+    marks[in[x]] = 1;
   PEMAP_LOOP_END;
 }
 
