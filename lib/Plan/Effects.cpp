@@ -86,6 +86,31 @@ bool hidesTemporary(const Expr &Argument) {
          contains(Own, llvm::IsaPred<MaterializeTemporaryExpr>);
 }
 
+/// The variable extents of the types that \p S itself spells. Clang counts only
+/// some of them as its children.
+SmallVector<const Expr *> extentsIn(const Stmt &S,
+                                    const SourceManager &Sources) {
+  SmallVector<const Expr *> Sizes;
+  const auto Add = [&](QualType Type) {
+    for (const auto [Array, Depth] : variableExtents(Type))
+      if (const Expr *Size = Array->getSizeExpr();
+          Size && Sources.isPointWithin(Sources.getFileLoc(Size->getBeginLoc()),
+                                        Sources.getFileLoc(S.getBeginLoc()),
+                                        Sources.getFileLoc(S.getEndLoc())))
+        Sizes.push_back(Size);
+  };
+  if (const auto *Cast = dyn_cast<ExplicitCastExpr>(&S))
+    Add(Cast->getType());
+  if (const auto *Declaration = dyn_cast<DeclStmt>(&S))
+    for (const Decl *D : Declaration->decls()) {
+      if (const auto *Variable = dyn_cast<VarDecl>(D))
+        Add(Variable->getType());
+      else if (const auto *Alias = dyn_cast<TypedefNameDecl>(D))
+        Add(Alias->getUnderlyingType());
+    }
+  return Sizes;
+}
+
 class EffectFinder {
 public:
   EffectFinder(const FunctionDecl &Owner, unsigned Depth, bool SkipsReads)
@@ -140,6 +165,13 @@ private:
   }
 
   bool visit(const Stmt &S) {
+    if (Extents.contains(&S))
+      return false;
+    for (const Expr *Size :
+         extentsIn(S, Owner.getASTContext().getSourceManager())) {
+      collect(*Size);
+      Extents.insert(Size);
+    }
     if (const auto Numbers = loggedNumbers(S);
         Numbers && !hasThrowingStreams(Owner.getASTContext())) {
       for (const Expr *Number : *Numbers)
@@ -167,6 +199,9 @@ private:
           addOperand(*Operand, Use);
         return false;
       }
+      if (const FunctionDecl *Callee =
+              Site->Callee ? Site->Callee->getDefinition() : nullptr)
+        addParameterExtents(*Callee);
       if (addSimpleCall(cast<Expr>(S), *Site))
         return false;
       if (const auto *Call = dyn_cast<CallExpr>(&S))
@@ -338,6 +373,25 @@ private:
     return Variable.hasLocalStorage() || isVisibleIn(Variable, Owner);
   }
 
+  /// These are evaluated before any notice in the callee's body.
+  void addParameterExtents(const FunctionDecl &Callee) {
+    EffectFinder Inner(Callee, Depth + 1, SkipsReads);
+    for (const ParmVarDecl *Parameter : Callee.parameters())
+      for (const auto [Array, Level] : variableExtents(Parameter->getType())) {
+        if (Depth >= MaxCallDepth)
+          Found.Opaque = true;
+        else if (Array->getSizeExpr())
+          Inner.collect(*Array->getSizeExpr());
+      }
+    Found.Opaque = Found.Opaque || !Inner.Found.usesOnlyNames();
+    for (const Expr *Name : Inner.Found.Named) {
+      if (!canName(*namedVariable(Name)))
+        Found.Opaque = true;
+      else if (!namedVariable(Name)->isLocalVarDeclOrParm())
+        Found.Named.push_back(Name);
+    }
+  }
+
   /// What the body and the member initialisers of \p Callee do, if it is short.
   std::optional<Effects> effectsIn(const FunctionDecl &Callee) const {
     if (Depth == MaxCallDepth ||
@@ -501,6 +555,8 @@ private:
   unsigned Depth;
   bool SkipsReads;
   Effects Found;
+  /// Those of variable-length arrays that have been collected.
+  llvm::SmallPtrSet<const Stmt *, 2> Extents;
 };
 
 } // namespace

@@ -51,6 +51,8 @@ bool addVectors(const ASTContext &Context, QualType Type, int64_t Offset,
   const bool IsPlain = Type.isTriviallyCopyableType(Context);
   return !Class->isDynamicClass() &&
          (IsPlain || (!Class->isUnion() && Class->hasMoveConstructor() &&
+                      (Class->hasMoveAssignment() ||
+                       !Class->hasUserDeclaredCopyAssignment()) &&
                       !Type.isConstQualified() &&
                       llvm::none_of(Class->methods(), IsUsersOwn))) &&
          llvm::all_of(

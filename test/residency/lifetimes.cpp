@@ -29,6 +29,16 @@ struct Thief {
 struct Pair {
   Ints first, second;
 };
+// Assigning it copies, so moving a Holder does too.
+struct Unmoved {
+  Ints values = Ints(N);
+  Unmoved() = default;
+  Unmoved(Unmoved &&) = default;
+  Unmoved &operator=(const Unmoved &) = default;
+};
+struct Holder {
+  Unmoved part;
+};
 struct Loud {
   Ints values = Ints(N);
   ~Loud() { std::printf("end %d\n", values[N - 1]); }
@@ -52,6 +62,15 @@ static int withScratch(const Ints &from) {
 static void loudly() {
   Loud loud;
   add(loud.values, ones);
+}
+
+static void moveHolders() {
+  Holder from, to;
+  for (int t = 0; t < 2; t++) {
+    add(from.part.values, ones);
+    to = std::move(from);
+    std::printf("moved %d\n", to.part.values[7]);
+  }
 }
 
 template <class T> T last(std::vector<T> &values) {
@@ -103,5 +122,6 @@ int main() {
     add(u, u[0] % 2 ? ones : spare.data());
     std::printf("%d %ld %d %d %d\n", fromInts, fromLongs, low, high, u[9]);
   }
+  moveHolders();
   std::printf("%d %ld %d\n", spare[N - 1], wide[7], blocks[0][3]);
 }
