@@ -106,7 +106,7 @@ public:
 
   /// The check, and whether it names exact bounds.
   std::optional<std::pair<std::string, bool>> check(bool MayShiftUnseen,
-                                                    bool IsNest);
+                                                    bool MayLend);
 
 private:
   bool isVisible(const VarDecl *Variable) const;
@@ -378,7 +378,7 @@ bool Scope::overwritesDensely() const {
 }
 
 std::optional<std::pair<std::string, bool>> Scope::check(bool MayShiftUnseen,
-                                                         bool IsNest) {
+                                                         bool MayLend) {
   bool Moves = false, MayGoBack = false;
   Text Origin = origin(Moves, MayGoBack);
   if (!Origin)
@@ -398,7 +398,7 @@ std::optional<std::pair<std::string, bool>> Scope::check(bool MayShiftUnseen,
     Kind = Intent::Edit;
   const std::string Start = Guard.value_or("") + "pemap::host::expect";
   // A region need not look after other fields than its nests use.
-  const bool Lends = IsNest && Use.E->getType()->isArithmeticType() &&
+  const bool Lends = MayLend && Use.E->getType()->isArithmeticType() &&
                      !Use.Where.Steps.empty() &&
                      llvm::all_of(Use.Where.Steps,
                                   [](Place::Step Step) { return Step.Index; });
@@ -524,9 +524,10 @@ bool hoistCheck(const Access &Use, const FunctionDecl &Function,
          constantTrips(Inside, Whole.AST).value_or(UINT64_MAX) <= FewTrips ||
          !isQuiet(*At, Function, Whole)))
       continue;
-    const auto Found = Scope(Inside, Use, Whole)
-                           .check(Unit.MayShiftUnseen,
-                                  At == Nest && Whole.isHostOnly(&Function));
+    const bool MayLend = At == Nest && Whole.isHostOnly(&Function) &&
+                         !Unit.LoneNests.contains((*At)->getBeginLoc());
+    const auto Found =
+        Scope(Inside, Use, Whole).check(Unit.MayShiftUnseen, MayLend);
     if (!Found || (Best && !Found->second))
       continue;
     Best = *At;

@@ -56,6 +56,8 @@ struct Translation {
   llvm::MapVector<const clang::FunctionDecl *, KernelEffects> Kernels = {};
   /// The statements that the runtime may run elsewhere, without their checks.
   llvm::DenseSet<const clang::Stmt *> Nests = {};
+  /// Where those start that may leave nothing with their region.
+  llvm::DenseSet<clang::SourceLocation> LoneNests = {};
   Exposures Risks{Whole};
   /// The functions that tell of pointers that they move back.
   FunctionSet Shifting = {};

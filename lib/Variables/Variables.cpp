@@ -112,8 +112,11 @@ VariablesText translateVariables(ASTContext &AST, const Plan &Planned,
 
   Unit.IsWholeProgram = isOnlySource(PP);
   Unit.HasRegions = !Planned.Regions.empty();
-  for (const PlannedNest *Nest : Planned.nests())
+  for (const PlannedNest *Nest : Planned.nests()) {
     Unit.Nests.insert(Nest->Facts.Statement);
+    if (Nest->IsAlone)
+      Unit.LoneNests.insert(Nest->Facts.Statement->getBeginLoc());
+  }
   for (const FunctionDecl *Function : Whole.Functions)
     if (Function->hasAttr<CUDAGlobalAttr>())
       Unit.Kernels[Function] = findEffects(*Function, Whole);

@@ -221,7 +221,11 @@ void Mirror::lend(Range bytes, bool writes, Coherence &other,
 }
 
 void Mirror::takeBack(Range bytes, Coherence &other, Channel &channel) {
+  // A comparison cannot see the edits that have yet to reach the host.
+  const ByteSet unseen = suspect & other.staleOnHost();
   findEdits();
+  if (!unseen.empty())
+    table.hostWrites(unseen);
   awaitArrival(bytes);
   // The next launch must find the pointers in its slots translated.
   if (!held.empty())
