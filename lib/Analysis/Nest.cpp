@@ -84,7 +84,8 @@ Verdict analyzeLoop(const AnalysisContext &Context, const clang::Stmt &Loop,
 std::optional<Nest>
 analyzeScop(const AnalysisContext &Context, const clang::Stmt &Loop,
             const clang::FunctionDecl &Owner,
-            function_ref<Planned(const Scop &, Nest &)> Plan) {
+            function_ref<Planned(const Scop &, Nest &)> Plan,
+            const Rotation *Rotates) {
   if (checkSyntax(Context, Loop, Owner) || Context.Surveys.of(Loop).HostOnly ||
       !mayBeScop(Loop, Context.Surveys))
     return std::nullopt;
@@ -95,14 +96,16 @@ analyzeScop(const AnalysisContext &Context, const clang::Stmt &Loop,
     Verdict Found =
         buildSerial(Source, [&](Model &M, ArrayRef<Access> Accesses, Nest &Into,
                                 FootprintContext &Bounds, AccessSet &Unneeded) {
-          const std::optional<Scop> Exact = buildScop(M, Accesses, Unneeded);
+          const std::optional<Scop> Exact =
+              buildScop(M, Accesses, Unneeded, Rotates);
           const Planned Made = Exact ? Plan(*Exact, Into) : Planned::Nothing;
           if (Made == Planned::InParts)
             Bounds.Slowest =
                 M.Values.shapeOf(Source.counterOf(Loop).first).Counter;
           return Made != Planned::Nothing;
         });
-    if (Nest *Facts = std::get_if<Nest>(&Found); Facts && !Facts->HostOnly)
+    if (Nest *Facts = std::get_if<Nest>(&Found);
+        Facts && !Facts->HostOnly && (!Rotates || Rotates->widen(*Facts)))
       return std::move(*Facts);
   } catch (const isl::exception &) {
     return std::nullopt;

@@ -20,6 +20,15 @@ constexpr int64_t ShortLoop = 8;
 /// An access that moves no further than this shares cache lines.
 constexpr int64_t AdjacentBytes = 32;
 
+/// Those for which the outermost loop around \p Domain has at least \p Count.
+isl::set inputsWithSteps(const isl::set &Domain, unsigned Count) {
+  const isl::multi_aff Own = Domain.space().identity_multi_aff_on_domain();
+  return Domain
+      .intersect(
+          Domain.preimage(Own.set_at(0, Own.at(0).add_constant(Count - 1))))
+      .params();
+}
+
 class ScopBuilder {
 public:
   ScopBuilder(Model &M, ArrayRef<Access> Accesses)
@@ -29,6 +38,19 @@ public:
     for (const Access &A : Accesses)
       if (A.Writes)
         Written.insert(A.Base);
+  }
+
+  bool rotate(const Rotation &Rotates) {
+    const auto Bases = Rotates.basesIn(Table.inputs());
+    if (!Bases)
+      return false;
+    Result.Rotates = &Rotates;
+    for (const std::vector<InputId> &Chain : *Bases)
+      Written.insert(Result.Rotating.emplace_back(Chain.back()));
+    return none_of(Accesses, [&](const Access &A) {
+      return A.Origin != Access::InLoop &&
+             is_contained(Result.Rotating, A.Base);
+    });
   }
 
   std::optional<Scop> build(AccessSet &Overwritten) {
@@ -47,6 +69,9 @@ public:
     Result.Inputs = Table.everything();
     for (const LeafText &Text : Cut->Leaves)
       addLeaf(Text, Cut->Leaves);
+    if (Result.Rotates)
+      Result.Inputs = Result.Inputs.intersect(inputsWithSteps(
+          Result.Leaves.front().Domain, Result.Rotates->period()));
     Result.Inputs = Result.Inputs.coalesce();
     if (Result.Inputs.is_empty())
       return std::nullopt;
@@ -61,7 +86,7 @@ public:
       if (A.Origin == Access::InLoop && !addUses(A, ByBase[A.Base]))
         return std::nullopt;
     for (auto &[Base, Uses] : ByBase)
-      if (!addArray(Base, Uses))
+      if (!addArray(Base, Uses, ByBase))
         return std::nullopt;
     for (const clang::VarDecl *Variable : Cut->Shared)
       addScalar(*Variable);
@@ -367,12 +392,17 @@ private:
       Into.Subscripts = AsMap(Function).as_pw_multi_aff().as_multi_aff();
   }
 
-  bool addArray(InputId Base, ArrayRef<Use> Uses) {
+  bool addArray(InputId Base, ArrayRef<Use> Uses,
+                const MapVector<InputId, std::vector<Use>> &ByBase) {
+    std::vector<Use> SameShape = Uses;
+    for (const InputId Other : Result.Rotating)
+      if (Other != Base && is_contained(Result.Rotating, Base))
+        append_range(SameShape, ByBase.lookup(Other));
     Result.Storages.push_back(
         {.Base = Base, .IsWritten = Written.contains(Base)});
     std::vector<unsigned> Ranks;
     const std::optional<Shape> Levels =
-        Written.contains(Base) ? shapeOf(Uses, Ranks) : Shape();
+        Written.contains(Base) ? shapeOf(SameShape, Ranks) : Shape();
     if (!Levels)
       return false;
     for (size_t Index = 0; Index < Uses.size();) {
@@ -404,9 +434,9 @@ private:
                    Other.Base != Base;
           }))
         New.Spellings.clear();
-      New.Always = New.Always && isMadeBy(Own, U) &&
-                   Own.Domain.intersect_params(Result.Inputs)
-                       .is_subset(New.Cells.domain());
+      New.Exact = New.Always && isMadeBy(Own, U);
+      New.Always = New.Exact && Own.Domain.intersect_params(Result.Inputs)
+                                    .is_subset(New.Cells.domain());
       Own.References.push_back(std::move(New));
     }
     return true;
@@ -516,8 +546,11 @@ bool mayBeScop(const clang::Stmt &Loop, Surveyor &Surveys) {
 }
 
 std::optional<Scop> buildScop(Model &M, ArrayRef<Access> Accesses,
-                              AccessSet &Overwritten) {
-  return ScopBuilder(M, Accesses).build(Overwritten);
+                              AccessSet &Overwritten, const Rotation *Rotates) {
+  ScopBuilder Builder(M, Accesses);
+  if (Rotates && !Builder.rotate(*Rotates))
+    return std::nullopt;
+  return Builder.build(Overwritten);
 }
 
 } // namespace pemap

@@ -12,7 +12,7 @@ bool mayBeScop(const clang::Stmt &Loop, Surveyor &Surveys);
 /// Requires the guards of the model in \p M. \p Overwritten gets the reads of
 /// arrays whose earlier contents the statement never sees.
 std::optional<Scop> buildScop(Model &M, llvm::ArrayRef<Access> Accesses,
-                              AccessSet &Overwritten);
+                              AccessSet &Overwritten, const Rotation *Rotates);
 
 /// Fills in Leaf::Updates. In CellUpdates.cpp.
 void findCellUpdate(Leaf &Own, const AnalysisContext &Context);

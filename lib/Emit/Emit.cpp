@@ -86,7 +86,7 @@ Generated generate(const Plan &Planned, const AnalysisContext &Context) {
     if (Own->FootprintOnly)
       Names.Results.clear();
     else if (Own->Facts.Steps)
-      Functions += emitSchedule(Own->Facts, Names, Defs, Context.Surveys);
+      Functions += emitSchedule(Own->Facts, Names, Defs, SurveysOf(*Own));
     else
       Functions += emitKernel(*Own, Names, Defs, SurveysOf(*Own));
     Functions += emitLauncher(*Own, Names, SkipSlot, Defs);

@@ -308,6 +308,12 @@ private:
         Text.IfRan += " if (pemap_flags) pemap_fetch(pemap_current);";
       Text.Otherwise = "if (!pemap_done || pemap_flags)";
     }
+    if (const auto &[Brace, Rest] = Parts.SkippedStart; Brace.isValid()) {
+      Text = {"int pemap_swept = 0; ", Text.Offer,
+              Text.IfRan + " pemap_swept = 1;", "", ""};
+      Edits.wrap(Brace, "", " if (!pemap_swept) {");
+      Edits.wrap(Rest, "} ", "");
+    }
     for (const SourceRange Statement : Parts.SkippedStatements)
       Edits.wrap(Statement, "{ if (!pemap_done) { ", " } }");
     for (const SourceRange Value : Parts.SkippedValues)

@@ -48,6 +48,12 @@ private:
   // In LineSteps.cpp.
   std::string print(const LinesStep &Own, const Step &Whole);
 
+  // In StencilSteps.cpp.
+  llvm::SmallVector<std::string> enter(const StencilStep &Own);
+  std::string field(const StencilStep &Own, const StencilStep::Field &Field);
+  std::string sweep(const StencilStep &Own, const StencilStep::Sweep &Sweep);
+  std::string print(const StencilStep &Own, const Step &);
+
   const Nest &Facts;
   NestNames &Names;
   Definitions &Defs;

@@ -72,7 +72,8 @@ bool HostPlanner::addNest(const Nest &Facts) {
   if (!Text)
     return false;
   PlannedNest New{Facts, &Owner, *Text, InCallee, InCallee || LoopDepth > 0};
-  New.Parts = Facts.Steps ? nullptr : Finder.splitOf(*Facts.Statement);
+  New.Parts = Facts.Steps ? Finder.rotationOf(*Facts.Statement)
+                          : Finder.splitOf(*Facts.Statement);
   New.LastInRegion = !New.InHostLoop && !NestFollows;
   if (!Finder.findHiddenGlobals(New))
     return false;

@@ -1,7 +1,7 @@
 #include "NestFinder.h"
 
 #include "Effects.h"
-#include "Splitting.h"
+#include "Rotations.h"
 #include "pemap/Frontend/OtherFiles.h"
 #include "pemap/Frontend/Survey.h"
 #include "pemap/Frontend/TaggedModule.h"
@@ -36,6 +36,26 @@ bool lacksSemicolon(const Stmt &S) {
   const auto Inner = subStatements(&S);
   return !isa<CXXTryStmt>(S) &&
          (Inner.empty() || isa<DoStmt>(S) || lacksSemicolon(*Inner.back()));
+}
+
+/// A schedule around a stencil's time loop would give each sweep its own pass.
+bool hasStencilInside(const AnalysisContext &Context, const Stmt &Loop,
+                      const FunctionDecl &Owner) {
+  return contains(&Loop, [&](const Stmt *S) {
+    const auto *Inner = dyn_cast<ForStmt>(S);
+    if (!Inner || Inner == &Loop || !Inner->getInc())
+      return false;
+    const Expr *Counter = assignedBy(Inner->getInc()->IgnoreParenImpCasts());
+    // No write of a stencil moves with the time.
+    const auto Moves = [&](const Stmt *Part) {
+      return contains(assignedBy(Part), [&](const Stmt *Own) {
+        return isa<DeclRefExpr>(Own) &&
+               namedVariable(cast<Expr>(Own)) == namedVariable(Counter);
+      });
+    };
+    return Counter && !contains(Inner->getBody(), Moves) &&
+           restructureStencil(Context, *Inner, Owner);
+  });
 }
 
 } // namespace
@@ -140,8 +160,14 @@ bool NestFinder::trySchedule(const Stmt &Loop, const FunctionDecl &Owner) {
         return IsDirected(S) && !isPlainUnderOpenMp(*S);
       }))
     return false;
-  std::optional<Nest> Found = restructure(Context.Analysis, Loop, Owner,
-                                          std::get_if<Nest>(verdictOn(Loop)));
+  const Nest *Plain = std::get_if<Nest>(verdictOn(Loop));
+  std::optional<Nest> Found;
+  if (std::optional<SplitLoop> Rest = scheduleRotation(Context, Loop, Owner)) {
+    Found = std::move(Rest->Facts);
+    Rotations[&Loop] = Rest->Parts;
+  } else if (Plain || !hasStencilInside(Context.Analysis, Loop, Owner)) {
+    Found = restructure(Context.Analysis, Loop, Owner, Plain);
+  }
   if (!Found ||
       llvm::any_of(
           Found->Captures,

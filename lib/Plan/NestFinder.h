@@ -21,6 +21,11 @@ public:
   /// The schedule to offer before \p S and its nests; null if there is none.
   const Nest *scheduleOf(const clang::Stmt &S) const;
 
+  /// Null unless that schedule leaves the end of each step to the host.
+  std::shared_ptr<Split> rotationOf(const clang::Stmt &Loop) const {
+    return Rotations.lookup(&Loop);
+  }
+
   /// Null unless the verdict on \p Loop is on a part of it.
   std::shared_ptr<Split> splitOf(const clang::Stmt &Loop) const {
     return Splits.lookup(&Loop);
@@ -52,7 +57,7 @@ private:
   const PlanningContext &Context;
   llvm::ArrayRef<Region> Regions;
   std::map<const clang::Stmt *, Verdict> Verdicts, SerialVerdicts;
-  llvm::DenseMap<const clang::Stmt *, std::shared_ptr<Split>> Splits;
+  llvm::DenseMap<const clang::Stmt *, std::shared_ptr<Split>> Splits, Rotations;
   std::map<const clang::Stmt *, Nest> Schedules;
   /// The loops inside those.
   llvm::DenseSet<const clang::Stmt *> Scheduled;

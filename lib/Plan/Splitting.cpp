@@ -68,17 +68,6 @@ bool isConditionalIn(const Stmt &Root, const Stmt &Inner) {
   });
 }
 
-Stmt **slotOf(const Stmt &Root, const Stmt &Child) {
-  Stmt **Found = nullptr;
-  walk(&Root, [&](const Stmt *Parent) {
-    for (Stmt *&Slot : const_cast<Stmt *>(Parent)->children())
-      if (Slot == &Child)
-        Found = &Slot;
-    return !Found;
-  });
-  return Found;
-}
-
 class Splitter {
 public:
   Splitter(const PlanningContext &Context, const ForStmt &Loop,
@@ -495,6 +484,17 @@ private:
 };
 
 } // namespace
+
+Stmt **slotOf(const Stmt &Root, const Stmt &Child) {
+  Stmt **Found = nullptr;
+  walk(&Root, [&](const Stmt *Parent) {
+    for (Stmt *&Slot : const_cast<Stmt *>(Parent)->children())
+      if (Slot == &Child)
+        Found = &Slot;
+    return !Found;
+  });
+  return Found;
+}
 
 std::optional<SplitLoop> splitLoop(const PlanningContext &Context,
                                    const NestFinder &Finder,

@@ -11,6 +11,9 @@ struct SplitLoop {
   std::shared_ptr<Split> Parts;
 };
 
+/// Where \p Child hangs in \p Root.
+clang::Stmt **slotOf(const clang::Stmt &Root, const clang::Stmt &Child);
+
 /// Nothing unless \p Loop is parallel without its ordered calls, and they can
 /// be made before or after it with the same results.
 std::optional<SplitLoop> splitLoop(const PlanningContext &Context,

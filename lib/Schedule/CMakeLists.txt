@@ -10,5 +10,7 @@ pemap_add_library(PemapSchedule
           Restructure.cpp
           Scheduler.cpp
           Sequences.cpp
+          Stencil.cpp
+          StencilText.cpp
   DEPENDS PemapAnalysis
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/ExprCXX.h> <isl/cpp.h>)

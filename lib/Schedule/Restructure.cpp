@@ -13,14 +13,17 @@ namespace {
 constexpr int FewCells = 12;
 
 struct Attempt {
-  Attempt(Expansion Expanded, Formulas &Text)
+  Attempt(Expansion Expanded, Formulas &Text, bool OnlyStencil = false)
       : Storage(std::move(Expanded)),
         P{Storage, Storage.Model, DependenceGraph(Storage.Model), Text} {
     SliceList Slices;
     for (const auto [Index, Own] : enumerate(P.Model.Leaves))
       Slices.push_back({static_cast<unsigned>(Index),
                         Own.Domain.intersect_params(P.Model.Inputs)});
-    Tree = schedule(P, Slices, {P.Model.Inputs});
+    if (std::optional<Node> Stencil = findStencil(P, Slices))
+      Tree = {*Stencil};
+    else if (!OnlyStencil)
+      Tree = schedule(P, Slices, {P.Model.Inputs});
   }
 
   Expansion Storage;
@@ -236,6 +239,37 @@ void keepNeededScalars(const Schedule &Made, Nest &Into) {
       C.Mode = Capture::Private;
 }
 
+Planned plan(const Scop &Model, const Nest *Plain, bool OnlyStencil,
+             Nest &Into) {
+  isl_options_set_ast_build_detect_min_max(Model.Inputs.ctx().get(), 1);
+  Formulas Text;
+
+  const std::unique_ptr<Attempt> Best =
+      OnlyStencil ? std::make_unique<Attempt>(*expand(Model, {}), Text, true)
+                  : bestAttempt(Model, Text);
+  if (Best->Tree.empty())
+    return Planned::Nothing;
+  findLines(Best->P, Best->Tree);
+  const auto Use = useOf(*Best, Plain);
+  if (!Use)
+    return Planned::Nothing;
+  auto Made = std::make_shared<Schedule>();
+  Made->Use = *Use;
+  Made->Definitions = Model.Definitions;
+  addTemporaries(Best->Storage, Text, *Made);
+  if (Plain)
+    requireWideContractions(*Best, Into);
+  isl::set Context = Model.Inputs;
+  divideOutermost(*Best, Into, *Made, Context);
+  Made->Body = lower(Best->P, Best->Tree, Context, *Made);
+  Made->Coordinates = Text.Coordinates;
+  Made->Remarks = remarksOn(*Best, *Made);
+  requireSmallValues(*Best, Into);
+  keepNeededScalars(*Made, Into);
+  Into.Steps = Made;
+  return Made->Part ? Planned::InParts : Planned::Whole;
+}
+
 } // namespace
 
 std::optional<Nest> restructure(const AnalysisContext &Context,
@@ -243,30 +277,20 @@ std::optional<Nest> restructure(const AnalysisContext &Context,
                                 const clang::FunctionDecl &Owner,
                                 const Nest *Plain) {
   return analyzeScop(Context, Loop, Owner, [&](const Scop &Model, Nest &Into) {
-    isl_options_set_ast_build_detect_min_max(Model.Inputs.ctx().get(), 1);
-    Formulas Text;
-
-    const std::unique_ptr<Attempt> Best = bestAttempt(Model, Text);
-    findLines(Best->P, Best->Tree);
-    const auto Use = useOf(*Best, Plain);
-    if (!Use)
-      return Planned::Nothing;
-    auto Made = std::make_shared<Schedule>();
-    Made->Use = *Use;
-    Made->Definitions = Model.Definitions;
-    addTemporaries(Best->Storage, Text, *Made);
-    if (Plain)
-      requireWideContractions(*Best, Into);
-    isl::set Context = Model.Inputs;
-    divideOutermost(*Best, Into, *Made, Context);
-    Made->Body = lower(Best->P, Best->Tree, Context, *Made);
-    Made->Coordinates = Text.Coordinates;
-    Made->Remarks = remarksOn(*Best, *Made);
-    requireSmallValues(*Best, Into);
-    keepNeededScalars(*Made, Into);
-    Into.Steps = Made;
-    return Made->Part ? Planned::InParts : Planned::Whole;
+    return plan(Model, Plain, false, Into);
   });
+}
+
+std::optional<Nest> restructureStencil(const AnalysisContext &Context,
+                                       const clang::Stmt &Loop,
+                                       const clang::FunctionDecl &Owner,
+                                       const Rotation *Rotates) {
+  return analyzeScop(
+      Context, Loop, Owner,
+      [&](const Scop &Model, Nest &Into) {
+        return plan(Model, nullptr, true, Into);
+      },
+      Rotates);
 }
 
 } // namespace pemap

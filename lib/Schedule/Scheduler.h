@@ -37,6 +37,11 @@ std::optional<Node> findSequence(Problem &P, const SliceList &Component,
 /// For an update that depends only on earlier updates of its own element.
 std::optional<ContractionForm> findContraction(Problem &P, const Slice &Update);
 
+// In Stencil.cpp.
+
+/// A node for \p All of the statement, if it is a time loop around sweeps.
+std::optional<Node> findStencil(Problem &P, const SliceList &All);
+
 // In Fusion.cpp.
 
 /// Joins maps to the steps that they feed or follow, and sets the levels.

@@ -4,7 +4,7 @@
 #define PEMAP_ANALYSIS_SCOP_H
 
 #include "pemap/Analysis/Leaves.h"
-#include "pemap/Analysis/Nest.h"
+#include "pemap/Analysis/Rotation.h"
 
 #include <isl/cpp.h>
 
@@ -60,6 +60,8 @@ struct Reference {
   /// For each of the leaf's counters.
   std::vector<Stride> Strides;
   int64_t Bytes;
+  /// Whether each instance in the domain of Cells is sure to touch them.
+  bool Exact = false;
 };
 
 /// What a leaf does that reads and writes one element, and writes no other.
@@ -94,6 +96,10 @@ struct Scop {
   isl::set Inputs = {};
   /// The values of the outermost counter.
   Nullable<isl::set> Outermost = {};
+  /// If set, the loop has at least one period of steps, and the arrays of the
+  /// handles count as written and have one shape.
+  const Rotation *Rotates = nullptr;
+  std::vector<InputId> Rotating = {};
 };
 
 enum class Planned {
@@ -108,7 +114,8 @@ enum class Planned {
 std::optional<Nest>
 analyzeScop(const AnalysisContext &Context, const clang::Stmt &Loop,
             const clang::FunctionDecl &Owner,
-            llvm::function_ref<Planned(const Scop &, Nest &)> Plan);
+            llvm::function_ref<Planned(const Scop &, Nest &)> Plan,
+            const Rotation *Rotates = nullptr);
 
 /// Whether two expressions are the same but for parentheses and conversions.
 bool isSameExpression(const clang::Expr &A, const clang::Expr &B,

@@ -56,6 +56,10 @@ struct Split {
   std::vector<clang::SourceRange> SkippedStatements, SkippedValues;
   bool OutputReadsMemory = false;
 
+  /// If valid, the user's loop always runs afterwards, and leaves out what is
+  /// between the brace of its body and this statement.
+  std::pair<clang::SourceLocation, clang::SourceRange> SkippedStart;
+
   const clang::VarDecl *Flags = nullptr;
   /// Whether the serial part costs about as much as the rest would save.
   bool IsMarginal = false;

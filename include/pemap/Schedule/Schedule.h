@@ -8,6 +8,8 @@
 
 namespace pemap {
 
+struct Rotation;
+
 using Spellings = std::vector<const clang::Expr *>;
 
 /// A variable of the generated loops.
@@ -207,9 +209,48 @@ struct LinesStep {
   std::vector<Phase> Phases = {};
 };
 
+/// A time loop around sweeps, in the terms of <pemap/stencil_sweeps.h>.
+struct StencilStep {
+  struct Field {
+    /// At these counters, the lvalue is the cell at the coordinates.
+    Instance Of;
+    const clang::Expr *Lvalue;
+  };
+  struct Tap {
+    unsigned Field;
+    enum { At, AtInside, Sets, Changes } Kind;
+    std::vector<int> Offsets;
+
+    bool writes() const { return Kind == Sets || Kind == Changes; }
+  };
+  struct Use {
+    Spellings Lvalues;
+    /// They are the first tap whose test holds. The last has no test.
+    std::vector<std::pair<Formula, unsigned>> Cases = {};
+  };
+  struct Sweep {
+    Axes Box;
+    bool IsEdge = false;
+    Work Cost;
+    Instance Runs;
+    std::vector<Tap> Taps;
+    std::vector<Use> Uses;
+  };
+  Axis Times;
+  std::vector<unsigned> Coordinates;
+  clang::QualType Element;
+  std::vector<Field> Fields;
+  /// As Rotation::Next, for the first fields.
+  std::vector<unsigned> Next;
+  std::vector<Sweep> Sweeps;
+  unsigned Operations = 0;
+  /// Whether it is one sweep, whose points depend on each other.
+  bool IsInPlace = false;
+};
+
 struct Step {
   std::variant<BarrierStep, RepeatStep, TilesStep, MapStep, ReduceStep,
-               BothWaysStep, ContractStep, LinesStep>
+               BothWaysStep, ContractStep, LinesStep, StencilStep>
       What;
   /// Empty if it always runs.
   Formula Condition = {};
@@ -246,6 +287,13 @@ std::optional<Nest> restructure(const AnalysisContext &Context,
                                 const clang::Stmt &Loop,
                                 const clang::FunctionDecl &Owner,
                                 const Nest *Plain);
+
+/// The same, only if \p Loop is a stencil. If it exchanges its arrays, \p
+/// Rotates stands for the statements that do so.
+std::optional<Nest> restructureStencil(const AnalysisContext &Context,
+                                       const clang::Stmt &Loop,
+                                       const clang::FunctionDecl &Owner,
+                                       const Rotation *Rotates = nullptr);
 
 } // namespace pemap
 
