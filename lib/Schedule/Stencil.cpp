@@ -218,7 +218,7 @@ private:
 
   /// The dependences from one leaf to another within a time step.
   std::optional<isl::map> withinStep(unsigned From, unsigned To) const {
-    const isl::map Pairs = P.Graph.between({From, domainOf(Model.Leaves[From])},
+    const Nullable<isl::map> Pairs = P.Graph.between({From, domainOf(Model.Leaves[From])},
                                            {To, domainOf(Model.Leaves[To])});
     if (Pairs.is_null())
       return std::nullopt;

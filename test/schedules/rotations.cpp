@@ -37,7 +37,7 @@ static void clamped(int m, int n, int steps) {
         const int here = i * n + j;
         const int up = i == 0 ? here : here - n;
         const int right = j == n - 1 ? here : here + 1;
-        next[here] = 0.5 * (now[up] + now[right]) + t;
+        next[here] = 0.25 * (now[up] + now[here] + now[right]) + t;
       }
     double *spare = now;
     now = next;
