@@ -323,9 +323,10 @@ private:
                                std::vector<unsigned> &Ranks) {
     Shape Levels(Uses.front().Made->subscripts().size());
     for (auto [Level, All] : enumerate(Levels)) {
+      // A table's entries do not overlap, however far apart they are.
       const auto BytesOf = [&, IsRow = Level + 1 ==
                                        Levels.size()](const Use &U) -> int64_t {
-        return IsRow ? U.Made->Bytes : static_cast<int64_t>(sizeof(void *));
+        return IsRow ? U.Made->Bytes : 0;
       };
       Integer Unit(0);
       for (const Use &U : Uses) {
@@ -338,9 +339,11 @@ private:
              0});
         Unit = gcd(gcd(Unit, Integer(BytesOf(U))), All.back().Offset.content());
       }
+      Unit = std::max(Unit, Integer(1));
       for (auto [U, Own] : zip(Uses, All)) {
         Own.Offset = Own.Offset.dividedBy(Unit);
-        Own.Length = static_cast<int64_t>(BytesOf(U) / Unit);
+        Own.Length =
+            std::max<int64_t>(1, static_cast<int64_t>(BytesOf(U) / Unit));
         Own.Points = Own.Points.intersect(Result.Inputs);
       }
       const std::optional<unsigned> Rank = findShape(All, Table, Needs);

@@ -162,10 +162,12 @@ std::string StepPrinter::emit() {
     Parameters += ", " + Names.Results + " *" + Text.ResultsName;
     Arguments += ", " + Text.ResultsName;
   }
-  // A stencil needs the registers of a whole multiprocessor.
-  const char *Bounds = Names.Headers.count("stencil") != 0
-                           ? "PEMAP_TEAM_BOUNDS"
-                           : "PEMAP_TEAM_BOUNDS_FOR(2)";
+  // A stencil needs the registers of a whole multiprocessor, and a relaxation
+  // as many blocks as fit.
+  const char *Bounds =
+      Names.Headers.contains("stencil") || Names.Headers.contains("relaxation")
+          ? "PEMAP_TEAM_BOUNDS"
+          : "PEMAP_TEAM_BOUNDS_FOR(2)";
   return formatv(
       "{0}PEMAP_SCHEDULE\ntemplate <class {1}>\n__host__ __device__ void "
       "{2}({1} &{3}{4}) {{\n{5}}\n{6}\n\n__global__ void "

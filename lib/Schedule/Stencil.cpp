@@ -208,7 +208,9 @@ private:
       const clang::VarDecl *Counter = nullptr;
       for (const auto [Own, Point] : zip(Model.Leaves, Points))
         for (const auto [Depth, Loop] : enumerate(Own.Text.Loops))
-          if (!Counter && isl::multi_aff(Point.at(static_cast<int>(Axis))).plain_is_equal(isl::multi_aff(dimensionOf(Own.Domain, Depth))))
+          if (!Counter &&
+              isl_aff_involves_dims(Point.at(static_cast<int>(Axis)).get(),
+                                    isl_dim_in, Depth, 1))
             Counter = Loop.Counter;
       constexpr std::array Names = {"plane", "row", "column"};
       Result.Coordinates.push_back(Text.add(
@@ -218,8 +220,8 @@ private:
 
   /// The dependences from one leaf to another within a time step.
   std::optional<isl::map> withinStep(unsigned From, unsigned To) const {
-    const Nullable<isl::map> Pairs = P.Graph.between({From, domainOf(Model.Leaves[From])},
-                                           {To, domainOf(Model.Leaves[To])});
+    const Nullable<isl::map> Pairs = P.Graph.between(
+        {From, domainOf(Model.Leaves[From])}, {To, domainOf(Model.Leaves[To])});
     if (Pairs.is_null())
       return std::nullopt;
     const isl::map Own = isl::manage(

@@ -169,7 +169,9 @@ bool isAffineEverywhere(const Expr &Lvalue, const Leaf &Own,
     bool Found = false;
     walkThrough(Root, Model.Definitions, [&](const Stmt *S) {
       Found =
-          Found || llvm::any_of(Own.Text.Loops, [&](const CountingLoop &Loop) { return Loop.Counter == variableNamedBy(S); });
+          Found || llvm::any_of(Own.Text.Loops, [&](const CountingLoop &Loop) {
+            return Loop.Counter == variableNamedBy(S);
+          });
       return !Found;
     });
     return Found;

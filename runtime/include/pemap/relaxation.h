@@ -453,7 +453,8 @@ void relax(Rehearsal &team, Span times, const Field & /*field*/,
   Step step;
   step.cycles = points * sweep.cost.cycles;
   step.bytes = tiles * 2 * Tile::sharedBytes;
-  step.blocks = 2 * tiles / waves;
+  // The longest wave has about twice the mean.
+  step.blocks = 2 + 2 * tiles / waves;
   step.threads = points / double(CpuTiling(times, sweep.box).count()) /
                  (CpuTiling::tileBands * CpuTiling::tileBeats *
                   lesser<unsigned>(times.count(), CpuTiling::tileSteps));

@@ -201,8 +201,8 @@ void stencil(Rehearsal &team, Span times, const Fields &fields,
             (passes * Stencil::pattern.passTransfers() + 4 * Fields::count);
         step.blocks = double(layout.tilesInPlane()) * planes /
                       (Stencil::rank == 3 ? 1 : teamWarps);
-        step.threads = stencil.bounds().spans[0].count() /
-                       (Stencil::rank == 1 ? 1024.0 : 4.0);
+        step.threads = 2 + stencil.bounds().spans[0].count() /
+                               (Stencil::rank == 1 ? 1024.0 : 4.0);
         step.barriers = passes + 1;
         step.cpuGain = 1.5;
         step.latency *= passes + 2;
