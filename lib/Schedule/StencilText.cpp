@@ -210,7 +210,7 @@ bool seesHandles(const Leaf &Own, const Scop &Model) {
 }
 
 unsigned operationsOf(const Leaf &Own, const Scop &Model) {
-  constexpr unsigned Division = 12, Call = 24, Load = 8;
+  constexpr unsigned Division = 12, Call = 24, Load = 20;
   unsigned Count = 0;
   for (const Item &Part : Own.Text.Items)
     walkThrough(Part.code(), Model.Definitions, [&](const Stmt *S) {

@@ -325,7 +325,7 @@ shapeOf(const Pattern &pattern, const Pipeline<Pattern> &pipeline, int rows,
   // Masks for each sweep, addresses for each field, and a long body's values.
   const int others =
       2 * pipeline.steps * Pattern::sweepCount + 6 * (Pattern::fieldCount - 2) +
-      greater(0, lesser(2 * operations / Pattern::sweepCount - 24, 64));
+      greater(0, lesser(2 * operations / Pattern::sweepCount - 32, 64));
   const int registers =
       (patches * rows + sharedRows) * columns * partsOf(elementBytes, 4) +
       others;
