@@ -126,11 +126,12 @@ private:
     return Points.intersect(Value.bind(idOf(Points.ctx(), Coordinate)));
   }
 
-  /// Those of \p Points whose \p Cell is at the coordinates.
-  isl::set at(isl::set Points, const isl::multi_aff &Cell) const {
+  /// Those of \p All whose \p Cell is at the coordinates.
+  isl::set at(const isl::set &All, const isl::multi_aff &Cell) const {
+    isl::set Some = All;
     for (const auto [Axis, Coordinate] : enumerate(Result.Coordinates))
-      Points = at(Points, Cell.at(static_cast<int>(Axis)), Coordinate);
-    return Points;
+      Some = at(Some, Cell.at(static_cast<int>(Axis)), Coordinate);
+    return Some;
   }
 
   bool isElement(clang::QualType Type) const {
@@ -250,7 +251,7 @@ private:
   std::optional<isl::set> place(StencilStep::Sweep &Into, unsigned Index,
                                 const isl::set &Domain) {
     const unsigned Time = Result.Times.Coordinate;
-    const isl::set Instance =
+    isl::set Instance =
         at(at(Domain, Model.Leaves[Index].Time.at(1), Time), Points[Index]);
     if (Instance.is_empty() || !Instance.affine_hull().is_singleton())
       return std::nullopt;
