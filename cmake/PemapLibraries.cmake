@@ -3,14 +3,14 @@
 find_package(Clang 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 
 find_path(ISL_INCLUDE_DIR isl/cpp.h REQUIRED)
-find_library(ISL_ARCHIVE libisl.a REQUIRED)
+find_library(ISL_LIBRARY NAMES libisl.a isl REQUIRED)
 find_library(GMP_LIBRARY gmp REQUIRED)
 
-# libLLVM exports another version of isl under the same names, so ours is
-# linked statically, first, and kept out of the dynamic symbol table.
+# Debian's libLLVM exports another version of isl under the same names, so ours
+# is linked first, and an archive is kept out of the dynamic symbol table.
 add_library(PemapIsl INTERFACE)
 target_include_directories(PemapIsl SYSTEM INTERFACE ${ISL_INCLUDE_DIR})
-target_link_libraries(PemapIsl INTERFACE ${ISL_ARCHIVE} ${GMP_LIBRARY})
+target_link_libraries(PemapIsl INTERFACE ${ISL_LIBRARY} ${GMP_LIBRARY})
 target_link_options(PemapIsl INTERFACE LINKER:--exclude-libs,libisl.a)
 
 add_library(PemapClang INTERFACE)

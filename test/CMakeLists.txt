@@ -26,11 +26,12 @@ endforeach()
 add_subdirectory(unit)
 
 # Whole programs, each held against its plain build in three ways.
-set(check_case ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/utils/check_cases.py
+set(check_case ${CMAKE_COMMAND} -E env PEMAP_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache
+               ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/utils/check_cases.py
                --bin ${PROJECT_BINARY_DIR}/bin)
-file(GLOB_RECURSE programs CONFIGURE_DEPENDS cases/*.c cases/*.cpp
-                                             ${PROJECT_SOURCE_DIR}/examples/*.c)
-foreach(program IN LISTS programs)
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS cases/*.c cases/*.cpp)
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c)
+foreach(program IN LISTS programs examples)
   string(REGEX MATCH "[^/]+/[^/]+$" name ${program})
   # With GCC's instrumentation the emulator checks every access of a kernel.
   add_test(NAME emulated/${name}

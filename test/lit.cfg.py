@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -20,8 +21,13 @@ tool_folders = [build / "bin", build / "test/bin", build / "libexec/pemap"]
 if config.nvcc:
     config.available_features.add("nvcc")
     tool_folders.append(Path(config.nvcc).parent)
-tool_folders += [Path(config.llvm_tools), config.environment["PATH"]]
+tool_folders += [Path(config.llvm_tools), Path(config.llvm_tools, "../libexec/llvm")]
+tool_folders.append(config.environment["PATH"])
 config.environment["PATH"] = os.pathsep.join(map(str, tool_folders))
+config.environment["PEMAP_CACHE_DIR"] = str(build / "test/cache")
+for tool in ["autoconf", "ccache", "gdb", "make", "mpicc", "pkg-config"]:
+    if shutil.which(tool):
+        config.available_features.add(tool)
 
 # Some names begin with others, or with one of lit's, so the order matters.
 commands = {

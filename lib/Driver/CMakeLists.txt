@@ -1,15 +1,16 @@
 if(CUDAToolkit_FOUND)
   set(PEMAP_NVCC ${CUDAToolkit_NVCC_EXECUTABLE})
-  get_target_property(PEMAP_CUDA_RUNTIME CUDA::cudart_static IMPORTED_LOCATION)
   execute_process(COMMAND ${PEMAP_NVCC} --list-gpu-arch
                   OUTPUT_VARIABLE architectures COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "[0-9]+" architectures "${architectures}")
   list(SORT architectures COMPARE NATURAL)
   list(GET architectures 0 PEMAP_OLDEST_ARCHITECTURE)
 endif()
+list(JOIN PEMAP_WATCHED_LAUNCHES " " watched_launches)
 configure_file(Config.h.in Config.h @ONLY)
 
 pemap_add_library(PemapDriver
-  SOURCES CommandLine.cpp Compile.cpp Driver.cpp OptionTable.cpp Scan.cpp
-          SourceText.cpp System.cpp Toolchain.cpp)
+  SOURCES Cache.cpp CommandLine.cpp Compile.cpp Driver.cpp Launcher.cpp Link.cpp
+          Loader.cpp OptionTable.cpp Parse.cpp Scan.cpp SourceText.cpp
+          System.cpp Toolchain.cpp)
 target_include_directories(PemapDriver PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -59,16 +59,29 @@ Device parseDevice(const std::string &Name) {
 }
 
 Words parseArchitectures(const std::string &List) {
+  if (isOneOf(List, {"all", "all-major", "native"}))
+    return {List};
   constexpr std::string_view Prefix = "sm_";
   Words Numbers;
   for (const std::string &Name : splitAt(List, ',')) {
-    if (!Name.starts_with(Prefix) || Name == Prefix ||
-        Name.find_first_not_of("0123456789", Prefix.size()) != Name.npos)
+    const size_t End = std::min(
+        Name.find_first_not_of("0123456789", Prefix.size()), Name.size());
+    if (!Name.starts_with(Prefix) || End == Prefix.size() ||
+        !isOneOf(Name.substr(End), {"", "a", "f"}))
       throw Failure("unknown architecture '" + Name +
                     "' in -fpemap-arch; write a list such as sm_80,sm_90");
     Numbers.push_back(Name.substr(Prefix.size()));
   }
   return Numbers;
+}
+
+RuntimeForm parseRuntimeForm(const std::string &Name) {
+  if (!isOneOf(Name, {"static", "shared", "loaded"}))
+    throw Failure("unknown form '" + Name +
+                  "' in -fpemap-runtime; choose static, shared or loaded");
+  if (Name == "loaded")
+    return RuntimeForm::Loaded;
+  return Name == "static" ? RuntimeForm::Static : RuntimeForm::Shared;
 }
 
 /// \p Setting is what follows `-fpemap-`.
@@ -80,6 +93,8 @@ void applySetting(CommandLine &Line, const std::string &Setting) {
     Line.ChosenDevice = parseDevice(Value);
   } else if (Key == "arch") {
     Line.Architectures = parseArchitectures(Value);
+  } else if (Key == "runtime") {
+    Line.Runtime = parseRuntimeForm(Value);
   } else if (Key == "fp") {
     if (!isOneOf(Value, {"strict", "default"}))
       throw Failure("unknown mode '" + Value +

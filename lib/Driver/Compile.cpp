@@ -1,5 +1,8 @@
 #include "pemap/Driver/Compile.h"
 
+#include "pemap/Driver/Cache.h"
+#include "pemap/Driver/Link.h"
+#include "pemap/Driver/Loader.h"
 #include "pemap/Driver/Scan.h"
 #include "pemap/Driver/SourceText.h"
 #include "pemap/Driver/Toolchain.h"
@@ -7,6 +10,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
+#include <unistd.h>
 
 namespace pemap::driver {
 namespace {
@@ -64,11 +68,36 @@ std::string prepareDeviceText(const std::string &Text, Device Target) {
          std::string(DeviceTagPrefix) + nameOf(Target) + ";\n}\n";
 }
 
+/// All that decides the result of \p Command, apart from its headers.
+std::string cacheKey(const Words &Command, const DeviceCompilation &Unit,
+                     const HostView &Host) {
+  std::string Key = joinResponseFile(Command);
+  Key += MappedFile(Unit.flagsFile()).text();
+  const std::string Folder = folderOf(Unit.Object);
+  while (Key.find(Folder) != std::string::npos)
+    replaceFirst(Key, Folder, "");
+  // Debug information names the working folder.
+  if (Key.find("\"-g") != std::string::npos)
+    Key += fs::current_path().string() + '\n';
+  // nvcc runs the gcc on the PATH, and a wrapper the word after it.
+  for (const std::string &Program :
+       {Command[0], Command[1], std::string("gcc")})
+    Key += stampOf(findProgram(Program)) + '\n';
+  for (const char *Name :
+       {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH",
+        "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH"})
+    Key += variable(Name) + '\n';
+  // The macros tell what -march=native means on this machine.
+  return Key + digestOf(Host.Macros) + '\n' + readFile(Unit.Source);
+}
+
 } // namespace
 
 std::string objectPathOf(const CommandLine &Line, const Argument &Source) {
   return Line.Output.value_or(
-      fs::path(Source.path()).filename().replace_extension(".o"));
+      fs::path(Source.path())
+          .filename()
+          .replace_extension(Line.LastStage == Stage::Assembly ? ".s" : ".o"));
 }
 
 std::optional<std::string> dependencyPathOf(const CommandLine &Line,
@@ -92,7 +121,8 @@ std::string Compilation::translate() {
     Words Outputs = {"--used-out=" + UsedFile, "--cuda-out=" + Output};
     if (Line.LastStage != Stage::Translate)
       Outputs.emplace_back("--cuda-name=pemap-generated.cu");
-    Scratch.run({translatorCommand(Line, Source, Outputs, Scratch)});
+    Scratch.run({translatorCommand(
+        Line, Source, askUsersCompiler(Line, Source, Scratch), Outputs)});
   }
   Words Preprocess = {"-E", "-w", "-o", "/dev/null"};
   if (Source.Kind == InputKind::Cuda)
@@ -109,17 +139,53 @@ bool Compilation::needsTranslation() const {
   return Facts.MentionsAnnotation && !Facts.UsesRuntime;
 }
 
-bool Compilation::diagnose() { return !split().Host.empty(); }
+void Compilation::diagnose() { split(); }
 
 Compilation::Halves Compilation::split() {
-  std::string HostFile = Scratch.newPath("host");
-  std::string DeviceFile = Scratch.newPath("device");
-  Scratch.run({translatorCommand(Line, Source,
-                                 {"--host-out=" + HostFile,
-                                  "--device-out=" + DeviceFile,
-                                  "--used-out=" + UsedFile},
-                                 Scratch)});
-  return {readFile(HostFile), readFile(DeviceFile)};
+  Host = askUsersCompiler(Line, Source, Scratch);
+  const std::string HostFile = Scratch.newPath("host"),
+                    DeviceFile = Scratch.newPath("device"),
+                    MacroFile = Scratch.newPath("macros"),
+                    Messages = Scratch.newPath("messages");
+  writeFile(MacroFile, Host.Macros);
+  Words Options = {"--host-out=" + HostFile, "--device-out=" + DeviceFile,
+                   "--used-out=" + UsedFile, "--host-macros=" + MacroFile};
+  const auto Parse = [&](const std::string &ErrorFile) -> bool {
+    return Scratch
+        .runAll(
+            {{translatorCommand(Line, Source, Host, Options), "", ErrorFile}})
+        .front();
+  };
+  const auto ShowMessages = [&] {
+    std::fputs(readFile(Messages).c_str(), stderr);
+  };
+  bool Parsed = false;
+  try {
+    Parsed = Parse(Messages);
+  } catch (const Failure &) {
+    if (exists(Messages))
+      ShowMessages();
+    throw;
+  }
+  if (Parsed) {
+    ShowMessages();
+    return {readFile(HostFile), readFile(DeviceFile)};
+  }
+
+  // Kernels from the branches for Clang might compute something else.
+  Options.pop_back();
+  if (!Parse("/dev/null")) {
+    ShowMessages();
+    throw Failure();
+  }
+  if (!readFile(HostFile).empty() && !Line.has("-w"))
+    std::fprintf(
+        stderr,
+        "pemap-cc: warning: the regions of '%s' stay serial: Clang cannot "
+        "translate the code that this file selects for your compiler; "
+        "PEMAP_CC=clang and PEMAP_CXX=clang++ select other code\n",
+        Source.path().c_str());
+  return {};
 }
 
 std::string Compilation::compile(Device Target) {
@@ -127,31 +193,56 @@ std::string Compilation::compile(Device Target) {
                                         : compileAnnotated(Target);
 }
 
-std::string Compilation::compileAnnotated(Device Target) {
-  auto [HostText, DeviceText] = split();
-  std::string HostObject = Scratch.newPath("host.o");
-  if (HostText.empty()) {
-    Scratch.run({hostCommand(Source.Value, {"-c", "-o", HostObject})});
-    return HostObject;
+/// Where the host half is compiled to. Compilers name the files of --coverage
+/// and its like after their output, so it then has the real output's stem.
+std::string Compilation::hostOutputPath(std::string_view Name) {
+  if (Line.flags(SideFiles).empty())
+    return Scratch.newPath(Name);
+  const std::string Stem = fs::path(Source.path()).stem();
+  fs::path Path = objectPathOf(Line, Source);
+  if (Line.Output == "-" || Line.Output == "/dev/null")
+    Path = Stem + ".o";
+  else if (Line.LastStage == Stage::Link)
+    Path = Line.Output.value_or("a") + "-" + Stem + ".o";
+  Path.replace_extension(".pemap" + std::to_string(getpid()) + Name.back());
+  Scratch.adopt(Path);
+  return Path;
+}
+
+/// Runs \p HostJob beside the compilation of the generated half, unless that is
+/// in the cache, and returns the path of its object.
+std::string Compilation::compileHalves(const Job &HostJob,
+                                       const std::string &DeviceText,
+                                       Device Target, bool IsForLibrary) {
+  const std::string DeviceFile = Scratch.newPath("device/pemap-device.cu");
+  const std::string Folder = folderOf(DeviceFile), Rule = Folder + "/rule";
+  writeFile(DeviceFile, prepareDeviceText(DeviceText, Target));
+  const DeviceCompilation Unit = {.Source = DeviceFile,
+                                  .Object = Folder + "/device.o",
+                                  .DependencyFlags = {"-MD", "-MF", Rule},
+                                  .IsForLibrary = IsForLibrary};
+  // The tag alone needs no CUDA compiler.
+  const Words Command =
+      deviceCommand(Line, DeviceText.empty() ? Device::None : Target, Unit);
+  const CacheEntry Cached(cacheKey(Command, Unit, Host));
+  if (const std::optional<std::string> Object = Cached.load()) {
+    writeFile(Unit.Object, *Object);
+    Scratch.run(HostJob);
+    return Unit.Object;
   }
 
-  Words HostFlags = stage("pemap-host", HostText);
-  // The two objects are joined as machine code.
-  append(HostFlags, {"-fno-lto", "-c", "-o", HostObject});
-  if (Line.StrictFloatingPoint)
-    HostFlags.emplace_back("-ffp-contract=off");
-
-  std::string DeviceFile = Scratch.newPath("device/pemap-device.cu");
-  writeFile(DeviceFile, prepareDeviceText(DeviceText, Target));
-  DeviceCompilation Unit{DeviceFile, Scratch.newPath("device.o")};
-  Unit.HostFlags = {"-ffile-prefix-map=" + folderOf(DeviceFile) + "=pemap"};
-  // The tag alone needs no CUDA compiler.
-  Device Compiler = DeviceText.empty() ? Device::None : Target;
   // A mistake in the user's code would be reported by both compilers.
-  std::string DeviceErrors = Scratch.newPath("errors");
-  std::vector<bool> Succeeded = Scratch.runAll(
-      {{hostCommand(Staged, HostFlags)},
-       {deviceCommand(Line, Compiler, Unit, Scratch), "", DeviceErrors}});
+  const std::string DeviceErrors = Scratch.newPath("errors");
+  const std::vector<bool> Succeeded =
+      Scratch.runAll({HostJob, {Command, "", DeviceErrors}});
+  // The key does not tell which GPU this machine has.
+  if (Succeeded[1] && Line.Architectures != Words{"native"}) {
+    Words Headers = wordsOfRule(readFile(Rule));
+    std::erase_if(Headers, [&](const std::string &Path) {
+      return Path.starts_with(Folder) || !exists(Path);
+    });
+    Cached.store(readFile(Unit.Object), Headers);
+  }
   if (!Succeeded[0])
     throw Failure();
   if (!Succeeded[1]) {
@@ -159,9 +250,65 @@ std::string Compilation::compileAnnotated(Device Target) {
     throw Failure("the code generated for '" + Source.path() +
                   "' does not compile; '-o FILE.cu' shows it");
   }
+  return Unit.Object;
+}
+
+std::string Compilation::addLoader(const std::string &HostAssembly,
+                                   const std::string &DeviceObject,
+                                   Device Target) {
+  const std::string Text = readFile(HostAssembly);
+  const Words Imports = importsOf(Text);
+  const std::string Table = Scratch.newPath("table/table.s"),
+                    Library = Scratch.newPath("kernels.so");
+  writeFile(Table, tableAssembly(Imports));
+  Words Link = {"-shared", DeviceObject, Table, "-o", Library};
+  for (const Argument &Option : Line.Arguments)
+    if (Option.Name == "-fsanitize" || Option.Name == "-fno-sanitize" ||
+        Option.Name == "-stdlib=" || Option.Name.starts_with("--sysroot"))
+      append(Link, Option.Spelling);
+  append(Link, runtimeLinkFlags(Line, Target, /*IsShared=*/true));
+  Scratch.run({usersCompiler(Line.IsCxx, Link)});
+
+  std::string Assembly = Scratch.newPath("whole.s");
+  writeFile(Assembly, Text + loaderAssembly(Imports, readFile(Library),
+                                            std::string(DeviceTagPrefix) +
+                                                nameOf(Target)));
+  if (Line.LastStage == Stage::Assembly)
+    return Assembly;
+  std::string Object = hostOutputPath("whole.o");
+  Words Assemble = Line.flags(ForAssembler);
+  if (const Argument *Split = Line.last({"-gsplit-dwarf"}))
+    append(Assemble, Split->Spelling);
+  append(Assemble, {"-c", Assembly, "-o", Object});
+  Scratch.run({usersCompiler(Line.IsCxx, Assemble)});
+  return Object;
+}
+
+std::string Compilation::compileAnnotated(Device Target) {
+  const auto [HostText, DeviceText] = split();
+  const bool Loads = !HostText.empty() && Line.LastStage == Stage::Object &&
+                     Line.Runtime == RuntimeForm::Loaded;
+  const bool ToAssembly = Loads || Line.LastStage == Stage::Assembly;
+  std::string HostObject = hostOutputPath(ToAssembly ? "host.s" : "host.o");
+  const Words Output = {ToAssembly ? "-S" : "-c", "-o", HostObject};
+  if (HostText.empty()) {
+    Scratch.run({hostCommand(Source.Value, Output)});
+    return HostObject;
+  }
+
+  Words HostFlags = stage("pemap-host", HostText);
+  // The two halves are joined as machine code.
+  HostFlags.emplace_back("-fno-lto");
+  append(HostFlags, Output);
+  if (Line.StrictFloatingPoint)
+    HostFlags.emplace_back("-ffp-contract=off");
+  const std::string DeviceObject = compileHalves(
+      {hostCommand(Staged, HostFlags)}, DeviceText, Target, ToAssembly);
+  if (ToAssembly)
+    return addLoader(HostObject, DeviceObject, Target);
 
   std::string Object = Scratch.newPath("joined.o");
-  Words Join = {"-r", "-nostdlib", HostObject, Unit.Object, "-o", Object};
+  Words Join = {"-r", "-nostdlib", HostObject, DeviceObject, "-o", Object};
   if (const Argument *Width = Line.last({"-m32", "-m64", "-mx32"}))
     append(Join, Width->Spelling);
   Scratch.run({usersCompiler(Line.IsCxx, Join)});
@@ -192,9 +339,9 @@ std::string Compilation::compileCuda(Device Target) {
   const std::string Text = Translates ? translate() : plainCudaText();
   Words Flags = stage("pemap-source.cu", prepareDeviceText(Text, Target));
   append(Flags, {"-iquote", Source.folder()});
-  DeviceCompilation Unit{Staged, Scratch.newPath("source.o"), &Source, Flags,
-                         Translates ? Words() : dependencyFlags()};
-  Scratch.run({deviceCommand(Line, Target, Unit, Scratch)});
+  DeviceCompilation Unit{Staged, Scratch.newPath("device/source.o"), &Source,
+                         Flags, Translates ? Words() : dependencyFlags()};
+  Scratch.run({deviceCommand(Line, Target, Unit)});
   return Unit.Object;
 }
 

@@ -4,6 +4,8 @@
 
 #include "Config.h"
 #include "pemap/Driver/Compile.h"
+#include "pemap/Driver/Launcher.h"
+#include "pemap/Driver/Link.h"
 #include "pemap/Driver/Scan.h"
 #include "pemap/Driver/Toolchain.h"
 
@@ -26,11 +28,14 @@ PEMAP_LOOP_END; on a GPU or on CPU threads.
   pemap-cc -c heat.c                  build heat.o, with its kernels inside
   pemap-cc heat.c -o heat.cu          translate to one CUDA file
   nvcc heat.cu $(pemap-cc --print-nvcc-flags)
+  CC=pemap-cc CXX=pemap-c++ cmake -B build    build a whole project
+  pemap-cc gcc-13 -c heat.c           launch a compiler, as ccache does
 
 Options, besides those of cc:
   -fpemap-device=cuda|emulator|none   what "gpu" is in the program (default cuda)
   -fpemap-arch=sm_80,sm_90            GPUs to generate machine code for
   -fpemap-fp=strict                   keep the floating-point order; never fuse
+  -fpemap-runtime=static|shared|loaded  how the program gets the runtime
   -Rpass=pemap                        tell what each loop became
   -Rpass-missed=pemap                 tell why a loop stayed serial
   -Wno-pemap-serial                   do not warn of a region that stays serial
@@ -43,6 +48,7 @@ Options, besides those of cc:
 
 Environment:
   PEMAP_CC, PEMAP_CXX                 the host compilers (default cc and c++)
+  PEMAP_CACHE_DIR, PEMAP_CACHE_SIZE   compiled kernels (~/.cache/pemap, 512M)
 
 Environment of the built program:
   PEMAP_TARGET=auto|gpu|threads|simd|serial   where regions run
@@ -111,7 +117,9 @@ SourceFacts examine(const Argument &Source, const CommandLine &Line) {
   std::string Rule = Scratch.newPath("rule");
   // If this fails, so will the compilation, which tells why.
   Scratch.runAll({{usersCompiler(Line.IsCxx, Arguments), Rule, "/dev/null"}});
-  return scanPrerequisites(readFile(Rule));
+  SourceFacts Exact = scanPrerequisites(readFile(Rule));
+  Exact.LoadsPlugIns = Facts.LoadsPlugIns;
+  return Exact;
 }
 
 /// What the sources need beyond the user's compiler.
@@ -119,6 +127,7 @@ struct Survey {
   /// Annotated files and CUDA files.
   std::vector<Argument *> Ours;
   bool UsesRuntime = false;
+  bool LoadsPlugIns = false;
 };
 
 Survey surveySources(CommandLine &Line) {
@@ -135,6 +144,7 @@ Survey surveySources(CommandLine &Line) {
     if (IsCuda || Facts.MentionsAnnotation)
       Result.Ours.push_back(&Source);
     Result.UsesRuntime |= Facts.UsesRuntime;
+    Result.LoadsPlugIns |= Facts.LoadsPlugIns;
   }
   return Result;
 }
@@ -167,7 +177,8 @@ void translate(CommandLine &Line, const std::string &Output) {
 
 void compileObjects(CommandLine &Line, const Survey &Sources) {
   if (Line.Output)
-    onlySource(Line, "-o with -c");
+    onlySource(Line,
+               Line.LastStage == Stage::Object ? "-o with -c" : "-o with -S");
   Device Target = Line.ChosenDevice ? *Line.ChosenDevice : defaultDevice();
   Workspace Scratch(Line.has("-v"));
   for (Argument *Source : Sources.Ours) {
@@ -192,8 +203,10 @@ Device chooseLinkDevice(const CommandLine &Line, const LinkFacts &Inputs) {
 }
 
 void link(CommandLine &Line, const Survey &Sources) {
-  LinkFacts Inputs = scanLinkInputs(Line);
-  if (Sources.Ours.empty() && !Sources.UsesRuntime && !Inputs.NeedsRuntime)
+  const bool HasRegions = !Sources.Ours.empty() || Sources.UsesRuntime;
+  LinkFacts Inputs = scanLinkInputs(Line, HasRegions);
+  Inputs.MeetsOtherModules |= Sources.LoadsPlugIns;
+  if (!HasRegions && !Inputs.NeedsRuntime)
     execute(usersCommand(Line));
 
   Device Target = chooseLinkDevice(Line, Inputs);
@@ -204,8 +217,16 @@ void link(CommandLine &Line, const Survey &Sources) {
     Steps.publishDependencies();
     replaceByObject(*Source, Object);
   }
+  const bool IsShared = needsSharedRuntime(Line, Inputs);
+  // Kernels must register with the copy of CUDA's runtime that ours calls.
+  if (IsShared && Target == Device::Cuda)
+    std::erase_if(Line.Arguments, [](const Argument &Given) {
+      return Given.Value == "cudart_static" ||
+             Given.Value.ends_with("/libcudart_static.a");
+    });
   // A partial link gets the runtime when it becomes part of a program.
-  Words Runtime = Line.has("-r") ? Words() : runtimeLinkFlags(Line, Target);
+  Words Runtime =
+      Line.has("-r") ? Words() : runtimeLinkFlags(Line, Target, IsShared);
   Scratch.produce({usersCommand(Line, Runtime)}, Line.Output.value_or("a.out"));
 }
 
@@ -254,15 +275,12 @@ void build(CommandLine &Line) {
     return translate(Line, *Line.Output);
   if (Line.LastStage == Stage::Link)
     return link(Line, Sources);
-  if (!Sources.Ours.empty() && Line.LastStage == Stage::Object)
+  if (!Sources.Ours.empty() && Line.LastStage != Stage::SyntaxOnly)
     return compileObjects(Line, Sources);
 
   for (const Argument *Source : Sources.Ours) {
     Workspace Scratch(Line.has("-v"));
-    bool HasRegion = Compilation(Line, *Source, Scratch).diagnose();
-    if (HasRegion && Line.LastStage == Stage::Assembly)
-      throw Failure("-S is not implemented for a file with regions; use -c, or "
-                    "'-o FILE.cu' to read the generated code");
+    Compilation(Line, *Source, Scratch).diagnose();
   }
   execute(usersCommand(Line));
 }
@@ -278,9 +296,14 @@ void printNvccFlags(const CommandLine &Line) {
 
 int run(int Argc, char **Argv) {
   std::string_view Path = Argc > 0 ? Argv[0] : "";
-  bool IsCxx = Path.substr(Path.rfind('/') + 1).find("++") != Path.npos;
+  bool IsCxx = isCxxName(Path);
   const char *Name = IsCxx ? "pemap-c++" : "pemap-cc";
   try {
+    Words Arguments(Argv + std::min(Argc, 1), Argv + Argc);
+    if (Words Archiver = archiverCommand(Path); !Archiver.empty()) {
+      append(Archiver, Arguments);
+      execute(Archiver);
+    }
     if (std::getenv(RunningMark))
       throw Failure("the host compiler is pemap-cc itself; set PEMAP_CC and "
                     "PEMAP_CXX to compilers such as gcc and g++");
@@ -288,7 +311,11 @@ int run(int Argc, char **Argv) {
     if (Argc < 2)
       throw Failure("no input files; see --help");
 
-    CommandLine Line = parseCommandLine({Argv + 1, Argv + Argc}, IsCxx);
+    const bool IsLauncher = takeLaunchedCompiler(Arguments, IsCxx);
+    CommandLine Line = parseCommandLine(Arguments, IsCxx);
+    // CMake links without a compiler's launcher.
+    if (IsLauncher && !Line.Runtime && Line.LastStage == Stage::Object)
+      Line.Runtime = RuntimeForm::Loaded;
     if (Line.has("--help")) {
       std::fputs(Help, stdout);
     } else if (Line.has("--version")) {

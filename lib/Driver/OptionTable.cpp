@@ -108,13 +108,22 @@ constexpr OptionGroup Groups[] = {
      "-fno-color-diagnostics "},
     {Joined, ForHost | ForParse, "-fdiagnostics-color= "},
 
-    {Joined, ForHost, "-O -Wa, "},
-    {Flag, ForHost, "-p -gsplit-dwarf -fopenacc "},
+    {Joined, ForHost | SideFiles,
+     "-gsplit-dwarf -save-temps --save-temps -fprofile- -fdump- "
+     "-fcallgraph-info -ftime-trace -fsave-optimization-record "},
+    {Flag, ForHost | SideFiles,
+     "--coverage -coverage -ftest-coverage -fstack-usage "},
+    {Joined, ForHost | ForAssembler, "-Wa, "},
+    {Separate, ForHost | ForAssembler, "-Xassembler "},
+    {JoinedOrSeparate, ForHost | ForAssembler, "-B "},
+
+    {Joined, ForHost, "-O "},
+    {Flag, ForHost, "-p -fopenacc "},
     {Flag, ForHost | ForCudaSource, "-fopenmp "},
     {Separate, ForHost,
-     "-Xassembler -Xclang --param -aux-info -dumpbase -dumpbase-ext -dumpdir "
+     "-Xclang --param -aux-info -dumpbase -dumpbase-ext -dumpdir "
      "-wrapper -specs -imultilib -include-pch -arch -MJ -gcc-toolchain "},
-    {JoinedOrSeparate, ForHost, "-B -A "},
+    {JoinedOrSeparate, ForHost, "-A "},
 
     {Flag, LinkOnly,
      "-r -s -shared -static -static-pie -pie -no-pie -rdynamic -nostdlib "},

@@ -1,5 +1,6 @@
 #include "pemap/Driver/Scan.h"
 
+#include "pemap/Driver/Loader.h"
 #include "pemap/Driver/SourceText.h"
 
 #include <algorithm>
@@ -26,6 +27,11 @@ void forEachMatch(std::string_view Text, std::string_view Needle,
     Visit(At);
     From = At + Needle.size();
   }
+}
+
+bool contains(std::string_view Text, std::string_view Needle) {
+  return !Text.empty() &&
+         memmem(Text.data(), Text.size(), Needle.data(), Needle.size());
 }
 
 std::string_view wordAround(std::string_view Text, size_t At) {
@@ -56,6 +62,18 @@ bool isAnnotationHeader(std::string_view Path) {
   return Path == "pemap.h" || Path.ends_with("/pemap.h");
 }
 
+/// The headers that most sources include. Reading them would take several
+/// percent of a small file's compilation.
+bool isOfCLibrary(std::string_view Name) {
+  constexpr std::string_view Names =
+      " assert.h complex.h ctype.h dirent.h dlfcn.h errno.h fcntl.h features.h "
+      "fenv.h inttypes.h limits.h locale.h malloc.h math.h memory.h pthread.h "
+      "sched.h setjmp.h signal.h stdint.h stdio.h stdlib.h string.h strings.h "
+      "time.h unistd.h wchar.h wctype.h ";
+  return Name.starts_with("linux/") ||
+         contains(Names, " " + std::string(Name) + " ");
+}
+
 void appendSearchPath(Words &Folders, const char *Variable) {
   if (const char *List = std::getenv(Variable))
     for (const std::string &Folder : splitAt(List, ':'))
@@ -71,7 +89,11 @@ public:
       append(Folders, Line.values(Name));
     for (const char *Name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"})
       appendSearchPath(Folders, Name);
-    Folders.emplace_back("/usr/local/include");
+    const Argument *Option =
+        Line.last({"--sysroot", "--sysroot=", "-isysroot"});
+    const std::string Root = Option ? Option->Value : "";
+    Folders.push_back(Root + "/usr/local/include");
+    SystemFolder = Root + "/usr/include/";
   }
 
   void scanFile(const std::string &Path, const std::string &Folder) {
@@ -81,6 +103,7 @@ public:
       return;
     std::string Code = withoutComments(File.text());
     Facts.MentionsAnnotation |= mentionsAnnotation(Code);
+    Facts.LoadsPlugIns |= contains(Code, "dlopen");
     for (std::string_view Directive : {"include", "import"})
       forEachMatch(Code, Directive,
                    [&](size_t At) { followDirective(Code, At, Folder); });
@@ -101,9 +124,12 @@ public:
     }
     if (FirstFolder)
       ScanPath(*FirstFolder + "/" + Name);
-    if (SeenNames.insert(Name).second)
-      for (const std::string &Folder : Folders)
-        ScanPath((Folder + '/').append(Name));
+    if (!SeenNames.insert(Name).second)
+      return;
+    for (const std::string &Folder : Folders)
+      ScanPath((Folder + '/').append(Name));
+    if (!isOfCLibrary(Name))
+      ScanPath(SystemFolder + Name);
   }
 
   SourceFacts Facts;
@@ -123,7 +149,8 @@ private:
       return;
     bool Quoted = Code[Open] == '"';
     if (!Quoted && Code[Open] != '<') {
-      Facts.Incomplete = true;
+      // Libraries such as Boost would cost each file a preprocessor's run.
+      Facts.Incomplete |= !(Folder + '/').starts_with(SystemFolder);
       return;
     }
     size_t Close = Code.find_first_of(Quoted ? "\"\n" : ">\n", Open + 1);
@@ -132,6 +159,7 @@ private:
   }
 
   Words Folders;
+  std::string SystemFolder;
   std::set<std::string> SeenNames;
   std::set<std::pair<dev_t, ino_t>> SeenFiles;
 };
@@ -147,24 +175,15 @@ std::string_view symbolsOf(std::string_view File) {
     return File.substr(MagicSize + HeaderSize,
                        std::strtoull(Size.c_str(), nullptr, 10));
   }
-  // A shared library has its runtime inside. The type is little-endian here.
-  constexpr size_t TypeField = 16;
-  constexpr char SharedObject = 3;
-  bool IsShared = File.starts_with("\177ELF") && File.size() > TypeField &&
-                  File[TypeField] == SharedObject;
-  return IsShared ? std::string_view() : File;
+  return isLinkedElf(File) ? std::string_view() : File;
 }
 
-void scanLinkInput(const std::string &Path, LinkFacts &Facts) {
-  MappedFile File(Path);
-  std::string_view Symbols = symbolsOf(File.text());
-  forEachMatch(Symbols, "pemap_", [&](size_t At) {
-    Facts.NeedsRuntime = true;
-    if (!Symbols.substr(At).starts_with(DeviceTagPrefix))
-      return;
-    std::string_view Name = Symbols.substr(At + DeviceTagPrefix.size());
+/// Notes the devices whose names follow \p Prefix in the file.
+void noteDevices(std::string_view Text, std::string_view Prefix,
+                 const std::string &Path, LinkFacts &Facts) {
+  forEachMatch(Text, Prefix, [&](size_t At) {
     for (Device Kind : {Device::Cuda, Device::Emulator, Device::None}) {
-      if (!Name.starts_with(nameOf(Kind)))
+      if (!Text.substr(At + Prefix.size()).starts_with(nameOf(Kind)))
         continue;
       if (Facts.BuiltFor && Facts.BuiltFor != Kind)
         throw Failure(
@@ -175,6 +194,47 @@ void scanLinkInput(const std::string &Path, LinkFacts &Facts) {
       Facts.Witness = Path;
     }
   });
+}
+
+void scanSymbols(const std::string &Path, LinkFacts &Facts) {
+  const MappedFile File(Path);
+  const std::string_view Symbols = symbolsOf(File.text());
+  if (!contains(Symbols, "pemap_"))
+    return;
+  Facts.NeedsRuntime = true;
+  Facts.HasLoadedObjects |= contains(Symbols, LoaderTag);
+  noteDevices(Symbols, DeviceTagPrefix, Path, Facts);
+}
+
+void scanForOtherModules(const std::string &Path, LinkFacts &Facts) {
+  const MappedFile File(Path);
+  // CUDA's runtime and ours load only the driver and profilers.
+  Facts.MeetsOtherModules |= !contains(Path, "libcudart") &&
+                             !contains(Path, "libpemap-") &&
+                             contains(File.text(), "dlopen");
+  constexpr std::string_view Runtime = "libpemap-";
+  if (isLinkedElf(File.text()) && contains(File.text(), Runtime)) {
+    Facts.MeetsOtherModules = true;
+    noteDevices(File.text(), Runtime, Path, Facts);
+  }
+}
+
+/// The files that `-lNAME` may stand for: whether the archive or the shared
+/// library is taken depends on switches that are not followed here.
+Words findLibrary(const std::string &Name, const Words &Folders) {
+  const Words Files = Name.starts_with(':')
+                          ? Words{Name.substr(1)}
+                          : Words{"lib" + Name + ".a", "lib" + Name + ".so"};
+  Words Paths;
+  for (const std::string &File : Files) {
+    const auto Found =
+        std::ranges::find_if(Folders, [&](const std::string &Folder) {
+          return exists(Folder + "/" + File);
+        });
+    if (Found != Folders.end())
+      Paths.push_back(*Found + "/" + File);
+  }
+  return Paths;
 }
 
 } // namespace
@@ -193,7 +253,7 @@ SourceFacts scanSource(const Argument &Source, const CommandLine &Line) {
   return Scanner.Facts;
 }
 
-SourceFacts scanPrerequisites(std::string_view Rule) {
+Words wordsOfRule(std::string_view Rule) {
   Words Paths(1);
   for (size_t I = 0; I < Rule.size(); ++I) {
     std::string_view Pair = Rule.substr(I, 2);
@@ -204,8 +264,13 @@ SourceFacts scanPrerequisites(std::string_view Rule) {
     else
       Paths.back() += Rule[I];
   }
+  std::erase(Paths, "");
+  return Paths;
+}
+
+SourceFacts scanPrerequisites(std::string_view Rule) {
   SourceFacts Facts;
-  for (const std::string &Path : Paths) {
+  for (const std::string &Path : wordsOfRule(Rule)) {
     if (Path.ends_with("/pemap/region.h"))
       Facts.UsesRuntime = true;
     else if (!isAnnotationHeader(Path))
@@ -215,7 +280,7 @@ SourceFacts scanPrerequisites(std::string_view Rule) {
   return Facts;
 }
 
-LinkFacts scanLinkInputs(const CommandLine &Line) {
+LinkFacts scanLinkInputs(const CommandLine &Line, bool HasRegions) {
   // Words for the linker are taken for files, libraries or folders alike.
   Words ForLinker;
   for (const Argument &Next : Line.Arguments) {
@@ -234,19 +299,20 @@ LinkFacts scanLinkInputs(const CommandLine &Line) {
   append(Folders, {"/usr/local/lib", "/usr/lib"});
 
   LinkFacts Facts;
+  Words Paths;
   for (const std::string &Word : ForLinker) {
     if (!Word.starts_with('-'))
-      scanLinkInput(Word, Facts);
-    if (!Word.starts_with("-l"))
-      continue;
-    std::string Name = Word.starts_with("-l:") ? "/" + Word.substr(3)
-                                               : "/lib" + Word.substr(2) + ".a";
-    auto Found = std::ranges::find_if(Folders, [&](const std::string &Folder) {
-      return MappedFile(Folder + Name).identity().has_value();
-    });
-    if (Found != Folders.end())
-      scanLinkInput(*Found + Name, Facts);
+      Paths.push_back(Word);
+    else if (Word.starts_with("-l"))
+      append(Paths, findLibrary(Word.substr(2), Folders));
+    Facts.MeetsOtherModules |=
+        Word == "-E" || Word.ends_with("-export-dynamic");
   }
+  for (const std::string &Path : Paths)
+    scanSymbols(Path, Facts);
+  if (HasRegions || Facts.NeedsRuntime)
+    for (const std::string &Path : Paths)
+      scanForOtherModules(Path, Facts);
   return Facts;
 }
 

@@ -1,5 +1,7 @@
 #include "pemap/Driver/System.h"
 
+#include "pemap/Driver/CommandLine.h"
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -7,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <elf.h>
 #include <fcntl.h>
 #include <filesystem>
 #include <spawn.h>
@@ -120,6 +123,37 @@ MappedFile::~MappedFile() {
 
 bool exists(const std::string &Path) { return access(Path.c_str(), F_OK) == 0; }
 
+std::string variable(const char *Name) {
+  const char *Value = std::getenv(Name);
+  return Value ? Value : "";
+}
+
+std::string findProgram(const std::string &Name) {
+  const auto Runs = [](const std::string &Path) {
+    std::error_code Ignored;
+    return access(Path.c_str(), X_OK) == 0 &&
+           std::filesystem::is_regular_file(Path, Ignored);
+  };
+  if (Name.find('/') != std::string::npos)
+    return Runs(Name) ? Name : "";
+  for (const std::string &Folder : splitAt(variable("PATH"), ':'))
+    if (std::string Path = (Folder.empty() ? "." : Folder) + "/" + Name;
+        Runs(Path))
+      return Path;
+  return {};
+}
+
+bool isLinkedElf(std::string_view File) {
+  // The type is little-endian here.
+  constexpr size_t TypeField = offsetof(Elf64_Ehdr, e_type);
+  return File.starts_with(ELFMAG) && File.size() > TypeField &&
+         File[TypeField] != ET_REL;
+}
+
+std::string digestOf(std::string_view Text) {
+  return std::to_string(std::hash<std::string_view>()(Text));
+}
+
 bool isSameFile(const std::string &Left, const std::string &Right) {
   std::error_code Ignored;
   return std::filesystem::is_regular_file(Left, Ignored) &&
@@ -220,6 +254,8 @@ Workspace::Workspace(bool PrintCommands) : PrintCommands(PrintCommands) {
 Workspace::~Workspace() {
   std::error_code Ignored;
   std::filesystem::remove_all(Folder, Ignored);
+  for (const std::string &Path : Adopted)
+    unlink(Path.c_str());
   sigprocmask(SIG_SETMASK, &OriginalMask, nullptr);
 }
 

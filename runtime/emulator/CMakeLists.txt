@@ -1,14 +1,17 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
-find_library(BOOST_CONTEXT_ARCHIVE libboost_context.a REQUIRED)
+find_library(BOOST_CONTEXT_LIBRARY NAMES libboost_context.a boost_context REQUIRED)
 find_package(Threads REQUIRED)
 
 # Boost.Context's switching code becomes one more object of whatever links the
-# emulator, so users' programs need no Boost.
+# emulator, so users' programs need no Boost, unless it comes without archives.
 set(switching_code ${CMAKE_CURRENT_BINARY_DIR}/boost_context.o)
-if(${BOOST_CONTEXT_ARCHIVE} IS_NEWER_THAN ${switching_code})
+if(NOT BOOST_CONTEXT_LIBRARY MATCHES "[.]a$")
+  set(switching_code "")
+  set(PEMAP_SHARED_CONTEXT ${BOOST_CONTEXT_LIBRARY})
+elseif(${BOOST_CONTEXT_LIBRARY} IS_NEWER_THAN ${switching_code})
   execute_process(
     COMMAND ${CMAKE_LINKER} -r -u make_fcontext -u jump_fcontext -u ontop_fcontext
-            ${BOOST_CONTEXT_ARCHIVE} -o ${switching_code}
+            ${BOOST_CONTEXT_LIBRARY} -o ${switching_code}
     COMMAND_ERROR_IS_FATAL ANY)
 endif()
 
@@ -26,4 +29,6 @@ add_library(PemapEmulator OBJECT
 target_sources(PemapEmulator INTERFACE ${switching_code})
 set_target_properties(PemapEmulator PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(PemapEmulator PUBLIC include)
-target_link_libraries(PemapEmulator PUBLIC Threads::Threads PRIVATE Boost::headers)
+target_link_libraries(PemapEmulator PUBLIC Threads::Threads ${PEMAP_SHARED_CONTEXT}
+                                    PRIVATE Boost::headers)
+set_target_properties(PemapEmulator PROPERTIES SHARED_CONTEXT "${PEMAP_SHARED_CONTEXT}")

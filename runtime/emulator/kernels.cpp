@@ -15,6 +15,8 @@
 
 namespace pemap::emulator {
 
+uint3 threadIdx, blockIdx;
+dim3 blockDim, gridDim;
 constinit thread_local const RunningKernel *runningKernel = nullptr;
 
 namespace {

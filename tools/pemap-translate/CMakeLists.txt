@@ -4,6 +4,6 @@ target_link_libraries(pemap-translate PRIVATE PemapEmit PemapVariables)
 target_compile_definitions(pemap-translate PRIVATE
                            PEMAP_CLANG="${LLVM_TOOLS_BINARY_DIR}/clang")
 set_target_properties(pemap-translate PROPERTIES
-                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/pemap)
-target_sources(pemap-translate PRIVATE Sources.cpp)
+                      RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/libexec/pemap>)
+target_sources(pemap-translate PRIVATE HostMacros.cpp Sources.cpp)
 target_link_libraries(pemap-translate PRIVATE PemapDriver)

@@ -1,5 +1,7 @@
 // The part of pemap-cc that loads Clang: parse, analyse, plan, print.
+#include "HostMacros.h"
 #include "Sources.h"
+#include "pemap/Driver/System.h"
 #include "pemap/Emit/Emit.h"
 #include "pemap/Frontend/Annotations.h"
 #include "pemap/Frontend/Lowering.h"
@@ -45,6 +47,10 @@ cl::opt<std::string>
             cl::desc("Lists the other files that kernels were made from, each "
                      "ended by a null byte"),
             cl::cat(Options));
+cl::opt<std::string>
+    HostMacros("host-macros",
+               cl::desc("The host compiler's predefined macros, in a file"),
+               cl::cat(Options));
 std::vector<std::string> ParseFlags;
 
 /// After the command line's macros, which make the annotations empty for other
@@ -60,6 +66,8 @@ public:
   explicit Translation(CompilerInstance &Compiler)
       : Compiler(Compiler), Edits(Compiler.getPreprocessor()) {
     Preprocessor &PP = Compiler.getPreprocessor();
+    if (!HostMacros.empty())
+      imitateHostMacros(PP, driver::MappedFile(HostMacros).text());
     PP.setPredefines(withAnnotationMacros(PP.getPredefines()));
     recordDirectives(PP, Found);
   }

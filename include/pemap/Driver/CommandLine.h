@@ -19,6 +19,9 @@ inline std::string nameOf(Device Kind) {
   return std::string(DeviceNames[static_cast<size_t>(Kind)]);
 }
 
+/// How code reaches the runtime. Loaded objects need nothing from the link.
+enum class RuntimeForm { Static, Shared, Loaded };
+
 /// The last step that the user asks for; the earliest one named wins.
 enum class Stage { Preprocess, SyntaxOnly, Assembly, Object, Translate, Link };
 
@@ -50,6 +53,9 @@ enum OptionTrait : unsigned {
   HidesHeaders = 1U << 7,
   /// Describes the dependency file.
   Dependency = 1U << 8,
+  /// Makes the compiler write files that are named after its output.
+  SideFiles = 1U << 9,
+  ForAssembler = 1U << 10,
 };
 
 /// An option with its value, or an input.
@@ -82,7 +88,8 @@ struct CommandLine {
   std::optional<std::string> Output;
   std::optional<std::string> DatabaseFolder;
   std::optional<Device> ChosenDevice;
-  /// Compute capabilities such as "90".
+  std::optional<RuntimeForm> Runtime;
+  /// Compute capabilities such as "90" and "90a", or one of nvcc's words.
   Words Architectures;
   bool StrictFloatingPoint = false;
 

@@ -3,7 +3,7 @@
 #ifndef PEMAP_DRIVER_COMPILE_H
 #define PEMAP_DRIVER_COMPILE_H
 
-#include "pemap/Driver/CommandLine.h"
+#include "pemap/Driver/Parse.h"
 
 namespace pemap::driver {
 
@@ -17,10 +17,11 @@ public:
   /// Returns the source as one CUDA file.
   std::string translate();
 
-  /// Prints the parse's messages, and tells whether the source has a region.
-  bool diagnose();
+  /// Prints the parse's messages.
+  void diagnose();
 
-  /// Returns the path of one object with the host and the device code.
+  /// Returns the path of one object, or for -S one assembly file, with the host
+  /// and the device code.
   std::string compile(Device Target);
 
   /// Writes the file that -MD or -MMD asks for, if any.
@@ -36,6 +37,11 @@ private:
   Halves split();
   std::string plainCudaText() const;
   std::string compileAnnotated(Device Target);
+  std::string compileHalves(const Job &HostJob, const std::string &DeviceText,
+                            Device Target, bool IsForLibrary);
+  std::string addLoader(const std::string &HostAssembly,
+                        const std::string &DeviceObject, Device Target);
+  std::string hostOutputPath(std::string_view Name);
   std::string compileCuda(Device Target);
   Words hostCommand(const std::string &File, const Words &Flags) const;
   Words dependencyFlags() const;
@@ -44,6 +50,8 @@ private:
   const CommandLine &Line;
   const Argument &Source;
   Workspace &Scratch;
+  /// Known once the source is split.
+  HostView Host;
   /// The file that the compiler reads in the source's place.
   std::string Staged;
   /// The compiler's make rule, which still names Staged.
@@ -52,7 +60,7 @@ private:
   std::string UsedFile;
 };
 
-/// Where `-c` puts the object of \p Source.
+/// Where `-c` or `-S` puts the output of \p Source.
 std::string objectPathOf(const CommandLine &Line, const Argument &Source);
 
 /// Where `-MD` puts the make rule of \p Source; absent without such a flag.

@@ -13,13 +13,17 @@ struct SourceFacts {
   bool MentionsAnnotation = false;
   /// Includes a header of the runtime, as translated files do.
   bool UsesRuntime = false;
+  bool LoadsPlugIns = false;
   /// Some headers could not be found without running the preprocessor.
   bool Incomplete = false;
 };
 
-/// Reads \p Source and every header outside the compiler's own folders that it
-/// might include.
+/// Reads \p Source and every header that it might include, but for those of the
+/// C and C++ libraries.
 SourceFacts scanSource(const Argument &Source, const CommandLine &Line);
+
+/// The words of a make rule: its prerequisites, and some that name no file.
+Words wordsOfRule(std::string_view Rule);
 
 /// Reads exactly the prerequisites of a make rule, as `cc -M` prints it.
 SourceFacts scanPrerequisites(std::string_view Rule);
@@ -29,14 +33,18 @@ inline constexpr std::string_view DeviceTagPrefix = "pemap_built_for_";
 
 struct LinkFacts {
   bool NeedsRuntime = false;
+  /// Whether the process may get regions from another module.
+  bool MeetsOtherModules = false;
+  bool HasLoadedObjects = false;
   /// What the inputs were compiled for, and one input that shows it.
   std::optional<Device> BuiltFor;
   std::string Witness;
 };
 
 /// Looks at the symbols of the objects and static libraries being linked.
+/// If these or \p HasRegions call for a runtime, also at shared libraries.
 /// Fails if they were compiled for different devices.
-LinkFacts scanLinkInputs(const CommandLine &Line);
+LinkFacts scanLinkInputs(const CommandLine &Line, bool HasRegions = false);
 
 } // namespace pemap::driver
 

@@ -45,6 +45,18 @@ private:
 
 bool exists(const std::string &Path);
 
+/// The environment variable's value; empty if it is not set.
+std::string variable(const char *Name);
+
+/// The file that would run for \p Name; empty if there is none.
+std::string findProgram(const std::string &Name);
+
+/// Whether these are the bytes of a program or a shared library.
+bool isLinkedElf(std::string_view File);
+
+/// A short name for \p Text, which is no defence against a forger.
+std::string digestOf(std::string_view Text);
+
 /// Whether both paths lead to one regular file.
 bool isSameFile(const std::string &Left, const std::string &Right);
 
@@ -86,6 +98,9 @@ public:
   /// A new path inside the folder that ends in \p Name.
   std::string newPath(std::string_view Name);
 
+  /// Removes a file elsewhere together with the folder.
+  void adopt(std::string Path) { Adopted.push_back(std::move(Path)); }
+
   /// Runs the jobs side by side and tells which succeeded.
   std::vector<bool> runAll(const std::vector<Job> &Jobs);
   void run(const Job &Single);
@@ -99,6 +114,7 @@ private:
   pid_t start(const Job &Next);
 
   std::string Folder;
+  Words Adopted;
   sigset_t Awaited;
   sigset_t OriginalMask;
   unsigned NextPath = 0;

@@ -13,9 +13,22 @@ std::string installedPath(std::string_view Relative);
 /// The user's C or C++ compiler, from PEMAP_CC or PEMAP_CXX, with arguments.
 Words usersCompiler(bool IsCxx, const Words &Arguments);
 
-/// Where the parse of a CUDA source finds <cuda_runtime.h>: in the toolkit if
-/// the program is for it, or else among the emulator's headers.
-std::string cudaIncludeFolder(const CommandLine &Line);
+/// The answer of the user's compiler to an option such as -print-prog-name.
+std::string askForPath(bool IsCxx, const std::string &Option);
+
+std::string runtimeArchive(Device Target);
+
+struct CudaToolkit {
+  std::string Nvcc;
+  std::string Libraries;
+
+  /// The two forms of CUDA's runtime.
+  std::string archive() const;
+  std::string sharedLibrary() const;
+};
+
+std::optional<CudaToolkit> findToolkit();
+CudaToolkit requireToolkit();
 
 /// Makes <pemap.h> visible, and the annotations of variables empty.
 Words ourIncludeFlags();
@@ -23,15 +36,21 @@ Words ourIncludeFlags();
 /// The value of -x that compiles \p Source as the user's compiler would.
 std::string languageOf(const Argument &Source);
 
-/// \p Outputs are the options that name the files to write.
-Words translatorCommand(const CommandLine &Line, const Argument &Source,
-                        const Words &Outputs, Workspace &Scratch);
+/// What follows the last -O.
+std::string optimizationLevel(const CommandLine &Line);
+bool forbidsFusing(const CommandLine &Line);
+/// The year of the C++ standard for device code: the user's, if newer than 17.
+int deviceStandard(const CommandLine &Line);
+
+/// The architectures, and the counterparts of flags that change meaning.
+Words nvccKernelFlags(const CommandLine &Line);
 
 /// Cuda where a toolkit and the runtime for it exist. Warns otherwise.
 Device defaultDevice();
 
 struct DeviceCompilation {
   std::string Source;
+  /// In a folder of its own, which takes the intermediate files.
   std::string Object;
   /// The user's CUDA file that Source stands for; null for generated code.
   const Argument *Original = nullptr;
@@ -39,16 +58,14 @@ struct DeviceCompilation {
   Words HostFlags = {};
   /// In the spelling that GCC and nvcc share.
   Words DependencyFlags = {};
+  bool IsForLibrary = false;
+
+  /// Where nvcc's command has the host compiler's flags.
+  std::string flagsFile() const { return Object + ".flags"; }
 };
 
 Words deviceCommand(const CommandLine &Line, Device Target,
-                    const DeviceCompilation &Unit, Workspace &Scratch);
-
-/// What follows the user's inputs when a program is linked.
-Words runtimeLinkFlags(const CommandLine &Line, Device Target);
-
-/// What nvcc needs to build and link a translated file.
-Words standaloneNvccFlags(const CommandLine &Line);
+                    const DeviceCompilation &Unit);
 
 } // namespace pemap::driver
 

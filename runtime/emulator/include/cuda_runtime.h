@@ -280,8 +280,14 @@ namespace pemap::emulator {
 
 // In a namespace, so that a C file's own `gridDim` is another symbol. One
 // kernel runs at a time in the whole process.
+#ifdef PEMAP_NO_DEVICE
 inline uint3 threadIdx, blockIdx;
 inline dim3 blockDim, gridDim;
+#else
+// Not inline, or a library that hides its symbols would get copies.
+extern uint3 threadIdx, blockIdx;
+extern dim3 blockDim, gridDim;
+#endif
 constexpr int warpSize = 32;
 
 struct LaunchShape {
