@@ -20,6 +20,7 @@ dependencies:
   - cuda-nvcc
   - cuda-cudart-static
   - cuda-cccl
+  - cuda-nvtx-dev
   # For the tests only.
   - python >=3.10
   - lit
