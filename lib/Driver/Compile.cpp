@@ -68,6 +68,19 @@ std::string prepareDeviceText(const std::string &Text, Device Target) {
          std::string(DeviceTagPrefix) + nameOf(Target) + ";\n}\n";
 }
 
+void reportSerialFile(const CommandLine &Line, const Argument &Source) {
+  const std::string Message =
+      "the regions of '" + Source.path() +
+      "' stay serial: Clang cannot translate the code that this file selects "
+      "for your compiler; PEMAP_CC=clang and PEMAP_CXX=clang++ select other "
+      "code";
+  if (Line.has("-w") || Line.enabled("-Wno-pemap-serial", "-Wpemap-serial"))
+    return;
+  if (Line.enabled("-Werror=pemap-serial", "-Wno-error=pemap-serial"))
+    throw Failure(Message);
+  std::fprintf(stderr, "pemap-cc: warning: %s\n", Message.c_str());
+}
+
 /// All that decides the result of \p Command, apart from its headers.
 std::string cacheKey(const Words &Command, const DeviceCompilation &Unit,
                      const HostView &Host) {
@@ -178,13 +191,8 @@ Compilation::Halves Compilation::split() {
     ShowMessages();
     throw Failure();
   }
-  if (!readFile(HostFile).empty() && !Line.has("-w"))
-    std::fprintf(
-        stderr,
-        "pemap-cc: warning: the regions of '%s' stay serial: Clang cannot "
-        "translate the code that this file selects for your compiler; "
-        "PEMAP_CC=clang and PEMAP_CXX=clang++ select other code\n",
-        Source.path().c_str());
+  if (!readFile(HostFile).empty())
+    reportSerialFile(Line, Source);
   return {};
 }
 
@@ -266,6 +274,9 @@ std::string Compilation::addLoader(const std::string &HostAssembly,
     if (Option.Name == "-fsanitize" || Option.Name == "-fno-sanitize" ||
         Option.Name == "-stdlib=" || Option.Name.starts_with("--sysroot"))
       append(Link, Option.Spelling);
+  // Clang leaves a sanitizer's functions to the program.
+  if (!Line.has("-fsanitize"))
+    Link.emplace_back("-Wl,--no-undefined");
   append(Link, runtimeLinkFlags(Line, Target, /*IsShared=*/true));
   Scratch.run({usersCompiler(Line.IsCxx, Link)});
 
@@ -279,7 +290,8 @@ std::string Compilation::addLoader(const std::string &HostAssembly,
   Words Assemble = Line.flags(ForAssembler);
   if (const Argument *Split = Line.last({"-gsplit-dwarf"}))
     append(Assemble, Split->Spelling);
-  append(Assemble, {"-c", Assembly, "-o", Object});
+  // Clang warns of its own output for a file that has #line.
+  append(Assemble, {"-Wa,--no-warn", "-c", Assembly, "-o", Object});
   Scratch.run({usersCompiler(Line.IsCxx, Assemble)});
   return Object;
 }
