@@ -66,6 +66,22 @@ bool isSealedMain(const FunctionDecl &Function) {
   return Function.isMain() && isSealed(Function.getASTContext());
 }
 
+/// Whether \p S makes an object whose destructor may read any memory.
+bool runsCodeAtEndOfBlock(const Stmt *S) {
+  while (const auto *Label = dyn_cast<LabelStmt>(S))
+    S = Label->getSubStmt();
+  const auto IsKeptAlive = [](const Stmt *Inner) {
+    const auto *Temporary = dyn_cast<MaterializeTemporaryExpr>(Inner);
+    return Temporary && Temporary->getStorageDuration() == SD_Automatic &&
+           Temporary->getType().isDestructedType() &&
+           !ownerLayout(Temporary->getType());
+  };
+  return isa<DeclStmt>(S) && (contains(S, IsKeptAlive) ||
+                              llvm::any_of(declaredIn(S), [](const VarDecl *V) {
+                                return hasOwnCleanup(*V);
+                              }));
+}
+
 class FramePlanner : public HostPlanner {
 public:
   FramePlanner(const Program &Whole, const FunctionDecl &Owner)
@@ -196,7 +212,8 @@ private:
   std::vector<Notice> dropsAtEndOf(const CompoundStmt &Block) const {
     const auto *Return = dyn_cast<ReturnStmt>(Block.body_back());
     const Effects Result = Return ? effectsOf(*Return, Owner) : Effects();
-    if (Return && !returnedOwner(*Return) && !Result.usesOnlyNames())
+    if ((Return && !returnedOwner(*Return) && !Result.usesOnlyNames()) ||
+        llvm::any_of(Block.body(), runsCodeAtEndOfBlock))
       return {};
     const bool UsesMemory = llvm::any_of(Result.Named, [&](const Expr *Name) {
       return needsWatch(*namedVariable(Name));
@@ -205,8 +222,6 @@ private:
     for (const Stmt *S : Block.body()) {
       for (const VarDecl *Variable :
            declaredIn(isa<DeclStmt>(S) ? S : nullptr)) {
-        if (hasOwnCleanup(*Variable))
-          return {};
         const std::string Name = Variable->getNameAsString();
         if (Return && Variable == returnedOwner(*Return))
           continue;

@@ -64,6 +64,18 @@ static void loudly() {
   add(loud.values, ones);
 }
 
+struct Report {
+  const Ints &values;
+  ~Report() { std::printf("report %d\n", values[5]); }
+};
+
+static void reportAtEnd() {
+  Ints values(N);
+  [[maybe_unused]] const auto &report = Report{values};
+  for (int t = 0; t < 2; t++)
+    add(values, ones);
+}
+
 static void moveHolders() {
   Holder from, to;
   for (int t = 0; t < 2; t++) {
@@ -123,5 +135,6 @@ int main() {
     std::printf("%d %ld %d %d %d\n", fromInts, fromLongs, low, high, u[9]);
   }
   moveHolders();
+  reportAtEnd();
   std::printf("%d %ld %d\n", spare[N - 1], wide[7], blocks[0][3]);
 }
