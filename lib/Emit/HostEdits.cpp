@@ -37,7 +37,7 @@ public:
     const PresumedLoc Where =
         Context.getSourceManager().getPresumedLoc(R.Start.Range.getBegin());
     Prelude += formatv("static struct pemap_site {0} = {{{1}, {2}, 0};\n", Site,
-                       quoted(Where.getFilename()), Where.getLine());
+                       pemap::quoted(Where.getFilename()), Where.getLine());
     std::string Start = "pemap_enter(pemap_current, &" + Site + ")";
     std::string End = SyncInRegion;
     if (const auto Own = Joins.find(R.Start.Range.getBegin());
@@ -99,7 +99,7 @@ private:
     for (const Pragma &Line : Text.Pragmas) {
       if (Removed.insert(Line.Range.getBegin()).second)
         Edits.replace(Line.Range, "");
-      Before += "_Pragma(" + quoted(Line.Text) + ") ";
+      Before += "_Pragma(" + pemap::quoted(Line.Text) + ") ";
     }
     Edits.wrap(Text.Range, Before, After);
   }
@@ -175,7 +175,7 @@ private:
         Finder = "pemap_global_" + std::to_string(Finders.size());
         Prelude += formatv(
             "extern char {0}[] __asm__({1});\n", Finder,
-            quoted(
+            pemap::quoted(
                 ASTNameGenerator(Variable.getASTContext()).getName(&Variable)));
       }
       return "PEMAP_ADDRESS(" + Finder + ")";
@@ -290,7 +290,7 @@ private:
       Text.Before = "unsigned pemap_flags = 0; ";
     for (const auto [Bit, Call] : llvm::enumerate(Parts.Failures)) {
       const auto Literal = [&](unsigned Position) {
-        return quoted(
+        return pemap::quoted(
             cast<StringLiteral>(Call->getArg(Position)->IgnoreParenImpCasts())
                 ->getString());
       };

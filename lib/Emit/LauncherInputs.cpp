@@ -190,8 +190,8 @@ std::string LauncherEmitter::arrayAt(InputId Base) {
                     Name = Locals.addHelper(Title + "_array");
   const std::string Source =
       Facts.Inputs.at(Base).Kind == Input::Rows
-          ? "family(" + quoted(Title)
-          : "array(" + quoted(Title) + ", " + pointerTo(Base);
+          ? "family(" + pemap::quoted(Title)
+          : "array(" + pemap::quoted(Title) + ", " + pointerTo(Base);
   line(formatv("const pemap::Array {0} = {1}.{2}, {3});", Name, Runtime, Source,
                Own.Unit));
   return Arrays[Base] = Name;
