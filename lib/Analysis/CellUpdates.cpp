@@ -8,6 +8,69 @@ using namespace clang;
 namespace pemap {
 namespace {
 
+/// Least or Greatest, if \p S calls std::min or std::max on two values.
+std::optional<decltype(Reduction::Operator)> asStandardChoice(const Stmt *S) {
+  const auto *Call = dyn_cast<CallExpr>(S);
+  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+  if (!Callee || !Callee->isInStdNamespace() || !Callee->getIdentifier() ||
+      Call->getNumArgs() != 2 ||
+      (Callee->getName() != "min" && Callee->getName() != "max"))
+    return std::nullopt;
+  return Callee->getName() == "min" ? Reduction::Least : Reduction::Greatest;
+}
+
+/// "if (x < m) m = x", "m = m < x ? m : x" or "m = std::min(m, x)" of integers,
+/// and their kin.
+std::optional<Update> asExtreme(const Stmt &S, const ASTContext &Context) {
+  const auto *If = dyn_cast<IfStmt>(&S);
+  const bool IsPlain = If && !If->getElse() && !If->getInit() &&
+                       statementsOf(If->getThen()).size() == 1;
+  const auto *Whole =
+      dyn_cast<Expr>(IsPlain ? statementsOf(If->getThen())[0] : &S);
+  const auto *Op =
+      Whole ? dyn_cast<BinaryOperator>(Whole->IgnoreImplicit()) : nullptr;
+  if (!Op || Op->getOpcode() != BO_Assign || !Op->getType()->isIntegerType() ||
+      Op->getType()->isBooleanType())
+    return std::nullopt;
+  const Expr *Target = Op->getLHS(),
+             *Value = Op->getRHS()->IgnoreParenImpCasts();
+  const auto Same = [&](const Expr *A, const Expr *B) {
+    return isSameExpression(*A, *B, Context);
+  };
+  const Expr *Test = If ? If->getCond() : nullptr, *IfTrue = Value,
+             *IfFalse = Target;
+  auto Operator = If ? std::nullopt : asStandardChoice(Value);
+  if (Operator) {
+    IfTrue = cast<CallExpr>(Value)->getArg(0);
+    IfFalse = cast<CallExpr>(Value)->getArg(1);
+  } else if (const auto *Choice = dyn_cast<ConditionalOperator>(Value);
+             Choice && !If) {
+    Test = Choice->getCond();
+    IfTrue = Choice->getTrueExpr();
+    IfFalse = Choice->getFalseExpr();
+  }
+  if (const auto *Order =
+          Test ? dyn_cast<BinaryOperator>(Test->IgnoreParenImpCasts())
+               : nullptr;
+      Order && Order->isRelationalOp()) {
+    const bool Rises =
+        Order->getOpcode() == BO_LT || Order->getOpcode() == BO_LE;
+    if (Same(Order->getLHS(), IfTrue) && Same(Order->getRHS(), IfFalse))
+      Operator = Rises ? Reduction::Least : Reduction::Greatest;
+    else if (Same(Order->getLHS(), IfFalse) && Same(Order->getRHS(), IfTrue))
+      Operator = Rises ? Reduction::Greatest : Reduction::Least;
+  }
+  const Expr *Offered = Same(IfTrue, Target) ? IfFalse : IfTrue;
+  if (!Operator || Same(IfTrue, Target) == Same(IfFalse, Target) ||
+      !ASTContext::hasSameUnqualifiedType(Value->getType(),
+                                          Target->getType()) ||
+      !ASTContext::hasSameUnqualifiedType(
+          Offered->IgnoreParenImpCasts()->getType(), Target->getType()) ||
+      contains(Offered, assignedBy))
+    return std::nullopt;
+  return Update{Op, Target, Offered, *Operator};
+}
+
 /// The arguments of std::min and std::max that are \p Target again. Their loads
 /// are in the callee, so they have no spelling yet.
 SmallVector<const Expr *> choicesOf(const Expr &Target, const LeafText &Text,
@@ -16,11 +79,8 @@ SmallVector<const Expr *> choicesOf(const Expr &Target, const LeafText &Text,
   if (Text.Items.size() > 1 || !isa_and_present<Expr>(Text.Items[0].Statement))
     return Found;
   walk(Text.Items[0].Statement, [&](const Stmt *S) {
-    const auto *Call = dyn_cast<CallExpr>(S);
-    const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-    if (Callee && Callee->isInStdNamespace() && Callee->getIdentifier() &&
-        (Callee->getName() == "min" || Callee->getName() == "max"))
-      for (const Expr *Argument : Call->arguments())
+    if (asStandardChoice(S))
+      for (const Expr *Argument : cast<CallExpr>(S)->arguments())
         if (Argument->IgnoreParenImpCasts()->isLValue() &&
             isSameExpression(*Argument, Target, Context))
           Found.push_back(Argument->IgnoreParenImpCasts());
@@ -44,7 +104,7 @@ bool usesOwnVariable(const Expr &E, const LeafText &Text) {
 /// The statement of \p Text that has all of \p Spellings, if it is an update.
 std::optional<Update> soleUpdate(const LeafText &Text,
                                  ArrayRef<const Expr *> Spellings,
-                                 const ASTContext &Context) {
+                                 const AnalysisContext &Context) {
   const auto CountIn = [&](const Stmt *Root) {
     return llvm::count_if(Spellings, [&](const Expr *Own) {
       return contains(Root, [&](const Stmt *S) { return S == Own; });
@@ -54,8 +114,10 @@ std::optional<Update> soleUpdate(const LeafText &Text,
   const std::function<void(const Stmt *)> Search = [&](const Stmt *S) {
     if (CountIn(S) != std::ssize(Spellings))
       return;
-    if (const std::optional<Update> Own = asUpdate(*S, Context);
-        Own && CountIn(Own->Target) == 1 && CountIn(Own->Operand) == 0)
+    std::optional<Update> Own = asUpdate(*S, Context.AST, &Context.Surveys);
+    if (!Own)
+      Own = asExtreme(*S, Context.AST);
+    if (Own && CountIn(Own->Target) == 1 && CountIn(Own->Operand) == 0)
       Found = Own;
     else if (isa<IfStmt, CompoundStmt>(S))
       llvm::for_each(subStatements(S), Search);
@@ -110,7 +172,7 @@ void findCellUpdate(Leaf &Own, const AnalysisContext &Context) {
       }))
     return;
   New.AlwaysWrites = IsSure;
-  New.Regroups = soleUpdate(Own.Text, New.Spellings, Context.AST);
+  New.Regroups = soleUpdate(Own.Text, New.Spellings, Context);
   if (New.Regroups && Type->isRealFloatingType() &&
       (Context.StrictFloatingPoint || New.Regroups->Operator != Reduction::Sum))
     New.Regroups.reset();

@@ -318,6 +318,41 @@ Dependences::testWavefront(ArrayRef<const Access *> OneBase, int Skew) {
   return Result;
 }
 
+std::vector<Access>
+Dependences::exposedParts(const Access &Read,
+                          ArrayRef<const Access *> OneBase) {
+  constexpr int MaxParts = 3;
+  Symbols &Table = M.Table;
+  const Loop &Outer = *M.Nest.Spine[0].Loop, &Inner = *M.Nest.Spine[1].Loop;
+  Set Exposed = Read.Points;
+  for (const Access *Write : OneBase) {
+    const Polynomial Apart = Read.Offset - Write->Offset;
+    if (!Write->Writes || !Write->Exact || !Read.Exact ||
+        Write->Origin != Access::InLoop || Read.Origin != Access::InLoop ||
+        Write->Bytes != Read.Bytes || Apart.content() % Read.Bytes != 0 ||
+        Table.varies(Apart) || !Read.Rows.empty())
+      continue;
+    // Only where the subscripts are equal is the meeting certain.
+    const Meeting &Met = meeting(Read, *Write);
+    if (Met.Overlap.is_equal(Met.Pairs))
+      continue;
+    const Set Before = Table.other(earlier(Outer))
+                           .unite(sameIterationOf(&Outer, Met.Pairs)
+                                      .intersect(Table.other(earlier(Inner))));
+    Exposed = Exposed.subtract(
+        Table.forget(Met.Overlap.intersect(Before),
+                     [](SymbolId Id) { return !Symbols::isFirst(Id); }));
+  }
+  Exposed = Exposed.coalesce();
+  if (Exposed.n_basic_set() > MaxParts || Exposed.is_equal(Read.Points))
+    return {Read};
+  std::vector<Access> Parts;
+  Exposed.foreach_basic_set([&](const isl::basic_set &Part) {
+    Parts.emplace_back(Read).Points = Part;
+  });
+  return Parts;
+}
+
 bool Dependences::neverMeet(const Access &A, const Access &B, Guards &Needs) {
   const Meeting &Met = meeting(A, B);
   unite(Needs, Met.Shapes);

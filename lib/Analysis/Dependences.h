@@ -29,6 +29,10 @@ public:
   /// Whether the first two loops of the spine may run as a wavefront.
   Outcome testWavefront(llvm::ArrayRef<const Access *> OneBase, int Skew);
 
+  /// The parts of \p Read that see what was there before a wavefront started.
+  std::vector<Access> exposedParts(const Access &Read,
+                                   llvm::ArrayRef<const Access *> OneBase);
+
   /// Whether \p A and \p B are apart even within one iteration.
   bool neverMeet(const Access &A, const Access &B, Guards &Needs);
 

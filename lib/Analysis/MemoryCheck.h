@@ -28,6 +28,11 @@ public:
   /// Whether a caller that passed one array for both would do no harm.
   bool mayCoincide(InputId First, InputId Second, unsigned Depth);
 
+  std::vector<Access> exposedParts(const Access &Read,
+                                   llvm::ArrayRef<const Access *> OneBase) {
+    return Tests.exposedParts(Read, OneBase);
+  }
+
   void ignore(InputId Base) { Plain.erase(Base); }
   const UpdateFinder &updates() const { return Updates; }
   /// What must never decrease.

@@ -247,6 +247,18 @@ private:
   std::optional<Refusal> addArrays(Nest &Result,
                                    const FootprintContext &Context) {
     Footprints Bounds(M, ByBase, Context);
+    // A table that a wavefront fills needs only its border sent.
+    std::deque<Access> Borders;
+    for (const Access &A : Accesses)
+      if (Result.Skew && !A.Writes && ByBase.contains(A.Base) &&
+          any_of(ByBase[A.Base],
+                 [](const Access *Own) { return Own->Writes; })) {
+        Unneeded.insert(&A);
+        for (const Access &Part : Memory->exposedParts(A, ByBase[A.Base]))
+          if (auto Why = Bounds.add(Borders.emplace_back(Part)))
+            return Why;
+      }
+
     for (const auto &[Base, OneBase] : ByBase) {
       const Capture *Owner = ownerOf(Base, Result, M);
       const bool IsScratch = Owner && Owner->ScratchLength;

@@ -1,5 +1,6 @@
 #include "Updates.h"
 
+#include "pemap/Analysis/Scop.h"
 #include "pemap/Frontend/Cxx.h"
 #include "pemap/Frontend/Survey.h"
 
@@ -12,14 +13,6 @@ namespace {
 
 /// An inner loop longer than this is worth a kernel of its own.
 constexpr int64_t ShortLoop = 64;
-
-bool areSame(const clang::Expr &A, const clang::Expr &B,
-             const clang::ASTContext &Context) {
-  FoldingSetNodeID First, Second;
-  A.IgnoreParenImpCasts()->Profile(First, Context, true);
-  B.IgnoreParenImpCasts()->Profile(Second, Context, true);
-  return First == Second;
-}
 
 bool accumulateAlike(const Update &A, const Update &B) {
   return A.Operator == B.Operator &&
@@ -56,7 +49,7 @@ const clang::Expr *bare(const clang::Expr *E) {
 const clang::Expr *findTerm(const clang::Expr &Sum, const clang::Expr &Target,
                             const clang::ASTContext &Context) {
   const clang::Expr *Inner = Sum.IgnoreParenImpCasts();
-  if (areSame(*Inner, Target, Context))
+  if (isSameExpression(*Inner, Target, Context))
     return Inner;
   const auto *Op = dyn_cast<clang::BinaryOperator>(Inner);
   if (!Op || !Op->isAdditiveOp() || !Op->getType()->isRealType() ||
@@ -118,9 +111,9 @@ std::optional<Update> asUpdate(const clang::Stmt &S,
         (Surveys ? hasEffects(*Target, *Surveys)
                  : Target->HasSideEffects(Context)))
       return std::nullopt;
-    const bool OnLeft = areSame(*Op->getLHS(), *Target, Context);
+    const bool OnLeft = isSameExpression(*Op->getLHS(), *Target, Context);
     if (!OnLeft && (Op->getOpcode() == BO_Sub ||
-                    !areSame(*Op->getRHS(), *Target, Context)))
+                    !isSameExpression(*Op->getRHS(), *Target, Context)))
       return std::nullopt;
     Found.Repeated =
         (OnLeft ? Op->getLHS() : Op->getRHS())->IgnoreParenImpCasts();
