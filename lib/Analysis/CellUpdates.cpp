@@ -89,15 +89,17 @@ SmallVector<const Expr *> choicesOf(const Expr &Target, const LeafText &Text,
   return Found;
 }
 
-/// Whether \p E can only be evaluated in its place in \p Text.
-bool usesOwnVariable(const Expr &E, const LeafText &Text) {
-  return contains(&E, [&](const Stmt *S) {
-    const VarDecl *Named = variableNamedBy(S);
-    return Named && (llvm::is_contained(Text.Locals, Named) ||
-                     llvm::any_of(Text.Items, [&](const Item &Own) {
-                       return Own.Declared == Named ||
-                              llvm::is_contained(declaredIn(Own.code()), Named);
-                     }));
+/// Whether another subscript may read the cell after \p Write has changed it.
+bool readsBackOtherwise(const Leaf &Own, const Reference &Write) {
+  const bool Loops = llvm::any_of(Own.Text.Items, [](const Item &Part) {
+    return contains(Part.code(),
+                    [](const Stmt *S) { return asLoop(S).has_value(); });
+  });
+  return llvm::any_of(Own.References, [&](const Reference &R) {
+    return R.Storage == Write.Storage && (Loops || &R > &Write) &&
+           (R.Subscripts.is_null() ||
+            !R.Subscripts.plain_is_equal(Write.Subscripts)) &&
+           !R.Cells.is_disjoint(Write.Cells);
   });
 }
 
@@ -141,10 +143,12 @@ void findCellUpdate(Leaf &Own, const AnalysisContext &Context) {
   const auto Write = llvm::find_if(Own.References,
                                    [](const Reference &R) { return R.Writes; });
   if (Write == Own.References.end() || Write->Spellings.empty() ||
-      Write->Subscripts.is_null() ||
-      usesOwnVariable(*Write->Spellings.front(), Own.Text))
+      Write->Subscripts.is_null() || !Write->StandsAlone ||
+      readsBackOtherwise(Own, *Write))
     return;
-  CellUpdate New;
+  // The first spelling is the one that is loaded and stored.
+  CellUpdate New{{}, Write->Spellings};
+
   size_t Unspelled = 0;
   bool IsRead = false, IsSure = false;
   for (const auto [Index, R] : llvm::enumerate(Own.References)) {

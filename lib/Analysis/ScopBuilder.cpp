@@ -6,6 +6,7 @@
 #include "LeafCutter.h"
 #include "Shapes.h"
 #include "pemap/Frontend/Cxx.h"
+#include "pemap/Frontend/Survey.h"
 
 #include <numeric>
 
@@ -19,6 +20,8 @@ constexpr size_t MaxLeaves = 40, MaxDepth = 6, MaxAccesses = 400;
 constexpr int64_t ShortLoop = 8;
 /// An access that moves no further than this shares cache lines.
 constexpr int64_t AdjacentBytes = 32;
+/// The most that the steps keep in a register.
+constexpr int64_t WidestElement = 8;
 
 /// Those for which the outermost loop around \p Domain has at least \p Count.
 isl::set inputsWithSteps(const isl::set &Domain, unsigned Count) {
@@ -66,6 +69,7 @@ public:
         Accesses.size() > MaxAccesses)
       return std::nullopt;
     Result.Definitions = Cut->Definitions;
+    Shared = Cut->Shared;
     Result.Inputs = Table.everything();
     for (const LeafText &Text : Cut->Leaves)
       addLeaf(Text, Cut->Leaves);
@@ -88,7 +92,7 @@ public:
     for (auto &[Base, Uses] : ByBase)
       if (!addArray(Base, Uses, ByBase))
         return std::nullopt;
-    for (const clang::VarDecl *Variable : Cut->Shared)
+    for (const clang::VarDecl *Variable : Shared)
       addScalar(*Variable);
     for (Leaf &Own : Result.Leaves)
       findCellUpdate(Own, Result.Context);
@@ -286,6 +290,18 @@ private:
     return Offset;
   }
 
+  bool namesChangingVariable(const clang::Expr *E, const LeafText &Text) const {
+    return contains(E, [&](const clang::Stmt *S) {
+      const clang::VarDecl *Named = variableNamedBy(S);
+      return Named &&
+             (Shared.contains(Named) || is_contained(Text.Locals, Named) ||
+              any_of(Text.Items, [&](const Item &Own) {
+                return Own.Declared == Named ||
+                       is_contained(declaredIn(Own.code()), Named);
+              }));
+    });
+  }
+
   Reference referenceFor(const Use &U) {
     const Access &A = *U.Made;
     Reference New{static_cast<unsigned>(Result.Storages.size() - 1),
@@ -299,8 +315,13 @@ private:
     const clang::ASTContext &AST = Result.Context.AST;
     if (isSpelled(A) && !U.InDefinition && A.Source->getType()->isRealType() &&
         AST.getTypeSize(A.Source->getType()) == 8 * uint64_t(A.Bytes) &&
-        !contains(A.Source, assignedBy))
+        A.Bytes <= WidestElement &&
+        !contains(A.Source, [&](const clang::Stmt *S) {
+          return Result.Context.Surveys.mayAssign(*S);
+        }))
       New.Spellings = {A.Source};
+    New.StandsAlone =
+        !namesChangingVariable(A.Source, Result.Leaves[U.Leaf].Text);
     const Polynomial Offset = inValues(A.Offset, U);
     for (const SymbolId Value : valuesOf(Result.Leaves[U.Leaf].Text)) {
       const std::optional<Integer> Step = Offset.coefficient(Value).constant();
@@ -532,6 +553,7 @@ private:
   Symbols &Table;
   ArrayRef<Access> Accesses;
   SmallDenseSet<InputId> Written;
+  SetVector<const clang::VarDecl *> Shared;
   /// The symbols for the counter at each depth, and for each subscript.
   SmallVector<SymbolId> Values, Subscripts;
   MapVector<const clang::Stmt *, ModelledLoop> Loops;

@@ -182,7 +182,12 @@ private:
     }
     if (Finder.empty()) {
       Finder = "pemap_global_" + std::to_string(Finders.size());
-      Prelude += "static void *" + Finder + "(void);\n";
+      // Translated whole, a C file is inside extern "C".
+      const std::string Declaration = "static void *" + Finder + "(void);";
+      Prelude += Context.getLangOpts().CPlusPlus
+                     ? Declaration + "\n"
+                     : "#ifdef __cplusplus\nextern \"C\" { " + Declaration +
+                           " }\n#else\n" + Declaration + "\n#endif\n";
       Edits.wrap(
           Hidden->second->getBody()->getEndLoc(), "",
           formatv(" static void *{0}(void) {{ return {1}; }", Finder, Plain)

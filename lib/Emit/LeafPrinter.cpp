@@ -130,9 +130,10 @@ void LeafPrinter::declareCapture(const Capture &C) {
 std::string LeafPrinter::start() { return User.take(); }
 
 std::string LeafPrinter::helper(StringRef Wanted) {
+  // Coordinates ask with a mark, which keeps them apart from all else.
   std::string &Name = Helpers[Wanted];
   if (Name.empty())
-    Name = User.Outermost.addHelper(Wanted);
+    Name = User.Outermost.addHelper(Wanted.ltrim('@'));
   return Name;
 }
 
@@ -143,9 +144,9 @@ std::string LeafPrinter::enter(unsigned Coordinate) {
   std::string Name = Counter && !*Suffix && !NameTable::isHidden(*Counter) &&
                              !Reserved.contains(Wanted)
                          ? Wanted
-                         : helper(Wanted);
+                         : helper("@" + Wanted);
   for (unsigned Attempt = 2; llvm::is_contained(InScope, Name); ++Attempt)
-    Name = helper(Wanted + "_" + std::to_string(Attempt));
+    Name = helper("@" + Wanted + "_" + std::to_string(Attempt));
   InScope.push_back(Name);
   return CoordinateNames[Coordinate] = Name;
 }
@@ -164,9 +165,15 @@ void LeafPrinter::define(unsigned Coordinate, std::string Text) {
 std::string LeafPrinter::input(InputId Id) {
   const Formula Value = "$" + std::to_string(Id);
   const Input &In = Facts.Inputs.at(Id);
+  const auto IsHidden = [&](const Capture &C) {
+    return llvm::any_of(declaredIn(Facts.Statement), [&](const VarDecl *Inner) {
+      return Inner->getDeclName() == C.Variable->getDeclName();
+    });
+  };
   for (const Parameter &Known : Names.Parameters)
     if (Known.Value == Value ||
-        (Known.Captured && Known.Captured->Mode == Capture::Value && In.From &&
+        (Known.Captured && !IsHidden(*Known.Captured) &&
+         Known.Captured->Mode == Capture::Value && In.From &&
          In.From->Base == Known.Captured->Address &&
          ASTContext::hasSameType(Known.Type, Defs.Context.IntTy) &&
          ASTContext::hasSameUnqualifiedType(In.Type, Known.Type)))
@@ -262,8 +269,12 @@ std::string LeafPrinter::prepare(const Instance &Own,
                                  const Substitutes &Instead) {
   const Action &Does = Plan.Actions[Own.Action];
   User.Replaced = Instead;
-  llvm::SmallPtrSet<const VarDecl *, 8> Used;
+  llvm::SmallPtrSet<const VarDecl *, 8> Used, Bound;
+  llvm::SmallPtrSet<const Expr *, 16> Loaded;
   const auto Visit = [&](const Stmt *S) {
+    if (const Expr *Accessed = accessedBy(S))
+      Loaded.insert(Accessed->IgnoreParens());
+
     const auto *E = dyn_cast<Expr>(S);
     if (E && Instead.contains(E))
       return false;
@@ -282,6 +293,16 @@ std::string LeafPrinter::prepare(const Instance &Own,
                                                             Defs.Context.IntTy)
                              ? Text
                              : "((" + typeOf(*E) + ")" + Text + ")";
+      if (Loaded.contains(E))
+        continue;
+      // A reference to it may outlast the expression.
+      const std::string Name =
+          helper(Defs.Identifiers.local(*Named) + "_at_" +
+                 std::to_string(&Loop - Does.Text.Loops.data()));
+      User.Replaced[E] = Name;
+      if (Bound.insert(Named).second)
+        User.line(Defs.declare(E->getType().withConst(), Name) + " = " + Text +
+                  ";");
     }
     return true;
   };

@@ -143,12 +143,16 @@ bool NestFinder::findHiddenGlobals(PlannedNest &Into) const {
 
 /// A directive that starts its own threads means the same as the plain loop.
 bool NestFinder::isPlainUnderOpenMp(const Stmt &Loop) const {
-  return !isUnderOpenMp(Loop) ||
-         llvm::all_of(pragmasBefore(Loop), [](const Pragma &Line) {
-           const StringRef Text = Line.Text;
-           return Text.starts_with("omp parallel for") ||
-                  Text.starts_with("omp simd");
-         });
+  return !Context.UsesOpenMp || !contains(&Loop, [&](const Stmt *S) {
+    return !isa<Expr>(S) && isUnderOpenMp(*S) &&
+           llvm::any_of(pragmasBefore(*S), [&](const Pragma &Line) {
+             const StringRef Text = Line.Text;
+             // An inner loop's private copy would leave the outer value alone.
+             return S != &Loop ? Text.contains("private")
+                               : !Text.starts_with("omp parallel for") &&
+                                     !Text.starts_with("omp simd");
+           });
+  });
 }
 
 bool NestFinder::trySchedule(const Stmt &Loop, const FunctionDecl &Owner) {
@@ -157,7 +161,7 @@ bool NestFinder::trySchedule(const Stmt &Loop, const FunctionDecl &Owner) {
   };
   if (Scheduled.contains(&Loop) || !textOf(Loop) ||
       contains(&Loop, [&](const Stmt *S) {
-        return IsDirected(S) && !isPlainUnderOpenMp(*S);
+        return (S == &Loop || IsDirected(S)) && !isPlainUnderOpenMp(*S);
       }))
     return false;
   const Nest *Plain = std::get_if<Nest>(verdictOn(Loop));
@@ -173,8 +177,9 @@ bool NestFinder::trySchedule(const Stmt &Loop, const FunctionDecl &Owner) {
           Found->Captures,
           [](const Capture &C) { return isOutOfReach(*C.Variable); }) ||
       (contains(&Loop, IsDirected) &&
-       llvm::any_of(Found->Scalars,
-                    [](const Scalar &S) { return S.Result != Scalar::Dead; })))
+       llvm::any_of(Found->Steps->Actions, [](const Action &Own) {
+         return Own.Kind == Action::Restores;
+       })))
     return false;
   walk(&Loop, [&](const Stmt *S) { return Scheduled.insert(S).second; });
   Schedules.emplace(&Loop, std::move(*Found));

@@ -246,16 +246,18 @@ private:
   }
 
   static bool isReplaceable(const Reference &R) {
-    return !R.Spellings.empty() && !R.Subscripts.is_null() && R.Always;
+    return !R.Spellings.empty() && !R.Subscripts.is_null() && R.Always &&
+           R.StandsAlone;
   }
 
   static std::string titleOf(const Reference &R) {
     std::string Name = "elements";
     contains(R.Spellings.front(), [&](const clang::Stmt *S) {
       const clang::VarDecl *Named = variableNamedBy(S);
-      if (Named)
+      const bool IsArray = Named && !Named->getType()->isArithmeticType();
+      if (IsArray)
         Name = plainName(*Named);
-      return Named != nullptr;
+      return IsArray;
     });
     return Name;
   }

@@ -239,10 +239,13 @@ std::vector<Formula> Formulas::counters(const isl::set &Domain) {
   const isl::set Flat = Domain.affine_hull();
   std::vector<Formula> All;
   for (unsigned Dimension = 0; Dimension < Domain.tuple_dim(); ++Dimension) {
-    const isl::set Line = Flat.apply(dimensionOf(Flat, Dimension).as_map());
+    const isl::map Value = dimensionOf(Domain, Dimension).as_map();
+    // The hull's function also holds just outside, but it has lost any floor.
+    isl::set Line = Flat.apply(Value);
+    if (!Line.is_singleton())
+      Line = Domain.apply(Value);
     All.push_back(Line.is_singleton()
-                      ? of(Line.lexmin_pw_multi_aff().at(0),
-                           isl::set::universe(Line.space().params()))
+                      ? of(Line.lexmin_pw_multi_aff().at(0), Line.params())
                       : "0");
   }
   return All;

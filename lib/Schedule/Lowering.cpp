@@ -315,7 +315,10 @@ private:
       for (const Reference &R : P.leafOf(Part).References) {
         if (R.Storage != Cell.Storage)
           continue;
+        // A declaration assigns it too, but is no lvalue.
         if (R.Spellings.empty() || !R.Always ||
+            any_of(P.leafOf(Part).Text.Items,
+                   [](const Item &Own) { return Own.Declared; }) ||
             P.Storage.Actions[Part.Leaf].Kind != Action::Runs ||
             !clang::ASTContext::hasSameUnqualifiedType(
                 R.Spellings.front()->getType(), P.leafOf(In.Own.Slices.front())

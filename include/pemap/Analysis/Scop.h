@@ -62,6 +62,9 @@ struct Reference {
   int64_t Bytes;
   /// Whether each instance in the domain of Cells is sure to touch them.
   bool Exact = false;
+  /// Whether its spellings can be evaluated outside the leaf, because they name
+  /// no variable that a leaf assigns.
+  bool StandsAlone = true;
 };
 
 /// What a leaf does that reads and writes one element, and writes no other.
@@ -71,7 +74,7 @@ struct CellUpdate {
   std::vector<const clang::Expr *> Spellings;
   bool AlwaysWrites = false;
   /// Set if the updates of one element may be made in any order and grouping.
-  std::optional<Update> Regroups;
+  std::optional<Update> Regroups = {};
 };
 
 struct Leaf {
