@@ -62,7 +62,6 @@ static void eliminate(int n) {
 static void intervals(int n) {
   PEMAP_LOOP_START;
   // CHECK: :[[@LINE+1]]:3: remark: {{.*}}it runs as a wavefront; threads share the terms of 'best[i][j]'
-
   for (int i = n - 1; i >= 0; i--)
     for (int j = i + 1; j < n; j++) {
       best[i][j] = best[i + 1][j - 1] + (i * j % 5 == 1);
