@@ -6,7 +6,7 @@ pemap_add_library(PemapAnalysis
           Outline.cpp Overwrites.cpp Phis.cpp Polynomial.cpp Recurrences.cpp
           Reductions.cpp RowLengths.cpp RowStarts.cpp Scalars.cpp Scans.cpp
           Scratch.cpp Symbols.cpp Updates.cpp VectorRows.cpp
-          CellUpdates.cpp LeafCutter.cpp Rotation.cpp ScopBuilder.cpp Shapes.cpp
+          CellUpdates.cpp LeafCutter.cpp Rotation.cpp ScopBuilder.cpp ScopReferences.cpp Shapes.cpp
   DEPENDS PemapIsl PemapFrontend
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Expr.h> <isl/cpp.h>
              <llvm/Analysis/LoopInfo.h> <llvm/Analysis/ScalarEvolution.h>
