@@ -67,6 +67,37 @@ Footprints::block(const Polynomial &Offset, std::vector<Dimension> Dimensions,
   return Result;
 }
 
+/// Rows at a constant pitch, which can be cut along the slowest axis. Their box
+/// must not reach beyond the ends of \p Offset, where another array may be.
+std::optional<std::vector<Dimension>>
+Footprints::asRows(const Polynomial &Offset, SymbolId Slowest,
+                   const Set &Points) {
+  const Polynomial Row = Polynomial::symbol(Slowest),
+                   Step = Offset.coefficient(Slowest);
+  const Polynomial Rest = Offset - Step * Row;
+  if (any_of(make_second_range(Rest.terms()), [&](const Integer &Own) {
+        return abs(Own) * ShortestRow > Step.content();
+      }))
+    return std::nullopt;
+  // An inner loop that starts on the diagonal adds a column to each step.
+  for (const Polynomial &Pitch : {Step, Step - Rest.content()}) {
+    const Polynomial Columns = Offset - Pitch * Row;
+    const auto HasCorner = [&](int Direction) {
+      const auto Farthest = [&](const Polynomial &Index) {
+        return Points.subtract(
+            M.Table.forget(M.Table.other(Points).intersect(M.Table.nonNegative(
+                               (M.Table.other(Index) - Index) * Direction - 1)),
+                           [](SymbolId Id) { return !Symbols::isFirst(Id); }));
+      };
+      return M.Table.inputsOf(Points).is_subset(
+          M.Table.inputsOf(Farthest(Row).intersect(Farthest(Columns))));
+    };
+    if (Pitch.constant() > Integer(0) && HasCorner(1) && HasCorner(-1))
+      return {{{Pitch, Row}, {1, Columns}}};
+  }
+  return std::nullopt;
+}
+
 std::optional<Footprints::Block>
 Footprints::cover(const Access::Entry &Subscript, const Set &Points) {
   const Polynomial Varying = M.Table.varyingPart(Subscript.Offset);
@@ -78,17 +109,9 @@ Footprints::cover(const Access::Entry &Subscript, const Set &Points) {
     return block(Subscript.Offset, Dimensions, Points);
   }
   // A triangle or a skewed range is tighter when taken row by row.
-    Dimensions = M.Table.split(Varying, Subscript.Strides);
-  // Only a box with rows can be cut along the slowest axis.
-  if (Context.Slowest && Dimensions.size() == 1) {
-    const Polynomial Row = Polynomial::symbol(*Context.Slowest),
-                     Pitch = Varying.coefficient(*Context.Slowest);
-    const Polynomial Columns = Varying - Pitch * Row;
-    if (all_of(make_second_range(Columns.terms()), [&](const Integer &Step) {
-          return abs(Step) * ShortestRow <= Pitch.content();
-        }))
-      Dimensions = {{Pitch, Row}, {1, Columns}};
-  }
+  Dimensions = M.Table.split(Varying, Subscript.Strides);
+  if (Context.Slowest && Dimensions.size() == 1)
+    Dimensions = asRows(Varying, *Context.Slowest, Points).value_or(Dimensions);
   normalize(Dimensions);
   std::optional<Block> Wide = block(Subscript.Offset, Dimensions, Points);
   if (Wide)

@@ -66,6 +66,8 @@ private:
   std::optional<Block> block(const Polynomial &Offset,
                              std::vector<Dimension> Dimensions,
                              const Set &Points);
+  std::optional<std::vector<Dimension>>
+  asRows(const Polynomial &Offset, SymbolId Slowest, const Set &Points);
   bool isProduct(const Set &Points, llvm::ArrayRef<SymbolId> Used);
   std::vector<SymbolId> varyingIn(const Polynomial &P) const;
 

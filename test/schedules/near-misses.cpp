@@ -1,7 +1,7 @@
 // Statements that keep their meaning only if the printer takes care.
 // RUN: %compare %s --exact --seeds=1 --targets=gpu,threads --flag=-O1
 // RUN: pemap-c++ -Rpass=pemap %s -o %t.cu 2>&1 | FileCheck %s
-// CHECK-COUNT-6: loop is restructured
+// CHECK-COUNT-5: loop is restructured
 // expect: parallel
 #include <algorithm>
 #include <cstdio>

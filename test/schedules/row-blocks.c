@@ -53,7 +53,23 @@ int main(void) {
   }
   PEMAP_LOOP_END;
 
-  double sum = 0;
+    // A triangle's rows must not reach into the array that follows it.
+  static struct {
+    double upper[80][80], samples[Depth][80];
+  } both;
+  double(*upper)[80] = both.upper, (*samples)[80] = both.samples;
+  for (int at = 0; at < Depth * 80; at++)
+    samples[at / 80][at % 80] = at % 9;
+  PEMAP_LOOP_START;
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}'upper[i][j]' is a contraction
+  for (int i = 0; i < 80; i++)
+    for (int j = i; j < 80; j++)
+      for (int k = 0; k < Depth; k++)
+        upper[i][j] += samples[k][i] * samples[k][j];
+  PEMAP_LOOP_END;
+
+  double sum = upper[3][70] + upper[79][79];
+
   for (int at = 0; at < Rows * Width; at++)
     sum += c[at / Width][at % Width] * (at % 13 + 1) + scratch[at % Width];
   for (int at = 0; at < Side * Side; at++)

@@ -104,9 +104,8 @@ static void continueAtBothLevels(void) {
 
 static void redAndBlack(void) {
   PEMAP_LOOP_START;
-  // CHECK: remark: loop stays serial:
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: remark: loop is restructured, and runs in parallel
   for (int colour = 0; colour < 2; colour++)
-    // CHECK: :[[@LINE+1]]:{{[0-9]+}}: remark: loop runs in parallel on the GPU
     for (int i = 1; i < n - 1; i++)
       for (int j = 1; j < m - 1; j++)
         if ((i + j) % 2 == colour)

@@ -19,8 +19,11 @@ int main(void) {
       t = scaled(j);
       grid[i][j] = t;
     }
-    last[i] = t;
+        last[i] = t;
   }
+  for (int i = 0; i < N; i++)
+    last[i] += scaled(i);
+
   PEMAP_LOOP_END;
   printf("%d %d\n", last[7], grid[3][5]);
 }
