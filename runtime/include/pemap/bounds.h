@@ -35,12 +35,27 @@ PEMAP_INLINE int tileWidth(Span span) {
   return int(higher(8U, lower(32U, span.count() / 128 * 2)));
 }
 
+namespace detail {
+template <class Bits, class T> PEMAP_INLINE Bits asInteger(T value) {
+  Bits bits = 0;
+  memcpy(&bits, &value, sizeof(T));
+  return bits;
+}
+
+/// In forms that compilers vectorise. Equal reals may differ, as 0 and -0 do.
+template <class T> PEMAP_INLINE bool differ(T a, T b) {
+  if constexpr (T(0.5) == T(0.25))
+    return a != b;
+  else if constexpr (sizeof(T) > sizeof(unsigned))
+    return asInteger<unsigned long>(a) != asInteger<unsigned long>(b);
+  else
+    return asInteger<unsigned>(a) != asInteger<unsigned>(b);
+}
+} // namespace detail
+
 /// Stores only a change, as the user's conditional store would.
 template <class T> PEMAP_INLINE void replace(T &place, T value) {
-  unsigned long before = 0, after = 0;
-  memcpy(&before, &place, sizeof(T));
-  memcpy(&after, &value, sizeof(T));
-  if (before != after)
+  if (detail::differ(place, value))
     place = value;
 }
 

@@ -48,7 +48,8 @@ ALGORITHMS = [
     "i:0:n{ s = y[i]; j:0:i{ s -= a(i,j) * x[j]; } x[i] = s ^ a(i,i); }",
     "i;0;n{ j:i+1:n{ x[i] -= a(i,j) * x[j]; } x[i] ^= a(i,i); }",
     "k:0:n{ i:k+1:n{ a(i,k) ^= a(k,k); j:k+1:n{ a(i,j) -= a(i,k) * a(k,j); } } }",
-    "k:0:n{ i:k+1:n{ s = a(i,k) ^ a(k,k); j:k:n{ a(i,j) -= s * a(k,j); } x[i] -= s * x[k]; } }",
+    "k:0:n{ i:k+1:n{ s = a(i,k) ^ a(k,k); j:k:n{ a(i,j) -= s * a(k,j); }"
+    " x[i] -= s * x[k]; } }",
     "i:0:n{ j:0:i{ k:0:j{ a(i,j) -= a(i,k) * a(j,k); } a(i,j) ^= a(j,j); }"
     " k:0:i{ a(i,i) -= a(i,k) * a(i,k); } a(i,i) *= 7; }",
     "k:0:n{ i:0:n{ j:0:n{ if (a(i,k) + a(k,j) < a(i,j)) a(i,j) = a(i,k) + a(k,j); } } }",
@@ -64,11 +65,20 @@ ALGORITHMS = [
     " i:0:n-1{ j:0:n-1{ b(i,j) -= 3 * a(i+1,j) - a(i,j+1); } } }",
     "k:0:m{ i:1:n{ y[i] = x[i-1] + 3 * x[i+1]; } i:1:n{ x[i] = y[i] * y[i-1]; } }",
     "k:0:m{ i:1:n{ j:1:n{ a(i,j) = a(i-1,j+1) + a(i,j-1) + 3 * a(i+1,j) + a(i,j+1); } } }",
-    "i:0:n{ s = 0; j:0:m{ b(i,j) = a(i,j) + 3 * s; s = b(i,j); } j;0;m{ a(i,j) = b(i,j) + a(i,j+1); } }",
+    "i:0:n{ s = 0; j:0:m{ b(i,j) = a(i,j) + 3 * s; s = b(i,j); }"
+    " j;0;m{ a(i,j) = b(i,j) + a(i,j+1); } }",
     "k:0:m{ i:0:n{ c(i,0) = 1; j:1:n{ c(i,j) = c(i,j-1) * 3 + a(j,i+1); }"
-    " j;1;n{ b(j,i) = b(j+1,i) * c(i,j); } } i:0:n{ j:1:n{ a(i,j) = a(i,j-1) + b(i,j); } } }",
+    " j;1;n{ b(j,i) = b(j+1,i) * c(i,j); } }"
+    " i:0:n{ j:1:n{ a(i,j) = a(i,j-1) + b(i,j); } } }",
 ]
 LOOP = re.compile(r"(\w)([:;])([^ :;]+)[:;]([^ {]+)\{")
+SITE = re.compile(r"[abc]\([^()]*\)|[xyt]\[[^]]*\]|\b[su]\b|[{}]|[-+^]=")
+
+
+def header(declared, counter, mark, low, high):
+    if mark == ":":
+        return f"\n  for ({declared}{counter} = {low}; {counter} < {high}; {counter}++) {{"
+    return f"\n  for ({declared}{counter} = {high} - 1; {counter} >= {low}; {counter}--) {{"
 
 
 class Maker:
@@ -91,7 +101,9 @@ class Maker:
         return f"{self.pick('abc')}({self.subscript([row])},{self.subscript([column])})"
 
     def statement(self, counters):
-        value = self.place(counters) + self.pick([" * ", " * ", " + "]) + self.place(counters)
+        value = (
+            self.place(counters) + self.pick([" * ", " * ", " + "]) + self.place(counters)
+        )
         text = f"{self.place(counters)} {self.pick(['+=', '+=', '-=', '^=', '='])} {value};"
         if self.chance(0.1):
             return f"if ({self.place(counters)} % 3) {text}"
@@ -109,12 +121,12 @@ class Maker:
             body += [self.loop(counters) for _ in range(self.pick([1, 1, 2]))]
         self.random.shuffle(body)
         mark = self.pick("::::;")
-        return f"{own}{mark}{low}{mark}{high}{{ {' '.join(body or [self.statement(counters)])} }}"
+        text = " ".join(body or [self.statement(counters)])
+        return f"{own}{mark}{low}{mark}{high}{{ {text} }}"
 
     def mutated(self, text):
         """Changes one thing, with the counters that are in scope at its place."""
-        sites = list(re.finditer(r"[abc]\([^()]*\)|[xyt]\[[^]]*\]|\b[su]\b|[{}]|[-+^]=", text))
-        site = self.pick(sites)
+        site = self.pick(list(SITE.finditer(text)))
         counters = []
         for token in re.finditer(r"(\w)[:;][^ {]+\{|\}", text[: site.end()]):
             counters = [*counters, token[1]] if token[1] else counters[:-1]
@@ -136,24 +148,20 @@ class Maker:
         for _ in range(self.pick([0, 1, 1, 2])):
             text = self.mutated(text)
         declared = self.pick(["int ", "long ", ""])
-        text = LOOP.sub(
-            lambda at: (
-                f"\n  for ({declared}{at[1]} = {at[3]}; {at[1]} < {at[4]}; {at[1]}++) {{"
-                if at[2] == ":"
-                else f"\n  for ({declared}{at[1]} = {at[4]} - 1; {at[1]} >= {at[3]}; {at[1]}--) {{"
-            ),
-            text,
-        )
+        text = LOOP.sub(lambda found: header(declared, *found.groups()), text)
         pitch = self.pick(["pitch", "Side"])
         if self.chance(0.5):
             matrices = "T *a = pa, *b = pb, *c = pc;"
-            text = re.sub(r"\b([abc])\(([^,]*),([^()]*)\)", rf"\1[(\2) * {pitch} + \3]", text)
+            text = re.sub(
+                r"\b([abc])\(([^,]*),([^()]*)\)", rf"\1[(\2) * {pitch} + \3]", text
+            )
         else:
             rows = (f"(*{own})[{pitch}] = (void *)p{own}" for own in "abc")
             matrices = f"T {', '.join(rows)};"
             text = re.sub(r"\b([abc])\(([^,]*),([^()]*)\)", r"\1[\2][\3]", text)
         return (
-            f"static T {name}(int n, int m, int pitch, T *pa, T *pb, T *pc, T *x, T *y, T *t) {{\n"
+            f"static T {name}(int n, int m, int pitch, T *pa, T *pb, T *pc,\n"
+            "  T *x, T *y, T *t) {\n"
             f"  {matrices}\n  T s = 5, u = 9;\n  int i, j, k;\n"
             f"  PEMAP_LOOP_START;{text}\n  PEMAP_LOOP_END;\n"
             f"  return {self.pick(['0', '0', 's', 's + 3 * u'])};\n}}\n"
