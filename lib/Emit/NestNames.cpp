@@ -99,6 +99,7 @@ bool fitsGpuScratch(StringRef Length, QualType Element,
 
 std::vector<std::pair<Formula, QualType>> scratchOf(const Capture &C) {
   std::vector<std::pair<Formula, QualType>> All;
+  All.reserve(C.Held.size());
   for (const HeldScratch &Own : C.Held)
     All.emplace_back(Own.Length, Own.Start.Type->getPointeeType());
   if (C.ScratchLength && All.empty())

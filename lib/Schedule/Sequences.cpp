@@ -127,7 +127,7 @@ private:
   }
 
   /// A loop over \p Coordinate, at whose values \p Slices are.
-  Node repeat(unsigned Coordinate, SliceList Slices,
+  Node repeat(unsigned Coordinate, const SliceList &Slices,
               decltype(Node::Order) Order) {
     Node Own{.Kind = Node::Repeat, .Slices = Component, .Order = Order};
     isl::set Values = isl::set::empty(Where.Context.space());
@@ -219,7 +219,7 @@ private:
     if (Length &&
         (All.size() == Component.size() || All.size() > MaxSplitSlices))
       return std::nullopt;
-    return repeat(Coordinate, std::move(All),
+    return repeat(Coordinate, All,
                   Length > 1    ? Node::Blocked
                   : Length      ? Node::Peeled
                   : IsOutermost ? Node::AsWritten
@@ -288,7 +288,7 @@ private:
         After = std::max(After, freeDimensions(Part, {}).size());
       }
       if (After < Before)
-        if (Node Own = repeat(Coordinate, std::move(Slices), Node::Skewed);
+        if (Node Own = repeat(Coordinate, Slices, Node::Skewed);
             !Best || Own.Span < Best->Span)
           Best = std::move(Own);
     }
