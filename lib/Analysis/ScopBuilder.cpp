@@ -66,6 +66,11 @@ public:
     Result.Inputs = Table.everything();
     for (const LeafText &Text : Cut->Leaves)
       addLeaf(Text, Cut->Leaves);
+    // Once in each step of a time loop, one thread would run such a loop alone.
+    if (any_of(Result.Leaves, [](const Leaf &Own) {
+          return Own.HasLongLoop && Own.Text.Loops.size() == 1;
+        }))
+      return std::nullopt;
     if (Result.Rotates)
       Result.Inputs = Result.Inputs.intersect(inputsWithSteps(
           Result.Leaves.front().Domain, Result.Rotates->period()));

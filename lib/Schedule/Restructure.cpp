@@ -276,6 +276,11 @@ std::optional<Nest> restructure(const AnalysisContext &Context,
                                 const clang::Stmt &Loop,
                                 const clang::FunctionDecl &Owner,
                                 const Nest *Plain) {
+  // Where every loop is parallel already, the analysis would be wasted.
+  if (Plain && !Plain->Skew && Plain->Scatters.empty() &&
+      !contains(Plain->Loops.back().Syntax.Body,
+                [](const clang::Stmt *S) { return asLoop(S).has_value(); }))
+    return std::nullopt;
   return analyzeScop(Context, Loop, Owner, [&](const Scop &Model, Nest &Into) {
     return plan(Model, Plain, false, Into);
   });
