@@ -242,8 +242,17 @@ Words usersCompiler(bool IsCxx, const Words &Arguments) {
   return Command;
 }
 
+std::string includeOptionFor(std::string_view Folder) {
+  // -isystem would put a standard folder before the C++ library's, whose
+  // #include_next then fails. Compilers ignore -I for it.
+  return Folder == "/usr/include" || Folder == "/usr/local/include"
+             ? "-I"
+             : "-isystem";
+}
+
 Words ourIncludeFlags() {
-  return {"-isystem", installedPath("include"),
+  const std::string Folder = installedPath("include");
+  return {includeOptionFor(Folder), Folder,
           "-D__download__=", "-D__readback__=", "-D__share__="};
 }
 

@@ -10,6 +10,9 @@ namespace pemap::driver {
 /// A path in the installation, or build tree, that this program is part of.
 std::string installedPath(std::string_view Relative);
 
+/// The option that adds \p Folder, and leaves the standard folders in order.
+std::string includeOptionFor(std::string_view Folder);
+
 /// The user's C or C++ compiler, from PEMAP_CC or PEMAP_CXX, with arguments.
 Words usersCompiler(bool IsCxx, const Words &Arguments);
 

@@ -1,6 +1,7 @@
 #include "pemap/Driver/CommandLine.h"
 #include "pemap/Driver/Scan.h"
 #include "pemap/Driver/SourceText.h"
+#include "pemap/Driver/Toolchain.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -21,6 +22,11 @@ std::vector<InputKind> inputKinds(const CommandLine &Line) {
     if (Next.isInput())
       Kinds.push_back(Next.Kind);
   return Kinds;
+}
+
+TEST(Installation, LeavesStandardHeadersInTheirOrder) {
+  EXPECT_EQ(includeOptionFor("/usr/include"), "-I");
+  EXPECT_EQ(includeOptionFor("/opt/pemap/include"), "-isystem");
 }
 
 TEST(CommandLine, GivesEachToolItsFlags) {
