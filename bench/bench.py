@@ -4,14 +4,13 @@
 import argparse
 import json
 import sys
-import tempfile
 from pathlib import Path
 
 import bundle
 import measure
 import report
 import translation
-from commands import BenchError, positive
+from commands import exit_status, positive
 
 HERE = Path(__file__).resolve().parent
 
@@ -93,15 +92,5 @@ def act(options: argparse.Namespace, scratch: Path) -> bool:
     return built if options.action == "build" else run_bundle(folder, options)
 
 
-def main() -> int:
-    options = parse_options()
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            return 0 if act(options, Path(scratch)) else 1
-    except (BenchError, OSError) as error:
-        print(f"bench: error: {error}", file=sys.stderr)
-        return 1
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(exit_status("bench", act, parse_options()))

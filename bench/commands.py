@@ -4,8 +4,10 @@ import argparse
 import os
 import re
 import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,3 +80,15 @@ def figures(text: str) -> dict[str, float]:
     for name, number in re.findall(pattern, text, re.MULTILINE):
         found[name] = found.get(name, 0) + float(number)
     return found
+
+
+def exit_status(
+    name: str, act: Callable[[argparse.Namespace, Path], bool], options: argparse.Namespace
+) -> int:
+    """Runs a tool's action with a scratch folder, and reports its failure."""
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            return 0 if act(options, Path(scratch)) else 1
+    except (BenchError, OSError) as error:
+        print(f"{name}: error: {error}", file=sys.stderr)
+        return 1

@@ -4,7 +4,6 @@
 import argparse
 import json
 import sys
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import polybench_build
 import polybench_report
 import polybench_run
 from bundle import HERE, Tools
-from commands import BenchError, positive
+from commands import exit_status, positive
 
 DATASETS = ["MINI", "SMALL", "MEDIUM", "LARGE", "EXTRALARGE"]
 
@@ -105,15 +104,5 @@ def act(options: argparse.Namespace, scratch: Path) -> bool:
     return built if options.action == "build" else run_bundle(folder, options, scratch)
 
 
-def main() -> int:
-    options = parse_options()
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            return 0 if act(options, Path(scratch)) else 1
-    except (BenchError, OSError) as error:
-        print(f"polybench: error: {error}", file=sys.stderr)
-        return 1
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(exit_status("polybench", act, parse_options()))

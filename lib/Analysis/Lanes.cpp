@@ -42,15 +42,8 @@ std::optional<SharedSum> matchSyntax(ArrayRef<const clang::Stmt *> Body,
   using namespace clang;
   const auto *Found = find_if(Body, IsaPred<ForStmt>);
   const auto *For = Found == Body.end() ? nullptr : cast<ForStmt>(*Found);
-  const auto *Step =
-      For ? dyn_cast_if_present<clang::UnaryOperator>(For->getInc()) : nullptr;
-  const auto *Test =
-      For ? dyn_cast_if_present<clang::BinaryOperator>(For->getCond())
-          : nullptr;
-  if (!Step || !Test || !Step->isIncrementOp() ||
-      !isa<DeclRefExpr>(Step->getSubExpr()) ||
-      (Test->getOpcode() != BO_LT && Test->getOpcode() != BO_LE) ||
-      statementsOf(For->getBody()).empty())
+  const auto [Step, Test] = upwardStepAndTest(For);
+  if (!Step || statementsOf(For->getBody()).empty())
     return std::nullopt;
   const VarDecl *Counter = namedVariable(Step->getSubExpr());
   const std::optional<Update> Adds = asUpdate(
@@ -104,6 +97,19 @@ std::optional<SharedSum> matchSyntax(ArrayRef<const clang::Stmt *> Body,
 }
 
 } // namespace
+
+std::pair<const clang::UnaryOperator *, const clang::BinaryOperator *>
+upwardStepAndTest(const clang::ForStmt *For) {
+  if (!For)
+    return {};
+  const auto *Step = dyn_cast_if_present<clang::UnaryOperator>(For->getInc());
+  const auto *Test = dyn_cast_if_present<clang::BinaryOperator>(For->getCond());
+  if (!Step || !Test || !Step->isIncrementOp() ||
+      !isa<clang::DeclRefExpr>(Step->getSubExpr()) ||
+      (Test->getOpcode() != clang::BO_LT && Test->getOpcode() != clang::BO_LE))
+    return {};
+  return {Step, Test};
+}
 
 std::optional<SharedSum> findSharedSum(Model &M, ArrayRef<Access> Accesses,
                                        Footprints &Bounds, const Nest &Facts) {

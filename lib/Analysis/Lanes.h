@@ -5,6 +5,10 @@
 
 namespace pemap {
 
+/// The "++c" and the "<" or "<=" of such a loop; both null for any other.
+std::pair<const clang::UnaryOperator *, const clang::BinaryOperator *>
+upwardStepAndTest(const clang::ForStmt *For);
+
 /// Finds a sum along a row, in the body of the one loop of \p Facts.
 /// Neighbouring GPU threads would read far apart if each took a row; sharing
 /// one, they read side by side.

@@ -1,5 +1,7 @@
 #include "Narrow.h"
 
+#include "Lanes.h"
+
 #include <numeric>
 
 using namespace llvm;
@@ -26,14 +28,8 @@ std::optional<ChannelLoop> asChannelLoop(const clang::Stmt &S,
                                          const clang::ASTContext &AST) {
   using namespace clang;
   const auto *For = dyn_cast<ForStmt>(&S);
-  const auto *Step =
-      For ? dyn_cast_if_present<clang::UnaryOperator>(For->getInc()) : nullptr;
-  const auto *Test =
-      For ? dyn_cast_if_present<clang::BinaryOperator>(For->getCond())
-          : nullptr;
-  if (!Step || !Test || !Step->isIncrementOp() ||
-      !isa<DeclRefExpr>(Step->getSubExpr()) ||
-      (Test->getOpcode() != BO_LT && Test->getOpcode() != BO_LE))
+  const auto [Step, Test] = upwardStepAndTest(For);
+  if (!Step)
     return std::nullopt;
   const VarDecl *Counter = namedVariable(Step->getSubExpr());
   const auto *Declared = dyn_cast_if_present<DeclStmt>(For->getInit());
