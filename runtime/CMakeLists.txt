@@ -53,8 +53,11 @@ add_library(PemapRuntime OBJECT
   src/index_scan.cpp
   src/inspect/device_survey.cpp
   src/inspect/digest.cpp
+  src/inspect/fresh_memory.cpp
   src/inspect/inspections.cpp
   src/inspect/levels.cpp
+  src/inspect/measurement.cpp
+  src/inspect/numbering.cpp
   src/inspect/offer.cpp
   src/inspect/pattern.cpp
   src/inspect/pattern_file.cpp

@@ -66,6 +66,12 @@ struct Range {
   bool operator==(const Range &) const = default;
 };
 
+inline Range rangeOf(const volatile void *at, size_t bytes) {
+  const Address begin = std::clamp(addressOf(at), 0L, addressLimit);
+  return {begin,
+          begin + static_cast<long>(std::min<size_t>(bytes, addressLimit))};
+}
+
 /// Rows of `width` bytes that start `pitch` bytes apart.
 struct Rectangle {
   Address begin;

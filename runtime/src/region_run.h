@@ -23,12 +23,6 @@ class Residence;
 class Session;
 class Verification;
 
-inline Range rangeOf(const volatile void *at, size_t bytes) {
-  const Address begin = std::clamp(addressOf(at), 0L, addressLimit);
-  return {begin,
-          begin + static_cast<long>(std::min<size_t>(bytes, addressLimit))};
-}
-
 /// One run of a region, or of several that share their data. It lives inside
 /// the user's pemap_region, and is dropped without notice at any time after
 /// sync().

@@ -7,16 +7,6 @@
 
 namespace pemap::runtime {
 
-/// Makes the page faults of fresh memory few: one call takes all of a small
-/// range's, and a large range gets large pages where it is touched.
-inline void expectUseOf(Address begin, long bytes) {
-  constexpr long smallBytes = 4 << 20;
-  // MADV_POPULATE_WRITE, which older headers lack.
-  constexpr int populate = 23;
-  madvise(pointerTo(begin - begin % pageBytes), bytes + begin % pageBytes,
-          bytes <= smallBytes ? populate : MADV_HUGEPAGE);
-}
-
 /// Host memory of which only the pages that are touched cost anything.
 class ScratchPages {
 public:

@@ -105,17 +105,21 @@ struct DeviceSurvey {
   const HostPass *pass;
 };
 
+inline constexpr auto goesOn = [](auto &, unsigned) { return true; };
+
 /// `after(tracer, place)` follows each iteration, and says whether to go on.
+/// Returns the place at which it said no, or the end.
 template <class Inspector, class Pass, class After>
-__attribute__((flatten)) void trace(const void *object, const HostPass &pass,
-                                    Pass &shared, unsigned begin, unsigned end,
-                                    const After &after) {
+__attribute__((flatten)) unsigned
+trace(const void *object, const HostPass &pass, Pass &shared, unsigned begin,
+      unsigned end, const After &after) {
   // Locals, so that no store to a cell can alias them.
   const Inspector inspector = *static_cast<const Inspector *>(object);
   Pass tracer = shared;
   for (int index = 0; index < Inspector::trails; ++index)
     tracer.views[index] = pass.views[index];
-  for (unsigned place = begin; place < end; ++place) {
+  unsigned place = begin;
+  for (; place < end; ++place) {
     visitIteration<Inspector::rank>(pass.counts, place, [&](auto... indices) {
       inspector(tracer, indices...);
     });
@@ -123,6 +127,7 @@ __attribute__((flatten)) void trace(const void *object, const HostPass &pass,
       break;
   }
   shared = tracer;
+  return place;
 }
 
 template <class Inspector>
@@ -142,8 +147,7 @@ void measure(const void *object, HostPass &pass, unsigned begin, unsigned end) {
 template <class Inspector>
 void mark(const void *object, HostPass &pass, unsigned begin, unsigned end) {
   Marker<Inspector::trails> marker = {};
-  trace<Inspector>(object, pass, marker, begin, end,
-                   [](auto &, unsigned) { return true; });
+  trace<Inspector>(object, pass, marker, begin, end, goesOn);
 }
 
 template <class Inspector>
@@ -151,19 +155,23 @@ void level(const void *object, HostPass &pass, unsigned begin, unsigned end) {
   Leveller<Inspector::trails> leveller = {};
   leveller.reads = pass.reads;
   leveller.writes = pass.writes;
-  trace<Inspector>(object, pass, leveller, begin, end,
-                   [levels = pass.ofIteration, reads = pass.reads,
-                    writes = pass.writes](auto &own, unsigned place) {
-                     levels[place] = own.finish(reads, writes);
-                     return true;
-                   });
+  const auto finish = [levels = pass.levels, reads = pass.reads,
+                       writes = pass.writes](auto &own, unsigned place) {
+    return (levels[place] = own.finish(reads, writes)) != highestLevel;
+  };
+  while ((begin = trace<Inspector>(object, pass, leveller, begin, end,
+                                   finish)) < end) {
+    Eraser<Inspector::trails> eraser = {};
+    trace<Inspector>(object, pass, eraser, pass.countStart, ++begin, goesOn);
+    pass.countStart = begin;
+  }
 }
 
 template <class Inspector>
 void list(const void *object, HostPass &pass, unsigned begin, unsigned end) {
   Lister<Inspector::trails> lister = {};
   trace<Inspector>(object, pass, lister, begin, end,
-                   [ends = pass.ofIteration](auto &own, unsigned place) {
+                   [ends = pass.listEnds](auto &own, unsigned place) {
                      ends[place] = own.length;
                      return true;
                    });

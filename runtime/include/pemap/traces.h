@@ -72,10 +72,6 @@ constexpr long guessedStepsAtFirst = 1 << 16, guessedStepsPerIteration = 128;
 struct Window {
   size_t begin, size;
 
-  /// A quicker test, for 8 bytes.
-  __host__ __device__ bool hasWord(size_t address) const {
-    return address - begin < (size > 8 ? size - 7 : 0);
-  }
   __host__ __device__ bool has(size_t address, size_t bytes) const {
     return address - begin < size && address - begin + bytes <= size;
   }
@@ -94,6 +90,13 @@ struct TrailView {
 struct Reach {
   long low = __LONG_MAX__, high = -__LONG_MAX__;
   long bytes = 0;
+  /// Of writes: not 0 if some lay in the hull of the earlier ones, as few do
+  /// in a sorted list.
+  long mayRepeat = 0;
+
+  __host__ __device__ bool overlaps(long begin, long end) const {
+    return (begin < high) & (end > low);
+  }
 };
 
 template <int Trails> struct Findings {
@@ -106,18 +109,24 @@ template <int Trails> struct Findings {
     for (int index = 0; index < Trails; ++index) {
       Reach &own = reaches[index];
       const Reach &more = other.reaches[index];
-      own = {more.low < own.low ? more.low : own.low,
-             more.high > own.high ? more.high : own.high,
-             own.bytes + more.bytes};
+      own = {
+          more.low < own.low ? more.low : own.low,
+          more.high > own.high ? more.high : own.high, own.bytes + more.bytes,
+          own.mayRepeat | more.mayRepeat | own.overlaps(more.low, more.high)};
     }
     steps += other.steps;
     obstacle = obstacle != 0 ? obstacle : other.obstacle;
   }
 };
 
+/// Counts from 1, and starts again after the highest. Narrow, because fresh
+/// memory is much of an inspection's cost.
+using Level = unsigned short;
+constexpr Level highestLevel = 0xffff;
+
 /// The latest levels that wrote a unit, and that used it at all.
 struct LevelCell {
-  unsigned written, used;
+  Level written, used;
 };
 
 /// The runtime's side of a pass over some iterations on the host.
@@ -128,8 +137,11 @@ struct HostPass {
   /// Gives a window around an address, which is empty if that may not be read.
   Window (*windowAround)(void *context, size_t address);
   void *context;
-  /// Gets each iteration's level, from 1; or where its list ends.
-  unsigned *ofIteration;
+  /// These get an entry for each iteration.
+  unsigned *listEnds;
+  Level *levels;
+  /// The iteration at which the levels last started from 1.
+  unsigned countStart;
   /// Have room for the cells that one iteration reads, and writes.
   LevelCell **reads, **writes;
 };
@@ -199,6 +211,8 @@ template <int Trails> struct Measurer : Tracer<Trails> {
       return;
     Reach &own = found.reaches[T::number];
     const size_t offset = address - this->views[T::number].base;
+    if constexpr ((T::roles & trail::Writes) != 0)
+      own.mayRepeat |= own.overlaps(long(offset), long(offset + bytes));
     own.low = long(offset) < own.low ? long(offset) : own.low;
     own.high =
         long(offset + bytes) > own.high ? long(offset + bytes) : own.high;
@@ -219,19 +233,31 @@ template <int Trails> struct Measurer : Tracer<Trails> {
   }
 };
 
+/// Out of line, so that the inspector's loops keep their registers.
+[[gnu::cold, gnu::noinline]] inline Window
+windowOf(HostPass &pass, int trail, size_t address, size_t bytes) {
+  Window &window = pass.views[trail].window;
+  if (!window.has(address, bytes))
+    window = pass.windowAround(pass.context, address);
+  return window;
+}
+
 template <int Trails> struct HostMeasurer : Measurer<Trails> {
-  const HostPass *pass;
+  HostPass *pass;
+  /// Of each trail's window, the addresses at which 8 bytes may be loaded.
+  Window words[Trails];
 
   template <class T>
   __host__ __device__ bool mayLoad(T own, size_t address, void *to,
                                    size_t bytes) {
-    Window &window = this->views[T::number].window;
-    if (__builtin_expect(!window.hasWord(address) || bytes > 8, 0) &&
-        !window.has(address, bytes)) {
-      window = pass->windowAround(pass->context, address);
+    Window &starts = words[T::number];
+    if (__builtin_expect(address - starts.begin >= starts.size || bytes > 8,
+                         0)) {
+      const Window window = windowOf(*pass, T::number, address, bytes);
       if (!window.has(address, bytes))
         return this->stopsAt(window.size == 0 ? address
                                               : window.begin + window.size);
+      starts = {window.begin, window.size < 8 ? 0 : window.size - 7};
     }
     return this->loads(own, address, to, bytes);
   }
@@ -297,16 +323,27 @@ template <int Trails> struct Leveller : Tracer<Trails> {
       });
   }
 
-  unsigned finish(LevelCell **firstRead, LevelCell **firstWrite) {
-    const unsigned level = after + 1;
-    while (reads != firstRead) {
-      unsigned &used = (*--reads)->used;
-      used = level > used ? level : used;
-    }
-    while (writes != firstWrite)
-      **--writes = {level, level};
+  Level finish(LevelCell **firstRead, LevelCell **firstWrite) {
+    const auto level = Level(after + 1);
+    for (LevelCell **read = firstRead; read != reads; ++read)
+      (*read)->used = level > (*read)->used ? level : (*read)->used;
+    for (LevelCell **write = firstWrite; write != writes; ++write)
+      **write = {level, level};
+    reads = firstRead;
+    writes = firstWrite;
     after = 0;
     return level;
+  }
+};
+
+/// Undoes a Leveller's work.
+template <int Trails> struct Eraser : Tracer<Trails> {
+  template <class T>
+  __host__ __device__ void touches(T own, size_t address, size_t bytes) {
+    if constexpr ((T::roles & trail::Orders) != 0)
+      this->forEachUnit(own, address, bytes, [&](size_t unit) {
+        static_cast<LevelCell *>(this->views[T::number].cells)[unit] = {};
+      });
   }
 };
 

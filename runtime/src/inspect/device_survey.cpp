@@ -113,7 +113,7 @@ std::optional<Pattern> Survey::onDevice(Session &session) {
                         .isLast = false,
                         .distances = distances,
                         .skeleton = &skeleton}) &&
-           takeFindings();
+           take(pass.found);
   };
   if (!runKernel() || pattern.steps / iterations > iterations ||
       certainlyMeets())
@@ -125,7 +125,7 @@ std::optional<Pattern> Survey::onDevice(Session &session) {
     const bool isWanted = chosen[trail] || has(trail, trail::Orders);
     if (isWanted && !affordsBits(found, shiftOf(trail)))
       return std::nullopt;
-    giveCells(trail, found.hull, nullptr);
+    giveCells(pass.views[trail], found.hull, shiftOf(trail), nullptr);
     firstWords[trail + 1] =
         firstWords[trail] +
         (isWanted ? ceilDiv(unitsOf(found.hull, shiftOf(trail)), 64) : 0);
@@ -138,7 +138,7 @@ std::optional<Pattern> Survey::onDevice(Session &session) {
                    words.data() + firstWords[trail + 1]};
     keepParts(trail);
   }
-  return areBitsApart() ? std::optional(std::move(pattern)) : std::nullopt;
+  return areApart() ? std::optional(std::move(pattern)) : std::nullopt;
 }
 
 } // namespace pemap::runtime

@@ -7,6 +7,7 @@
 #include "../statistics.h"
 #include "../this_machine.h"
 #include "../trace.h"
+#include "levels.h"
 
 #include <utility>
 
@@ -117,6 +118,34 @@ bool Inspections::offer(RegionRun &offering, NestSite site,
   return !isRequired;
 }
 
+/// The compiler had to guess the inner loops' lengths, and expected vectors.
+double Inspections::operationsPerIteration(const Pattern &known) const {
+  constexpr double operationsPerTouch = 1.5;
+  double touches = 0;
+  for (size_t index = 0; index < trails().size(); ++index)
+    touches += static_cast<double>(known.trails[index].touchedBytes >>
+                                   trails()[index].shift);
+  return std::max(state.space.operationsPerIteration,
+                  operationsPerTouch * touches /
+                      static_cast<double>(state.space.iterations));
+}
+
+/// What levels with so many jumps would save on threads if they were all wide,
+/// as a fraction of what independent iterations do.
+double Inspections::hopeOf(const Pattern &forecast) const {
+  NestSize size = {static_cast<double>(state.space.iterations),
+                   operationsPerIteration(forecast)};
+  for (const Pattern::Trail &own : forecast.trails)
+    size.bytes +=
+        static_cast<double>(std::min(own.hull.size(), own.touchedBytes));
+  const Machine machine = thisMachine();
+  size.added.threadOperations =
+      operationsOfOrder(machine, size.iterations, forecast.jumps, size.bytes);
+  const double alone = serialSeconds(machine, size);
+  return (alone - threadsSeconds(machine, size)) /
+         (alone - alone / machine.threads);
+}
+
 bool Inspections::offerRequired() {
   const std::optional<double> cost =
       isForced() ? std::nullopt
@@ -129,16 +158,8 @@ bool Inspections::offerRequired() {
   }
   declare();
 
-  // The compiler had to guess the inner loops' lengths, and expected vectors.
-  constexpr double operationsPerTouch = 1.5;
-  double touches = 0;
-  for (size_t index = 0; index < trails().size(); ++index)
-    touches += static_cast<double>(pattern->trails[index].touchedBytes >>
-                                   trails()[index].shift);
   Space &space = state.space;
-  space.operationsPerIteration = std::max(
-      space.operationsPerIteration,
-      operationsPerTouch * touches / static_cast<double>(space.iterations));
+  space.operationsPerIteration = operationsPerIteration(*pattern);
   space.mayBeCut = false;
   space.levelStarts = pattern->levelStarts;
   return true;
@@ -316,12 +337,23 @@ bool Inspections::find(Wishes wishes, std::optional<double> cost) {
     store.drop(key);
     return false;
   }
+  Ledger unspent = history->ledger;
   history->ledger.spend(cost.value_or(0));
+  const auto mayPay = [&](const Pattern &forecast) {
+    if (!cost || mayUseGpu() || teamSize() == 1)
+      return true;
+    const double hope = hopeOf(forecast);
+    unspent.revise(hope);
+    history->ledger = unspent;
+    history->ledger.spend(*cost);
+    return hope > 0 && unspent.affords(*cost);
+  };
   ++deviceStatistics().inspections;
   const HostSpan span("check", [] { return "inspection"; });
   std::optional<Pattern> found;
   if ((inspector.traits & inspection::GuessesLoads) == 0 || mayGuessLoads())
-    found = Survey(inspector, state.footprint).onHost(run->session, wishes);
+    found =
+        Survey(inspector, state.footprint).onHost(run->session, wishes, mayPay);
   if (!found) {
     history->ledger.noteFutile();
     return false;

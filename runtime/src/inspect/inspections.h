@@ -76,6 +76,8 @@ private:
   double serialTime() const;
   double excessBytes() const;
   bool mayUseGpu() const;
+  double operationsPerIteration(const Pattern &known) const;
+  double hopeOf(const Pattern &forecast) const;
 
   bool offerRequired();
   void offerOrdinary();

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace pemap::runtime {
 
@@ -13,7 +14,8 @@ public:
   /// Once for each offer. `gain` is what a pattern would save of one run.
   void earn(double gain, double repeats) {
     constexpr double share = 0.25;
-    credit += std::ldexp(share * gain, -setbacks) * (isNew ? repeats : 1);
+    credit +=
+        std::ldexp(share * hope * gain, -setbacks) * (isNew ? repeats : 1);
     isNew = false;
   }
 
@@ -26,8 +28,20 @@ public:
     setbacks = std::min(setbacks + 1, maxSetbacks);
   }
 
+  /// At best this fraction of each gain will come. Some hope is left, as the
+  /// indices may change.
+  void revise(double fraction) {
+    constexpr double leastHope = 1.0 / 16;
+    const double former =
+        std::exchange(hope, std::clamp(fraction, leastHope, 1.0));
+    credit *= hope / former;
+  }
+
   /// A pattern has served again.
-  void noteReuse() { setbacks = 0; }
+  void noteReuse() {
+    setbacks = 0;
+    hope = 1;
+  }
 
   /// Even checking the pattern is waste, so ever more offers are passed over.
   void noteFutile() {
@@ -44,6 +58,7 @@ public:
 
 private:
   double credit = 0;
+  double hope = 1;
   int setbacks = 0;
   bool isNew = true;
   long rest = 0, offersToSkip = 0;

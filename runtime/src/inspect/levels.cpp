@@ -19,6 +19,17 @@ struct Shifted {
 
 } // namespace
 
+double operationsOfOrder(const Machine &machine, double iterations, long jumps,
+                         double bytes) {
+  // Out of the cache, each jump misses in every array that the loop walks.
+  constexpr double operationsPerJump = 3;
+  constexpr double operationsPerMiss = 40;
+  const double misses =
+      1 - std::min(machine.cacheBytes * machine.threads / bytes, 1.0);
+  return iterations + static_cast<double>(jumps) *
+                          (operationsPerJump + misses * operationsPerMiss);
+}
+
 LevelSkeleton::LevelSkeleton(const Pattern &pattern, const Space &space,
                              double bytes, const detail::Work &work,
                              std::vector<char> &partials)
@@ -26,15 +37,10 @@ LevelSkeleton::LevelSkeleton(const Pattern &pattern, const Space &space,
   isOptional = true;
   if (pattern.places.empty())
     return;
-  // Out of the cache, each jump misses in every array that the loop walks.
-  constexpr double operationsPerJump = 3;
-  constexpr double operationsPerMiss = 40;
   const Machine machine = thisMachine();
   const auto iterations = static_cast<double>(space.iterations);
-  const bool fitsCache = bytes <= machine.cacheBytes * machine.threads;
   added.threadOperations =
-      iterations + static_cast<double>(pattern.jumps) *
-                       (fitsCache ? operationsPerJump : operationsPerMiss);
+      operationsOfOrder(machine, iterations, pattern.jumps, bytes);
   added.forks = added.launches = 0;
   double alone = 0;
   bool followsNarrow = false;

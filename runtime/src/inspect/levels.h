@@ -6,6 +6,11 @@
 
 namespace pemap::runtime {
 
+/// What it adds on CPU threads to take the iterations in the order of their
+/// levels. `bytes` are those of the nest's data.
+double operationsOfOrder(const Machine &machine, double iterations, long jumps,
+                         double bytes);
+
 /// Runs a nest level after level, and the iterations of a level side by side.
 class LevelSkeleton final : public Skeleton {
 public:

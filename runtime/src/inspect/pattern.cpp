@@ -1,9 +1,6 @@
 #include "pattern.h"
 
-#include "../scratch_pages.h"
-
 #include <bit>
-#include <numeric>
 #include <utility>
 
 namespace pemap::runtime {
@@ -62,6 +59,13 @@ long unitsOf(Range hull, unsigned shift) {
                       : ((hull.end - 1) >> shift) - (hull.begin >> shift) + 1;
 }
 
+void giveCells(detail::TrailView &view, Range hull, unsigned shift,
+               void *cells) {
+  view.cells = cells;
+  view.first = hull.begin >> shift;
+  view.units = unitsOf(hull, shift);
+}
+
 bool affordsBits(const Pattern::Trail &trail, unsigned shift) {
   constexpr long wordsPerTouch = 16;
   constexpr long harmlessWords = 1L << 21;
@@ -81,29 +85,6 @@ std::optional<std::vector<Rectangle>> partsOf(Bits bits, Range hull,
     begin = nextWith(bits, end, true);
   }
   return parts;
-}
-
-void sortIntoLevels(std::span<const unsigned> levels, Pattern &pattern) {
-  const unsigned depth = std::ranges::max(levels);
-  pattern.isParallel = depth <= levels.size() / 2;
-  if (depth == 1 || !pattern.isParallel)
-    return;
-  std::vector<unsigned> &starts = pattern.levelStarts;
-  starts.assign(depth + 1, 0);
-  unsigned previous = 0;
-  long jumps = 0;
-  for (const unsigned level : levels) {
-    ++starts[level];
-    jumps += std::exchange(previous, level) != level ? 1 : 0;
-  }
-  pattern.jumps = jumps;
-  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
-  std::vector<unsigned> &places = pattern.places;
-  places.reserve(levels.size());
-  expectUseOf(addressOf(places.data()), static_cast<long>(levels.size_bytes()));
-  places.resize(levels.size());
-  for (unsigned place = 0; place < levels.size(); ++place)
-    places[starts[levels[place]]++] = place;
 }
 
 void linkUpdates(std::span<const unsigned> elements, long units,

@@ -62,15 +62,14 @@ struct Pattern {
 using Bits = std::span<const size_t>;
 
 long unitsOf(Range hull, unsigned shift);
+void giveCells(detail::TrailView &view, Range hull, unsigned shift,
+               void *cells);
 /// Whether looking at a bit for each unit costs about as much as the touches.
 bool affordsBits(const Pattern::Trail &trail, unsigned shift);
 
 /// The units with a bit, as offsets. Nothing if that takes more rectangles.
 std::optional<std::vector<Rectangle>> partsOf(Bits bits, Range hull,
                                               unsigned shift, long most);
-
-/// Sorts the iterations by their levels, which count from 1.
-void sortIntoLevels(std::span<const unsigned> levels, Pattern &pattern);
 
 /// Turns the elements that each iteration updates into the tables of a gather,
 /// unless some element has too many. `linkStarts` must be there.

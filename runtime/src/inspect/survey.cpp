@@ -5,7 +5,6 @@
 #include "../threads.h"
 
 #include <bit>
-#include <mutex>
 
 namespace pemap::runtime {
 namespace {
@@ -13,38 +12,6 @@ namespace {
 /// Cells that are never touched cost only addresses.
 constexpr long maxUnits = 1L << 34;
 constexpr long maxTouches = 1L << 32;
-
-/// Says where an inspector may load: what is mapped, and current on the host.
-class Windows {
-public:
-  explicit Windows(ByteSet stale) : stale(std::move(stale)) {}
-
-  static detail::Window around(void *self, size_t address) {
-    const Range run =
-        static_cast<Windows *>(self)->runAround(static_cast<Address>(address));
-    return {static_cast<size_t>(run.begin), static_cast<size_t>(run.size())};
-  }
-
-private:
-  Range runAround(Address at) {
-    if (at <= 0 || at >= addressLimit)
-      return {};
-    const std::scoped_lock lock(mutex);
-    if (allowed.empty())
-      allowed = ordinaryReadablePages() - stale;
-    // Managed memory is a device's mapping, and has to be probed.
-    constexpr long reach = 16 * pageBytes;
-    if (allowed.runAround(at).empty())
-      allowed |=
-          readablePagesOf(ByteSet(Range{std::max(at - reach, 0L), at + reach}))
-              .value_or(ByteSet()) -
-          stale;
-    return allowed.runAround(at);
-  }
-
-  std::mutex mutex;
-  ByteSet stale, allowed;
-};
 
 long countOf(Bits bits) {
   long count = 0;
@@ -84,65 +51,107 @@ Survey::Survey(const detail::AnyInspector &inspector,
         footprint.arrays()[inspector.trails[trail].array.index].base;
 }
 
-long Survey::blocksFor(long bytes, long most) const {
-  constexpr long bytesPerBlock = 1 << 17;
-  return std::clamp(bytes / bytesPerBlock, 1L, std::min(most, iterations));
-}
-
-bool Survey::takeFindings() {
-  pattern.steps = pass.found.steps;
-  pattern.trails.assign(inspector.trailCount, {});
+std::optional<Pattern> Survey::patternOf(const Findings &found) const {
+  if (found.obstacle != 0)
+    return std::nullopt;
+  Pattern measured;
+  measured.steps = found.steps;
+  measured.trails.resize(inspector.trailCount);
   for (int trail = 0; trail < inspector.trailCount; ++trail) {
-    const auto [low, high, bytes] = pass.found.reaches[trail];
+    const auto [low, high, bytes, mayRepeat] = found.reaches[trail];
     if (bytes == 0)
       continue;
     const auto base = static_cast<Address>(pass.views[trail].base);
     if (low < -base || high <= low || high > addressLimit - base || bytes < 0 ||
         (high - low) >> shiftOf(trail) > maxUnits ||
         bytes >> shiftOf(trail) > maxTouches)
-      return false;
-    pattern.trails[trail] = {{low, high}, bytes};
+      return std::nullopt;
+    measured.trails[trail] = {{low, high}, bytes};
   }
-  return pass.found.obstacle == 0;
+  return measured;
 }
 
-bool Survey::measure(Residence *session, Range some) {
-  // Each try fetches one stretch of indices, and the last one all that is left.
-  constexpr int tries = 8;
-  constexpr long maxBlocks = 256;
-  long bytesPerIteration = 0;
-  for (const Followed &trail :
-       std::span(inspector.trails, inspector.trailCount))
-    bytesPerIteration += trail.bytes;
-  const long blocks = blocksFor(some.size() * bytesPerIteration, maxBlocks);
+bool Survey::take(const Findings &found) {
+  pass.found = found;
+  std::optional<Pattern> measured = patternOf(found);
+  if (measured)
+    pattern = std::move(*measured);
+  return measured.has_value();
+}
 
-  for (int attempt = 1;; ++attempt) {
-    const ByteSet stale = session ? session->staleOnHost() : ByteSet();
-    Windows allowed(stale);
-    pass.windowAround = Windows::around;
-    pass.context = &allowed;
-    pass.found = {};
-    const detail::HostPass start = pass;
-    std::mutex mutex;
-    std::atomic<bool> isStopped = false;
-    auto measureBlock = [&](long block) {
-      if (isStopped)
-        return;
-      detail::HostPass own = start;
-      const Range part = some.part(block, blocks);
-      inspector.measure(inspector.object, own, part.begin, part.end);
-      if (own.found.obstacle != 0)
-        isStopped = true;
-      const std::scoped_lock lock(mutex);
-      pass.found.merge(own.found);
-    };
-    runBlocks(blocks, measureBlock);
-    const Range wanted =
-        stale.runAround(static_cast<Address>(pass.found.obstacle));
-    if (wanted.empty())
-      return takeFindings();
-    session->hostReads(attempt < tries ? ByteSet(wanted) : stale);
+/// Otherwise the loops inside are the better ones to run in parallel.
+bool Survey::hasShortLoops(long measured) const {
+  constexpr long longLoop = 64;
+  return (inspector.traits & inspection::Required) == 0 ||
+         pattern.steps / measured <= std::max(iterations, longLoop);
+}
+
+/// What the first iterations and the very last suggest for all. Nothing if the
+/// writes that order lie too far apart to have cells on a guess.
+std::optional<Pattern> Survey::forecast(Measurement &measurement,
+                                        long measured) const {
+  constexpr long lastIterations = 16;
+  constexpr long maxSparseness = 16;
+  Findings ends = pass.found;
+  ends.merge(
+      measurement.of({std::max(iterations - lastIterations, 0L), iterations}));
+  std::optional<Pattern> all = patternOf(ends);
+  for (int trail = 0; all && trail < inspector.trailCount; ++trail) {
+    Pattern::Trail &own = all->trails[trail];
+    own.touchedBytes =
+        pattern.trails[trail].touchedBytes * (iterations / measured);
+    if (has(trail, trail::Orders) && has(trail, trail::Writes) &&
+        own.hull.size() / maxSparseness > own.touchedBytes)
+      return std::nullopt;
   }
+  return all;
+}
+
+/// Where the first iterations meet, one thread numbers the levels of each round
+/// while the others measure the next.
+bool Survey::measureAll(Measurement &measurement, const Judge &mayPay) {
+  constexpr long maxRounds = 32;
+  constexpr long blocksPerRound = 4;
+  const Range all = {0, iterations};
+  const long rounds =
+      inspector.level ? std::clamp(measurement.blocksOf(all) / blocksPerRound,
+                                   1L, maxRounds)
+                      : 1;
+  long measured = 0;
+  const auto measureTo = [&](long end, std::function<void()> meanwhile) {
+    Findings found = pass.found;
+    found.merge(measurement.of({measured, end}, std::move(meanwhile)));
+    measured = end;
+    return take(found);
+  };
+  if (!measureTo(all.part(0, rounds).end, nullptr))
+    return false;
+  std::optional<Pattern> expected;
+  if (rounds > 1 && hasShortLoops(measured) && !areApart())
+    expected = forecast(measurement, measured);
+  if (expected) {
+    numbering.emplace(inspector, pass, iterations, expected->trails, true);
+    numbering->expect(measured, pattern.trails);
+  }
+
+  for (long round = 1; numbering && round < rounds; ++round) {
+    if (!numbering->makeRoom(pattern.trails))
+      break;
+    if (!measureTo(all.part(round, rounds).end,
+                   [&, end = measured] { numbering->advanceTo(end); }))
+      return false;
+    if (round > 1)
+      continue;
+    const Levels levels = numbering->levels();
+    expected->jumps = jumpsIn(levels) * rounds;
+    if (std::ranges::max(levels) == 1)
+      numbering.reset();
+    else if (mayPay && !mayPay(*expected))
+      return false;
+    else
+      numbering->expect(iterations, expected->trails);
+  }
+  return measured == iterations || measureTo(iterations, nullptr);
 }
 
 /// Indices that only a guessed branch uses may be junk, and each would cost a
@@ -162,13 +171,24 @@ bool Survey::hasWildGuess() const {
   return false;
 }
 
+/// Whether each write lies beyond all the earlier ones, or before them.
+bool Survey::isSorted(int trail) const {
+  return has(trail, trail::Writes) && pass.found.reaches[trail].mayRepeat == 0;
+}
+
+bool Survey::fillsHull(int trail) const {
+  const Pattern::Trail &found = pattern.trails[trail];
+  return isSorted(trail) && !found.hull.empty() &&
+         found.touchedBytes == found.hull.size();
+}
+
 /// A dense read is taken whole, unless the nest writes in its gaps.
 Survey::Chosen Survey::wantedBits(bool wantsSets) const {
   Chosen chosen(inspector.trailCount);
   for (int trail = 0; trail < inspector.trailCount; ++trail) {
     const bool isDense = pattern.trails[trail].isDense();
     chosen[trail] =
-        has(trail, trail::Bounds) &&
+        has(trail, trail::Bounds) && !fillsHull(trail) &&
         (has(trail, trail::Steers)
              ? !isDense || has(trail, trail::Mixed)
              : wantsSets && (!isDense || has(trail, trail::Writes)));
@@ -176,25 +196,10 @@ Survey::Chosen Survey::wantedBits(bool wantsSets) const {
   return chosen;
 }
 
-void *Survey::zeros(long bytes, bool isDense) {
-  ScratchPages &own = pages.emplace_back();
-  if (!own.reserve(std::max(bytes, 1L)))
-    throw std::bad_alloc();
-  if (isDense)
-    expectUseOf(own.begin(), own.size());
-  return pointerTo(own.begin());
-}
-
-void Survey::giveCells(int trail, Range hull, void *cells) {
-  detail::TrailView &view = pass.views[trail];
-  view.cells = cells;
-  view.first = hull.begin >> shiftOf(trail);
-  view.units = unitsOf(hull, shiftOf(trail));
-}
-
 /// Blocks have bits of their own, so that they need no atomics.
 bool Survey::mark(const Chosen &chosen, Range some) {
   constexpr long maxCopies = 8;
+  constexpr long touchesPerCopy = 1 << 14;
   std::vector<long> firstWords;
   long words = 0;
   long touches = 0;
@@ -211,13 +216,17 @@ bool Survey::mark(const Chosen &chosen, Range some) {
   firstWords.push_back(words);
   if (words == 0)
     return true;
-  const long copies = blocksFor(
-      touches * 8, std::clamp<long>(touches / (4 * words), 1,
-                                    std::min<long>(teamSize(), maxCopies)));
-  auto *all = static_cast<size_t *>(zeros(copies * words * 8, touches > words));
+  const long copies =
+      std::max(std::min<long>({touches / touchesPerCopy, touches / (4 * words),
+                               teamSize(), maxCopies, some.size()}),
+               1L);
+  size_t *all = zeros.take<size_t>(copies * words).data();
+  if (touches > words)
+    expectUseOf(rangeOf(all, copies * words * sizeof(size_t)));
   for (int trail = 0; trail < inspector.trailCount; ++trail) {
     bits[trail] = {all + firstWords[trail], all + firstWords[trail + 1]};
-    giveCells(trail, pattern.trails[trail].hull, nullptr);
+    giveCells(pass.views[trail], pattern.trails[trail].hull, shiftOf(trail),
+              nullptr);
   }
   auto markBlock = [&](long block) {
     detail::HostPass own = pass;
@@ -239,7 +248,11 @@ void Survey::keepParts(int trail) {
   constexpr long bytesPerPart = 512;
   constexpr long fewParts = 64;
   Pattern::Trail &found = pattern.trails[trail];
-  if (bits[trail].empty() || !has(trail, trail::Bounds))
+  if (!has(trail, trail::Bounds))
+    return;
+  if (fillsHull(trail))
+    return addRow(found.parts, found.hull);
+  if (bits[trail].empty())
     return;
   const long most = has(trail, trail::Steers) && has(trail, trail::Mixed)
                         ? LONG_MAX
@@ -248,79 +261,62 @@ void Survey::keepParts(int trail) {
     found.parts = std::move(*parts);
 }
 
+/// Whether the hull of a read that orders overlaps that of these writes, and
+/// `meets` says so of that trail.
+bool Survey::isReadAmong(int write, const auto &meets) const {
+  for (int read = 0; read < inspector.trailCount; ++read)
+    if (has(read, trail::Orders) && has(read, trail::Reads) &&
+        inspector.trails[read].array.index ==
+            inspector.trails[write].array.index &&
+        pattern.trails[write].hull.overlaps(pattern.trails[read].hull) &&
+        meets(read))
+      return true;
+  return false;
+}
+
 /// Whether some read falls among writes that are too many to leave a gap.
 bool Survey::certainlyMeets() const {
   for (int write = 0; write < inspector.trailCount; ++write) {
     const Pattern::Trail &written = pattern.trails[write];
-    if (!has(write, trail::Orders) || !has(write, trail::Writes))
-      continue;
-    if (written.touchedBytes > written.hull.size())
+    if (has(write, trail::Orders) && has(write, trail::Writes) &&
+        (written.touchedBytes > written.hull.size() ||
+         (written.touchedBytes == written.hull.size() &&
+          isReadAmong(write, [](int) { return true; }))))
       return true;
-    for (int read = 0; read < inspector.trailCount; ++read)
-      if (has(read, trail::Orders) && has(read, trail::Reads) &&
-          inspector.trails[read].array.index ==
-              inspector.trails[write].array.index &&
-          written.touchedBytes == written.hull.size() &&
-          written.hull.overlaps(pattern.trails[read].hull))
-        return true;
   }
   return false;
 }
 
 bool Survey::touchesOnce(int trail) const {
-  return countOf(bits[trail]) ==
-         pattern.trails[trail].touchedBytes >> shiftOf(trail);
+  return isSorted(trail) ||
+         countOf(bits[trail]) ==
+             pattern.trails[trail].touchedBytes >> shiftOf(trail);
 }
 
-/// Whether no unit that is written is touched again, even by its own iteration.
-bool Survey::areBitsApart() const {
-  for (int one = 0; one < inspector.trailCount; ++one) {
-    const Pattern::Trail &own = pattern.trails[one];
-    if (!has(one, trail::Orders) || own.hull.empty())
-      continue;
-    if (bits[one].empty())
+/// Whether the hulls, and the bits where there are any, show that no unit that
+/// is written is touched again, even by its own iteration.
+bool Survey::areApart() const {
+  for (int write = 0; write < inspector.trailCount; ++write) {
+    const auto meets = [&](int read) {
+      return bits[write].empty() || bits[read].empty() ||
+             overlap(bits[write], bits[read],
+                     pass.views[read].first - pass.views[write].first);
+    };
+    if (has(write, trail::Orders) && has(write, trail::Writes) &&
+        (!touchesOnce(write) || isReadAmong(write, meets)))
       return false;
-    if (!has(one, trail::Writes))
-      continue;
-    if (!touchesOnce(one))
-      return false;
-    for (int read = 0; read < inspector.trailCount; ++read)
-      if (has(read, trail::Reads) &&
-          inspector.trails[read].array.index ==
-              inspector.trails[one].array.index &&
-          overlap(bits[one], bits[read],
-                  pass.views[read].first - pass.views[one].first))
-        return false;
   }
   return true;
 }
 
 void Survey::findLevels() {
-  long touches = 0;
-  for (int trail = 0; trail < inspector.trailCount; ++trail) {
-    if (!has(trail, trail::Orders))
-      continue;
-    touches += pattern.trails[trail].touchedBytes >> shiftOf(trail);
-    // The reads of an array come just before its writes, and share their cells.
-    if (!has(trail, trail::Writes))
-      continue;
-    const bool hasReads = trail > 0 && has(trail - 1, trail::Reads) &&
-                          inspector.trails[trail - 1].array.index ==
-                              inspector.trails[trail].array.index;
-    const Pattern::Trail &written = pattern.trails[trail];
-    // A read outside the hull of the writes meets nothing.
-    void *cells = zeros(unitsOf(written.hull, shiftOf(trail)) *
-                            long{sizeof(detail::LevelCell)},
-                        written.isDense());
-    giveCells(trail, written.hull, cells);
-    if (hasReads)
-      giveCells(trail - 1, written.hull, cells);
+  if (!numbering || !numbering->makeRoom(pattern.trails)) {
+    numbering.emplace(inspector, pass, iterations, pattern.trails, false);
+    numbering->expect(iterations, pattern.trails);
+    numbering->makeRoom(pattern.trails);
   }
-  for (detail::LevelCell ***list : {&pass.reads, &pass.writes})
-    *list = static_cast<detail::LevelCell **>(zeros(touches * 8, false));
-  pass.ofIteration = static_cast<unsigned *>(zeros(iterations * 4, true));
-  inspector.level(inspector.object, pass, 0, iterations);
-  sortIntoLevels({pass.ofIteration, static_cast<size_t>(iterations)}, pattern);
+  numbering->advanceTo(iterations);
+  sortIntoLevels(numbering->levels(), pattern);
 }
 
 void Survey::findGather(int trail) {
@@ -333,41 +329,40 @@ void Survey::findGather(int trail) {
     return;
   for (detail::TrailView &view : pass.views)
     view.cells = nullptr;
-  auto *elements = static_cast<unsigned *>(zeros(updates * 4, true));
-  giveCells(trail, found.hull, elements);
+  const std::span elements = zeros.take<unsigned>(updates);
+  expectUseOf(bytesIn(elements));
+  giveCells(pass.views[trail], found.hull, shiftOf(trail), elements.data());
   found.linkStarts.resize(iterations + 1);
-  pass.ofIteration = found.linkStarts.data() + 1;
+  pass.listEnds = found.linkStarts.data() + 1;
   inspector.list(inspector.object, pass, 0, iterations);
-  linkUpdates({elements, static_cast<size_t>(updates)}, units, found);
+  linkUpdates(elements, units, found);
 }
 
-std::optional<Pattern> Survey::onHost(Residence *session, Wishes wishes) {
+std::optional<Pattern> Survey::onHost(Residence *session, Wishes wishes,
+                                      const Judge &mayPay) {
   if (session)
     session->hostReads(footprint.bytesWhere([](const Access &access) {
       return access.has(Steers) && !access.has(Guessed);
     }));
-  const Range all = {0, iterations};
-  if (!measure(session, all) || hasWildGuess())
+  pass.found = {};
+  Measurement measurement(inspector, pass, session);
+  if (!measureAll(measurement, mayPay) || hasWildGuess())
     return std::nullopt;
-  // The loops inside are then the better ones to run in parallel.
-  constexpr long longLoop = 64;
-  pattern.isParallel =
-      (inspector.traits & inspection::Required) == 0 ||
-      pattern.steps / iterations <= std::max(iterations, longLoop);
-  const bool orders = inspector.level && pattern.isParallel;
-  const bool triesBits = orders && !certainlyMeets();
+  pattern.isParallel = hasShortLoops(iterations);
+  const bool mayMeet = inspector.level && pattern.isParallel && !areApart();
+  const bool triesBits = mayMeet && !numbering && !certainlyMeets();
   Chosen chosen = wantedBits(wishes.sets && pattern.isParallel);
   for (int trail = 0; trail < inspector.trailCount; ++trail)
-    chosen[trail] =
-        chosen[trail] || (triesBits && has(trail, trail::Orders)) ||
-        (has(trail, trail::Updates) && pattern.trails[trail].touchedBytes <=
-                                           pattern.trails[trail].hull.size());
-  if (!mark(chosen, all))
+    chosen[trail] = chosen[trail] || (triesBits && has(trail, trail::Orders)) ||
+                    (has(trail, trail::Updates) && !isSorted(trail) &&
+                     pattern.trails[trail].touchedBytes <=
+                         pattern.trails[trail].hull.size());
+  if (!mark(chosen, {0, iterations}))
     return std::nullopt;
   for (int trail = 0; trail < inspector.trailCount; ++trail)
     if (wishes.sets || has(trail, trail::Steers))
       keepParts(trail);
-  if (orders && !(triesBits && areBitsApart()))
+  if (mayMeet && !(triesBits && areApart()))
     findLevels();
   for (int trail = 0; trail < inspector.trailCount; ++trail) {
     if (!has(trail, trail::Updates))
@@ -388,7 +383,8 @@ std::optional<std::vector<Pattern::Trail>> Survey::partOf(const Pattern &whole,
   Chosen chosen(inspector.trailCount);
   for (int trail = 0; trail < inspector.trailCount; ++trail)
     chosen[trail] = has(trail, trail::Bounds);
-  if (!measure(nullptr, some) || !mark(chosen, some))
+  if (!take(Measurement(inspector, pass, nullptr).of(some)) ||
+      !mark(chosen, some))
     return std::nullopt;
   for (int trail = 0; trail < inspector.trailCount; ++trail)
     if (Pattern::Trail &found = pattern.trails[trail]; !bits[trail].empty())

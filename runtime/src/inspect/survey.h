@@ -2,14 +2,11 @@
 #define PEMAP_RUNTIME_INSPECT_SURVEY_H
 
 #include "../footprint.h"
-#include "../scratch_pages.h"
-#include "pattern.h"
-
-#include <deque>
+#include "measurement.h"
+#include "numbering.h"
 
 namespace pemap::runtime {
 
-class Residence;
 class Session;
 
 /// What a pattern is to have besides its hulls and its order.
@@ -25,9 +22,14 @@ public:
   /// The inspector's counts must be plausible.
   Survey(const detail::AnyInspector &inspector, const Footprint &footprint);
 
-  /// Nothing if a load would fault, or a limit is passed. The session may be
-  /// null. These two may throw DeviceError.
-  std::optional<Pattern> onHost(Residence *session, Wishes wishes);
+  /// Says whether to go on, given the hulls, touches and jumps that the first
+  /// levels suggest for all.
+  using Judge = std::function<bool(const Pattern &forecast)>;
+
+  /// Nothing if a load would fault, a limit is passed, or the judge says no.
+  /// The session may be null. These two may throw DeviceError.
+  std::optional<Pattern> onHost(Residence *session, Wishes wishes,
+                                const Judge &mayPay = nullptr);
   /// Whether the device has each index array, and the host lacks some.
   bool findsStaleIndices(Session &session);
   /// Follows that. Nothing unless the iterations are independent.
@@ -44,19 +46,24 @@ private:
     return (inspector.trails[trail].roles & roles) != 0;
   }
   unsigned shiftOf(int trail) const { return inspector.trails[trail].shift; }
-  long blocksFor(long bytes, long most) const;
 
-  bool measure(Residence *session, Range some);
-  bool takeFindings();
+  std::optional<Pattern> patternOf(const Findings &found) const;
+  bool take(const Findings &found);
+  bool hasShortLoops(long measured) const;
+  std::optional<Pattern> forecast(Measurement &measurement,
+                                  long measured) const;
+  bool measureAll(Measurement &measurement, const Judge &mayPay);
   bool hasWildGuess() const;
+
+  bool isSorted(int trail) const;
+  bool fillsHull(int trail) const;
   Chosen wantedBits(bool wantsSets) const;
-  void *zeros(long bytes, bool isDense);
-  void giveCells(int trail, Range hull, void *cells);
   bool mark(const Chosen &chosen, Range some);
   void keepParts(int trail);
+  bool isReadAmong(int write, const auto &meets) const;
   bool certainlyMeets() const;
   bool touchesOnce(int trail) const;
-  bool areBitsApart() const;
+  bool areApart() const;
   void findLevels();
   void findGather(int trail);
 
@@ -68,7 +75,8 @@ private:
   std::vector<Bits> bits;
   /// What the device has of each trail that steers.
   std::vector<Range> windows;
-  std::deque<ScratchPages> pages;
+  std::optional<Numbering> numbering;
+  Zeros zeros;
 };
 
 } // namespace pemap::runtime
