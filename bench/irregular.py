@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import statistics
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -35,34 +36,35 @@ class Program:
         return min(run["seconds"] for run in runs)
 
     def traced(self, cells: int, names: tuple[str, ...], **settings: str) -> float:
-        """The least time, in two steps, of the host's slices that have these names."""
-        times = []
-        for _ in range(self.repeat):
-            self.once(cells, 2, {**settings, "PEMAP_TRACE": str(self.trace)})
-            events = json.loads(self.trace.read_text())
-            host = next(
-                event["pid"] for event in events if event["name"].startswith("nest")
-            )
-            own = [event for event in events if event["pid"] == host and "dur" in event]
-            times.append(sum(e["dur"] for e in own if e["name"].startswith(names)) * 1e-6)
-        return min(times)
+        """The time, in two steps, of the host's slices that have these names."""
+        self.once(cells, 2, {**settings, "PEMAP_TRACE": str(self.trace)})
+        events = json.loads(self.trace.read_text())
+        host = next(event["pid"] for event in events if event["name"].startswith("nest"))
+        own = [event for event in events if event["pid"] == host and "dur" in event]
+        return float(sum(e["dur"] for e in own if e["name"].startswith(names))) * 1e-6
 
 
-def report_inspection(program: Program, cells: int, steps: int) -> None:
-    plain = program.seconds(cells, steps, "-plain")
-    step = plain / steps
-    inspecting = ("check inspection", "check pattern")
-    threads = {"PEMAP_TARGET": "threads"}
-    alone = program.traced(cells, inspecting, **threads, OMP_NUM_THREADS="1")
-    together = program.traced(cells, inspecting, **threads)
+def report_inspection(program: Program, cells: int, steps: int, target: str) -> None:
+    """Gives medians of ratios within a turn, since a shared machine's speed drifts."""
+    inspecting = ("check inspection",)
+    turns = []
+    for _ in range(program.repeat):
+        plain = program.once(cells, steps, {}, "-plain")["seconds"]
+        step = plain / steps
+        together = program.traced(cells, inspecting, PEMAP_TARGET=target)
+        alone = program.traced(cells, inspecting, PEMAP_TARGET=target, OMP_NUM_THREADS="1")
+        auto = program.once(cells, steps, {})["seconds"]
+        turns.append((step, together / step, alone / step, plain / auto))
+    step, together, alone, gain = map(statistics.median, zip(*turns, strict=True))
     memory = [
-        program.once(cells, 2, threads, suffix)["kilobytes"] for suffix in ("", "-plain")
+        program.once(cells, 2, {"PEMAP_TARGET": "threads"}, suffix)["kilobytes"]
+        for suffix in ("", "-plain")
     ]
     print(
-        f"  {cells:9} cells: a step {step * 1000:.3f} ms; inspection {together / step:.1f}"
-        f" steps, or {alone / step:.1f} on one thread, and"
+        f"  {cells:9} cells: a step {step * 1000:.3f} ms; inspection {together:.1f}"
+        f" steps, or {alone:.1f} on one thread, and"
         f" {(memory[0] - memory[1]) / 1024:.1f} MB; {steps} steps under auto"
-        f" {plain / program.seconds(cells, steps):.2f}x plain"
+        f" {gain:.2f}x plain"
     )
 
 
@@ -73,7 +75,11 @@ def report_device(program: Program, cells: int, steps: int) -> None:
     )
     copying = ("upload", "download", "copy", "wait")
     moved, each = (
-        program.traced(cells, copying, **gpu, PEMAP_MERGE_COPIES=merges) for merges in "10"
+        min(
+            program.traced(cells, copying, **gpu, PEMAP_MERGE_COPIES=merges)
+            for _ in range(program.repeat)
+        )
+        for merges in "10"
     )
     print(
         f"  merged transfers {each / moved:.1f}x a copy for each block;"
@@ -103,7 +109,7 @@ def run(options: argparse.Namespace, scratch: Path) -> bool:
         program = Program(options.folder.resolve() / name, options.repeat, scratch)
         print(name)
         for cells in (options.cells, 10 * options.cells):
-            report_inspection(program, cells, options.steps)
+            report_inspection(program, cells, options.steps, options.target)
         if options.gpu:
             report_device(program, options.cells, options.steps)
     return True
@@ -121,6 +127,9 @@ def parse_options() -> argparse.Namespace:
     )
     running.add_argument("--steps", type=positive, default=100)
     running.add_argument("--repeat", type=positive, default=3, help="runs of each command")
+    running.add_argument(
+        "--target", choices=["threads", "gpu"], default="threads", help="to inspect for"
+    )
     running.add_argument("--gpu", action="store_true", help="also time copies and replays")
     for action, function in ((building, build), (running, run)):
         action.add_argument("folder", type=Path)

@@ -423,7 +423,7 @@ private:
   void loadBounds(const Loop &L, const std::string &Condition) {
     SmallPtrSet<const Value *, 8> Fixed;
     for (const Instruction &I : *L.getHeader())
-      if (Own.includes(&I) && !isa<PHINode>(I) && !Notes.contains(&I) &&
+      if (Own.includes(&I) && !isa<PHINode>(I) &&
           (!I.mayReadOrWriteMemory() ||
            (isa<LoadInst>(I) && Steering.contains(&I))) &&
           all_of(I.operand_values(), [&](const Value *V) {
@@ -431,6 +431,7 @@ private:
           })) {
         Fixed.insert(&I);
         instruction(I, Condition);
+        Notes.erase(&I);
       }
   }
 

@@ -188,14 +188,19 @@ template <int Trails> struct Tracer {
 
   __host__ __device__ bool mayRepeat() const { return true; }
 
+  template <class T>
+  __host__ __device__ size_t unitAt(T, size_t address) const {
+    const TrailView &view = views[T::number];
+    return (long(address - view.base) >> T::shift) - view.first;
+  }
+
   /// Calls visit with the number of each cell that the access covers.
   template <class T, class Visit>
-  __host__ __device__ void forEachUnit(T, size_t address, size_t bytes,
+  __host__ __device__ void forEachUnit(T own, size_t address, size_t bytes,
                                        const Visit &visit) const {
-    const TrailView &view = views[T::number];
-    const size_t first = (long(address - view.base) >> T::shift) - view.first;
+    const size_t first = unitAt(own, address);
     for (size_t index = 0; index != bytes >> T::shift; ++index)
-      if (__builtin_expect(first + index < view.units, 1))
+      if (__builtin_expect(first + index < views[T::number].units, 1))
         visit(first + index);
   }
 };
@@ -267,10 +272,20 @@ template <int Trails> struct HostMeasurer : Measurer<Trails> {
 template <int Trails> struct Marker : Tracer<Trails> {
   template <class T>
   __host__ __device__ void touches(T own, size_t address, size_t bytes) {
-    if (auto *words = static_cast<size_t *>(this->views[T::number].cells))
-      this->forEachUnit(own, address, bytes, [=](size_t unit) {
-        words[unit / 64] |= size_t{1} << unit % 64;
-      });
+    auto *words = static_cast<size_t *>(this->views[T::number].cells);
+    if (!words)
+      return;
+    // A word at a time, for rows.
+    size_t unit = this->unitAt(own, address), count = bytes >> T::shift;
+    const size_t units = this->views[T::number].units;
+    if (__builtin_expect(unit >= units || count > units - unit || count == 0,
+                         0))
+      return;
+    for (; count > 1 && unit % 64 + count > 64; unit += 64 - unit % 64) {
+      words[unit / 64] |= ~size_t{0} << unit % 64;
+      count -= 64 - unit % 64;
+    }
+    words[unit / 64] |= ~size_t{0} >> (64 - count) << unit % 64;
   }
 };
 

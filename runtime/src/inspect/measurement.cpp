@@ -39,7 +39,7 @@ Range Measurement::readableAround(Address at) {
 
 long Measurement::blocksOf(Range some) const {
   constexpr long bytesPerBlock = 1 << 15;
-  constexpr long maxBlocks = 256;
+  constexpr long maxBlocks = 128;
   long bytesPerIteration = 0;
   for (const Followed &trail :
        std::span(inspector.trails, inspector.trailCount))

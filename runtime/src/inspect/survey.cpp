@@ -107,6 +107,17 @@ std::optional<Pattern> Survey::forecast(Measurement &measurement,
   return all;
 }
 
+bool Survey::mayMeetWithin(long measured) {
+  if (areApart() || certainlyMeets())
+    return !areApart();
+  Chosen chosen(inspector.trailCount);
+  for (int trail = 0; trail < inspector.trailCount; ++trail)
+    chosen[trail] = has(trail, trail::Orders);
+  const bool meets = mark(chosen, {0, measured}) && !areApart();
+  bits.assign(inspector.trailCount, {});
+  return meets;
+}
+
 /// Where the first iterations meet, one thread numbers the levels of each round
 /// while the others measure the next.
 bool Survey::measureAll(Measurement &measurement, const Judge &mayPay) {
@@ -127,7 +138,7 @@ bool Survey::measureAll(Measurement &measurement, const Judge &mayPay) {
   if (!measureTo(all.part(0, rounds).end, nullptr))
     return false;
   std::optional<Pattern> expected;
-  if (rounds > 1 && hasShortLoops(measured) && !areApart())
+  if (rounds > 1 && hasShortLoops(measured) && mayMeetWithin(measured))
     expected = forecast(measurement, measured);
   if (expected) {
     numbering.emplace(inspector, pass, iterations, expected->trails, true);
@@ -142,14 +153,10 @@ bool Survey::measureAll(Measurement &measurement, const Judge &mayPay) {
       return false;
     if (round > 1)
       continue;
-    const Levels levels = numbering->levels();
-    expected->jumps = jumpsIn(levels) * rounds;
-    if (std::ranges::max(levels) == 1)
-      numbering.reset();
-    else if (mayPay && !mayPay(*expected))
+    expected->jumps = jumpsIn(numbering->levels()) * rounds;
+    if (mayPay && !mayPay(*expected))
       return false;
-    else
-      numbering->expect(iterations, expected->trails);
+    numbering->expect(iterations, expected->trails);
   }
   return measured == iterations || measureTo(iterations, nullptr);
 }

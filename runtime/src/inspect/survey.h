@@ -52,6 +52,7 @@ private:
   bool hasShortLoops(long measured) const;
   std::optional<Pattern> forecast(Measurement &measurement,
                                   long measured) const;
+  bool mayMeetWithin(long measured);
   bool measureAll(Measurement &measurement, const Judge &mayPay);
   bool hasWildGuess() const;
 

@@ -43,7 +43,8 @@ struct Listed {
   }
 };
 
-Pattern inspect(const Iterations &iterations) {
+std::optional<Pattern> survey(const Iterations &iterations,
+                              const Survey::Judge &judge) {
   Footprint footprint;
   const Array array = {footprint.addArray(arrayBase, 4)};
   const Listed listed = {&iterations};
@@ -58,7 +59,11 @@ Pattern inspect(const Iterations &iterations) {
   any.measure = detail::measure<Listed>;
   any.mark = detail::mark<Listed>;
   any.level = detail::level<Listed>;
-  return Survey(any, footprint).onHost(nullptr, {.sets = true}).value();
+  return Survey(any, footprint).onHost(nullptr, {.sets = true}, judge);
+}
+
+Pattern inspect(const Iterations &iterations) {
+  return survey(iterations, nullptr).value();
 }
 
 class Random {
@@ -96,6 +101,23 @@ public:
       if (below(count) == 0)
         all[index].push_back({all[index].back().element, below(2) == 0});
     }
+    return all;
+  }
+
+  /// Writes in order, up or down, and reads nearby. A few of either may stray
+  /// beyond what the first and last iterations suggest.
+  Iterations sweep() {
+    const long count = 40 + below(400), band = 1 + below(count);
+    const long stride = (1 + below(2)) * (below(2) == 0 ? 1 : -1);
+    Iterations all(count);
+    for (long index = 0; index < count; ++index) {
+      for (long read = below(3); read > 0; --read)
+        all[index].push_back({index * stride + below(2 * band) - band, false});
+      all[index].push_back({index * stride, true});
+    }
+    const long far = (below(12) - 6) * count;
+    for (long stray = below(2) * below(5); stray > 0; --stray)
+      all[below(count)].push_back({far, below(2) == 0});
     return all;
   }
 
@@ -155,32 +177,85 @@ bool meet(const std::vector<Touch> &first, const std::vector<Touch> &second) {
   return false;
 }
 
+/// Counts from 0.
+std::vector<unsigned> levelsIn(const Pattern &pattern, size_t iterations) {
+  std::vector<unsigned> found(iterations, pattern.places.empty() ? 0 : ~0U);
+  for (size_t level = 0; level + 1 < pattern.levelStarts.size(); ++level)
+    for (unsigned at = pattern.levelStarts[level];
+         at < pattern.levelStarts[level + 1]; ++at)
+      found[pattern.places[at]] = level;
+  return found;
+}
+
 TEST_F(Inspecting, LevelsKeepEveryDependenceAndAreAsFewAsPossible) {
-  int independent = 0, ordered = 0;
-  for (unsigned seed = 0; seed < 120; ++seed) {
+  int independent = 0, ordered = 0, early = 0;
+  for (unsigned seed = 0; seed < 400; ++seed) {
     SCOPED_TRACE(seed);
-    const Iterations iterations = Random(seed).iterations();
+    const Iterations iterations =
+        seed % 2 ? Random(seed).iterations() : Random(seed).sweep();
     std::vector<unsigned> least(iterations.size());
     for (size_t later = 0; later < iterations.size(); ++later)
       for (size_t earlier = 0; earlier < later; ++earlier)
         if (meet(iterations[earlier], iterations[later]))
           least[later] = std::max(least[later], least[earlier] + 1);
 
-    const Pattern pattern = inspect(iterations);
+    const Pattern pattern = survey(iterations, [&](const Pattern &) {
+                              return ++early > 0;
+                            }).value();
     const unsigned depth = std::ranges::max(least) + 1;
     ASSERT_EQ(pattern.isParallel, depth <= iterations.size() / 2);
     if (!pattern.isParallel)
       continue;
-    std::vector<unsigned> found(iterations.size(), depth == 1 ? 0 : ~0U);
-    for (size_t level = 0; level + 1 < pattern.levelStarts.size(); ++level)
-      for (unsigned at = pattern.levelStarts[level];
-           at < pattern.levelStarts[level + 1]; ++at)
-        found[pattern.places[at]] = level;
-    EXPECT_EQ(found, least);
+    EXPECT_EQ(levelsIn(pattern, iterations.size()), least);
     ++(depth == 1 ? independent : ordered);
   }
   EXPECT_GT(independent, 10);
-  EXPECT_GT(ordered, 50);
+  EXPECT_GT(ordered, 200);
+  EXPECT_GT(early, 100);
+}
+
+TEST_F(Inspecting, LevelsBeyondTheHighestKeepEveryDependence) {
+  constexpr long chains = 3;
+  for (const long count : {chains * 0xffff - 2, chains * 0xffff, 450'000L}) {
+    SCOPED_TRACE(count);
+    Iterations iterations;
+    for (long index = 0; index < count; ++index)
+      iterations.push_back({{index - chains, false}, {index, true}});
+    const std::vector<unsigned> levels = levelsIn(inspect(iterations), count);
+    for (long index = chains; index < count; ++index)
+      ASSERT_LT(levels[index - chains], levels[index]) << index;
+    EXPECT_LE(std::ranges::max(levels), count / chains + 2);
+  }
+}
+
+TEST_F(Inspecting, TheJudgeSeesAForecastAndMayEndTheInspection) {
+  constexpr long count = 1024;
+  Iterations iterations;
+  for (long index = 0; index < count; ++index)
+    iterations.push_back({{index ^ 1, false}, {index, true}});
+  Pattern seen;
+  EXPECT_FALSE(survey(iterations, [&](const Pattern &forecast) {
+    seen = forecast;
+    return false;
+  }));
+  ASSERT_EQ(seen.trails.size(), 2U);
+  EXPECT_EQ(seen.jumps, count);
+  EXPECT_EQ(seen.trails[1].hull, (Range{0, 4 * count}));
+  EXPECT_EQ(seen.trails[1].touchedBytes, 4 * count);
+}
+
+TEST_F(Inspecting, RowsAreMarkedExactly) {
+  using Row = Trail<0, 2, trail::Writes>;
+  for (size_t first = 0; first < 130; ++first)
+    for (size_t count = 0; first + count <= 256; ++count) {
+      std::array<size_t, 4> words = {}, expected = {};
+      detail::Marker<1> marker = {};
+      giveCells(marker.views[0], {0, 1024}, 2, words.data());
+      marker.touches(Row(), 4 * first, 4 * count);
+      for (size_t unit = first; unit < first + count; ++unit)
+        expected[unit / 64] |= size_t{1} << unit % 64;
+      ASSERT_EQ(words, expected) << first << " " << count;
+    }
 }
 
 constexpr Digest sampleKey = {11, 12};
