@@ -44,8 +44,12 @@ std::optional<int64_t> dataBeforeOthers(const Expr &Object,
                             ? Object.getType()->getPointeeType()
                             : Object.getType();
   const CharUnits Data = Context.getTypeInfoDataSizeInChars(Type).Width;
+  // A pointer with a subscript of 0 may still lead to a base.
+  const auto *Element = dyn_cast<ArraySubscriptExpr>(Plain);
   if (Data == Context.getTypeSizeInChars(Type) || Data.isZero() ||
-      isa<ArraySubscriptExpr>(Plain) || namedVariable(Plain))
+      (Element &&
+       Element->getBase()->IgnoreParenImpCasts()->getType()->isArrayType()) ||
+      namedVariable(Plain))
     return std::nullopt;
   return Data.getQuantity();
 }

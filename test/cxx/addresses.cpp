@@ -131,6 +131,20 @@ static void valueBeforePlace() {
   show("order");
 }
 
+// The one element that is stored is a base.
+static void intoFirst(Point *to, Point *chosen, int count) {
+  static Point from[n];
+  from[5] = Point(5);
+  int used = 0;
+  PEMAP_LOOP_START;
+  for (int i = 0; i < count; i++)
+    to[i] = from[i + 5];
+  for (int i = 0; i < n; i++)
+    if (from[i].id != 0)
+      chosen[used++] = from[i];
+  PEMAP_LOOP_END;
+}
+
 int main() {
   acrossTheNest(masses + 3);
   valueBeforePlace();
@@ -141,6 +155,7 @@ int main() {
   for (int i = 0; i < n; i++)
     points[i] = &particles[i];
   intoBases(points);
+  intoFirst(&particles[3], &particles[4], particles[1].id);
   for (int i = 0; i < n; i++)
     out[i] = particles[i].id + 100 * particles[i].kind;
   show("padding");

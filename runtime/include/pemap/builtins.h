@@ -27,7 +27,16 @@ template <class T> struct Data {
   size_t bytes;
 
   __host__ __device__ T &into(T &to) const {
-    memcpy(&to, &value, bytes);
+    size_t done = 0;
+#ifdef __CUDA_ARCH__
+    // There memcpy stores byte by byte, whatever the alignment.
+    using Word [[gnu::may_alias]] = unsigned;
+    for (; alignof(T) >= 4 && done + 4 <= bytes; done += 4)
+      reinterpret_cast<Word *>(&to)[done / 4] =
+          reinterpret_cast<const Word *>(&value)[done / 4];
+#endif
+    memcpy(reinterpret_cast<char *>(&to) + done,
+           reinterpret_cast<const char *>(&value) + done, bytes - done);
     return to;
   }
 };
