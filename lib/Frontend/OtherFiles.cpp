@@ -13,7 +13,9 @@
 #include "clang/Basic/CharInfo.h"
 #include "clang/Frontend/ASTUnit.h"
 #include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendActions.h"
 #include "clang/Lex/HeaderSearchOptions.h"
+#include "clang/Lex/Preprocessor.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace clang;
@@ -83,35 +85,75 @@ const FunctionDecl *calleeOf(const Stmt &S) {
   return Construction ? Construction->getConstructor() : nullptr;
 }
 
-/// Whether \p Root or a callee allocates, throws or destroys in C++'s ways. No
-/// kernel can, and the importer loses what Clang needs to compile such code.
-bool managesObjects(const FunctionDecl &Root) {
+/// Whether \p Root or a callee has a statement that passes \p Test.
+bool reaches(const FunctionDecl &Root,
+             llvm::function_ref<bool(const Stmt *)> Test) {
   llvm::SetVector<const FunctionDecl *> Reached;
   Reached.insert(&Root);
-  const auto Manages = [&](const Stmt *S) {
-    const FunctionDecl *Callee = calleeOf(*S);
-    if (Callee && Callee->getDefinition())
+  const auto Visit = [&](const Stmt *S) {
+    if (const FunctionDecl *Callee = calleeOf(*S);
+        Callee && Callee->getDefinition())
       Reached.insert(Callee->getDefinition());
-    const unsigned Builtin = Callee ? Callee->getBuiltinID() : 0;
-    return Builtin == Builtin::BI__builtin_operator_new ||
-           Builtin == Builtin::BI__builtin_operator_delete ||
-           isa<CXXNewExpr, CXXDeleteExpr, CXXThrowExpr, CXXTryStmt,
-               CXXBindTemporaryExpr>(S) ||
-           (isa<CXXConstructExpr>(S) &&
-            (cast<Expr>(S)->getType().isDestructedType() ||
-             cast<CXXMethodDecl>(Callee)->getParent()->isDynamicClass()));
+    return Test(S);
   };
   for (size_t Next = 0; Next < Reached.size();) {
     const FunctionDecl *Function = Reached[Next++];
     if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(Function))
       for (const CXXCtorInitializer *Init : Constructor->inits())
-        if (contains(Init->getInit(), Manages))
+        if (contains(Init->getInit(), Visit))
           return true;
-    if (contains(Function->getBody(), Manages))
+    if (contains(Function->getBody(), Visit))
       return true;
   }
   return false;
 }
+
+/// Whether \p S allocates, throws or destroys in C++'s ways. No kernel can, and
+/// the importer loses what Clang needs to compile such code.
+bool managesObjects(const Stmt *S) {
+  const FunctionDecl *Callee = calleeOf(*S);
+  const unsigned Builtin = Callee ? Callee->getBuiltinID() : 0;
+  return Builtin == Builtin::BI__builtin_operator_new ||
+         Builtin == Builtin::BI__builtin_operator_delete ||
+         isa<CXXNewExpr, CXXDeleteExpr, CXXThrowExpr, CXXTryStmt,
+             CXXBindTemporaryExpr>(S) ||
+         (isa<CXXConstructExpr>(S) &&
+          (cast<Expr>(S)->getType().isDestructedType() ||
+           cast<CXXMethodDecl>(Callee)->getParent()->isDynamicClass()));
+}
+
+/// Whether \p S is a block that means something else without its OpenMP
+/// directives, which a kernel's copy lacks.
+bool needsOpenMp(const Stmt *S, ArrayRef<Pragma> Pragmas,
+                 const SourceManager &Sources) {
+  if (!isa<CompoundStmt>(S))
+    return false;
+  const CharSourceRange Whole = Sources.getExpansionRange(S->getSourceRange());
+  // A directive makes such a loop's counter private.
+  const auto SharesCounter = [](const Stmt *Inner) {
+    const auto *For = dyn_cast<ForStmt>(Inner);
+    return For && !isa_and_present<DeclStmt>(For->getInit());
+  };
+  return llvm::any_of(Pragmas, [&](const Pragma &Line) {
+    return Line.Text.starts_with("omp ") &&
+           Whole.getBegin() <= Line.Range.getBegin() &&
+           Line.Range.getBegin() <= Whole.getEnd() &&
+           (!isPlainOpenMpLoop(Line.Text) || contains(S, SharesCounter));
+  });
+}
+
+class DirectiveAction : public SyntaxOnlyAction {
+public:
+  explicit DirectiveAction(Directives &Found) : Found(Found) {}
+
+private:
+  bool BeginSourceFileAction(CompilerInstance &Compiler) override {
+    recordDirectives(Compiler.getPreprocessor(), Found);
+    return SyntaxOnlyAction::BeginSourceFileAction(Compiler);
+  }
+
+  Directives &Found;
+};
 
 class Importer : public ASTImporter {
 public:
@@ -166,18 +208,28 @@ struct OtherFiles::Unit {
     const auto Files = sourceFileSystem();
     const auto Diags = CompilerInstance::createDiagnostics(
         *Files, *Options, new IgnoringDiagConsumer);
-    AST = ASTUnit::LoadFromCompilerInvocation(
-        Invocation, std::make_shared<PCHContainerOperations>(), Options, Diags,
-        llvm::makeIntrusiveRefCnt<FileManager>(FileSystemOptions(), Files));
-    if (!AST || Diags->hasErrorOccurred())
+    AST = ASTUnit::create(Invocation, Options, Diags, CaptureDiagsKind::None,
+                          /*UserFilesAreVolatile=*/false);
+    AST->getFileManager().setVirtualFileSystem(Files);
+    DirectiveAction Action(Found);
+    if (!ASTUnit::LoadFromCompilerInvocationAction(
+            Invocation, std::make_shared<PCHContainerOperations>(), Options,
+            Diags, &Action, AST.get()) ||
+        Diags->hasErrorOccurred())
       return;
     ASTNameGenerator Symbols(AST->getASTContext());
     collectDefinitions(*AST->getASTContext().getTranslationUnitDecl(), Symbols,
                        Definitions);
     // They lose their bodies, because a namespace is imported whole.
+    const bool UsesOpenMp = AST->getPreprocessor().isMacroDefined("_OPENMP");
+    const auto IsUnfit = [&](const Stmt *S) {
+      return managesObjects(S) ||
+             (UsesOpenMp &&
+              needsOpenMp(S, Found.Pragmas, AST->getSourceManager()));
+    };
     SmallVector<FunctionDecl *> Unfit;
     for (const auto &Entry : Definitions)
-      if (managesObjects(*Entry.second))
+      if (reaches(*Entry.second, IsUnfit))
         Unfit.push_back(Entry.second);
     for (FunctionDecl *Function : Unfit)
       Function->setBody(nullptr);
@@ -186,6 +238,7 @@ struct OtherFiles::Unit {
   OtherSource Source;
   bool IsParsed = false;
   std::vector<std::string> Folders = {};
+  Directives Found = {};
   std::unique_ptr<ASTUnit> AST = {};
   llvm::StringMap<FunctionDecl *> Definitions = {};
   std::unique_ptr<Importer> Bridge = {};

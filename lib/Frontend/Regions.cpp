@@ -238,6 +238,14 @@ bool bindsLoop(StringRef Text) {
   });
 }
 
+bool isWholeOpenMpLoop(StringRef Text) {
+  return Text.starts_with("omp parallel for") || Text.starts_with("omp simd");
+}
+
+bool isPlainOpenMpLoop(StringRef Text) {
+  return isWholeOpenMpLoop(Text) && !Text.contains("private");
+}
+
 void recordDirectives(Preprocessor &PP, Directives &Found) {
   PP.addPPCallbacks(std::make_unique<DirectiveRecorder>(PP, Found));
   PP.AddPragmaHandler(new PragmaOperatorRecorder("scop", Found));

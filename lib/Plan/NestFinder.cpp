@@ -194,18 +194,9 @@ std::vector<StringRef> NestFinder::openMpInside(const Stmt &S) const {
   return Texts;
 }
 
-/// A directive that starts its own threads means the same as the plain loop.
-/// Any other may bind to threads of the caller's.
 bool NestFinder::isPlainUnderOpenMp(const Stmt &Loop) const {
   if (!Context.UsesOpenMp)
     return true;
-  const auto IsWhole = [](StringRef Text) {
-    return Text.starts_with("omp parallel for") || Text.starts_with("omp simd");
-  };
-  // An inner loop's private copy would leave the outer value alone.
-  const auto IsPlain = [&](StringRef Text) {
-    return IsWhole(Text) && !Text.contains("private");
-  };
   const auto HidesCounter = [&](const Stmt *S) {
     const auto *For = dyn_cast<ForStmt>(S);
     return For && !isa_and_present<DeclStmt>(For->getInit()) &&
@@ -214,13 +205,14 @@ bool NestFinder::isPlainUnderOpenMp(const Stmt &Loop) const {
   return llvm::all_of(pragmasBefore(Loop),
                       [&](const Pragma &Line) {
                         return !Line.Text.starts_with("omp ") ||
-                               IsWhole(Line.Text);
+                               isWholeOpenMpLoop(Line.Text);
                       }) &&
-         llvm::all_of(openMpInside(Loop), IsPlain) &&
+         llvm::all_of(openMpInside(Loop), isPlainOpenMpLoop) &&
          llvm::all_of(Context.Analysis.Surveys.of(Loop).Callees,
                       [&](const FunctionDecl *Callee) {
                         const Stmt &Body = *Callee->getBody();
-                        return llvm::all_of(openMpInside(Body), IsPlain) &&
+                        return llvm::all_of(openMpInside(Body),
+                                            isPlainOpenMpLoop) &&
                                !contains(&Body, HidesCounter);
                       });
 }

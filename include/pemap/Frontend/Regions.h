@@ -35,6 +35,12 @@ Pragma currentPragma(clang::Preprocessor &PP, clang::SourceLocation Start);
 /// Whether nothing may come between such a pragma and the loop that follows.
 bool bindsLoop(llvm::StringRef Text);
 
+/// Whether such an OpenMP directive means the same as the plain loop, as one
+/// does that starts its own threads. Any other may bind to the caller's.
+bool isWholeOpenMpLoop(llvm::StringRef Text);
+/// The same inside a nest, where a private copy would leave a value alone.
+bool isPlainOpenMpLoop(llvm::StringRef Text);
+
 struct Directives {
   std::vector<Mark> Marks;
   /// Those of the user's that are no annotations.
