@@ -350,6 +350,7 @@ private:
   void addLValue(const Expr *E, Intent Kind, bool Stores);
   void addPointer(const Call &Made, const Expr *Pointer, QualType Parameter);
   void addArguments(const Call &Made);
+  void addOperands(const Stmt &Builtin);
   void visitRangeLoop(const CXXForRangeStmt &Loop);
 
   const Program &Whole;
@@ -433,6 +434,17 @@ void Finder::addArguments(const Call &Made) {
     Add(Argument, Made.parameterType(Index));
 }
 
+void Finder::addOperands(const Stmt &Builtin) {
+  for (const Stmt *Child : Builtin.children()) {
+    const auto *Operand = cast<Expr>(Child);
+    if (Operand->isGLValue())
+      addLValue(Operand, Intent::Edit, false);
+    else if (Operand->getType()->isObjectPointerType())
+      add(Access::Argument, Operand, Intent::Edit, targetOf(Operand, AST),
+          false);
+  }
+}
+
 /// What the loop adds to the user's text has no tokens to put a check around.
 void Finder::visitRangeLoop(const CXXForRangeStmt &Loop) {
   visit(Loop.getInit());
@@ -482,6 +494,10 @@ void Finder::visit(const Stmt *S) {
     addLValue(Assigned, Intent::Write, true);
   } else if (const Expr *Loaded = accessedBy(S)) {
     addLValue(Loaded, Intent::Read, false);
+  } else if (const auto *Bits = dyn_cast<BuiltinBitCastExpr>(S)) {
+    addLValue(Bits->getSubExpr(), Intent::Read, false);
+  } else if (isa<AtomicExpr, GCCAsmStmt>(S)) {
+    addOperands(*S);
   } else if (const auto Made = Call::of(S)) {
     const CallKind Kind = Whole.kindOf(*Made);
     Facts.Calls.push_back({*Made, Kind, {Path.begin(), Path.end() - 1}});

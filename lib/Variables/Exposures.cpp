@@ -80,6 +80,30 @@ Exposures::callbacksOf(const FunctionDecl &Function) const {
   return Result;
 }
 
+const FunctionSet &Exposures::mayRunIn(const Stmt *Scope) const {
+  const auto [Entry, IsNew] = OfScopes.try_emplace(Scope);
+  FunctionSet &All = Entry->second;
+  SmallVector<const Stmt *> Pending(IsNew ? 1 : 0, Scope);
+  const auto Add = [&](const FunctionDecl *Callee) {
+    if (!Callee)
+      return;
+    for (const FunctionDecl *Known : callbacksOf(*Callee).Known)
+      if (Whole.definitionOf(Known) && All.insert(Known))
+        llvm::append_range(Pending, codeOf(*Known));
+  };
+  while (!Pending.empty()) {
+    const SmallVector<const Stmt *> Roots = std::exchange(Pending, {});
+    llvm::for_each(Whole.reachedFrom(Roots), Add);
+    for (const Stmt *Root : Roots)
+      walkEvaluated(Root, [&](const Stmt *S) {
+        llvm::for_each(destructorsOf(S), Add);
+        if (const auto Made = Call::of(S))
+          Add(Made->Callee);
+      });
+  }
+  return All;
+}
+
 Exposure Exposures::of(const FunctionDecl *Function) const {
   if (!Function)
     return Exposure::None;

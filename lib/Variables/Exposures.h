@@ -29,6 +29,9 @@ public:
   /// Of what \p S itself destroys, now or at the end of its scope.
   Exposure ofDestructorsOf(const clang::Stmt *S) const;
 
+  /// The user's functions that \p Scope reaches, through the library's too.
+  const FunctionSet &mayRunIn(const clang::Stmt *Scope) const;
+
   /// Both return whether that is news. Callers must treat \p Function so.
   bool expose(const clang::FunctionDecl &Function, Exposure Risk);
   /// Another file's copy of the library code that calls \p Function would lack
@@ -51,6 +54,7 @@ private:
   llvm::DenseMap<const clang::FunctionDecl *, Exposure> Exposed;
   llvm::DenseSet<const clang::FunctionDecl *> Inlined;
   mutable std::map<const clang::FunctionDecl *, Callbacks> Found;
+  mutable std::map<const clang::Stmt *, FunctionSet> OfScopes;
 };
 
 } // namespace pemap::variables

@@ -11,6 +11,12 @@ using namespace clang;
 namespace pemap::variables {
 namespace {
 
+/// Whether a library function gets only the end of what it is to fill.
+bool mayBeEnd(const Access &Use) {
+  const auto Made = Call::of(Use.Path.back());
+  return Made && StringRef(qualifiedName(*Made->Callee)).contains("_backward");
+}
+
 class HostChecker {
 public:
   explicit HostChecker(Translation &Unit)
@@ -194,8 +200,11 @@ void HostChecker::checkInPlace(const Access &Use) {
                     pointerCast(*Name) + "&" + sourceName(*Name) + "), ",
                 ")");
     else
-      Edits.add(Rewrites::Passing, Range, "pemap::host::passes(" + Vague + ", ",
-                ")");
+      Edits.add(
+          Rewrites::Passing, Range,
+          (mayBeEnd(Use) ? "pemap::host::passesEnd(" : "pemap::host::passes(") +
+              Vague + ", ",
+          ")");
   }
 }
 
@@ -366,6 +375,8 @@ void HostChecker::checkFunction(const FunctionDecl &Function,
                   "pemap::host::frees(", ")");
     });
 
+  if (Function.isDefaulted() || Function.isImplicit())
+    return;
   std::string Start;
   const bool MayBeCalledBack =
       Function.isExternallyVisible() || isa<CXXMethodDecl>(Function) ||

@@ -52,6 +52,8 @@ private:
   void enter(Frame &Entered);
   void openClosure(const CXXRecordDecl &Closure, const Cells &Object);
   Cells call(const Call &Made);
+  Cells passOn(const CXXInheritedCtorInitExpr &Base);
+  Cells invoke(const Call &Made, Cells Object, ArrayRef<Cells> Arguments);
   Cells callWithoutBody(const Call &Made, const Cells &Object,
                         ArrayRef<Cells> Arguments);
   Cells evaluateCast(const CastExpr &Cast);
@@ -217,9 +219,13 @@ void Analysis::enter(Frame &Entered) {
   Frame *const Caller = std::exchange(Current, &Entered);
   const FunctionDecl &Function = *Entered.Function;
   if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(&Function))
-    for (const CXXCtorInitializer *Initializer : Constructor->inits())
-      store(Cells(Entered.This.Contents), evaluate(Initializer->getInit()),
-            Initializer->getInit()->getType(), false);
+    for (const CXXCtorInitializer *Initializer : Constructor->inits()) {
+      const Expr *Value = Initializer->getInit();
+      const auto *Base =
+          dyn_cast<CXXInheritedCtorInitExpr>(Value->IgnoreImplicit());
+      store(Cells(Entered.This.Contents),
+            Base ? passOn(*Base) : evaluate(Value), Value->getType(), false);
+    }
   evaluate(Function.getBody());
 
   // The parse has not seen what the device's compiler will.
@@ -318,6 +324,21 @@ Cells Analysis::call(const Call &Made) {
       store(Object, Value, Made.E->getType(), true);
     return Constructs ? Value : Object;
   }
+  return invoke(Made, Object, Arguments);
+}
+
+/// An inherited constructor gives its own arguments to the base's.
+Cells Analysis::passOn(const CXXInheritedCtorInitExpr &Base) {
+  SmallVector<Cells> Arguments;
+  for (const ParmVarDecl *Parameter : Current->Function->parameters())
+    Arguments.push_back(Current->Locals[Parameter].Contents);
+  return invoke({&Base, Base.getConstructor(), nullptr, {}}, {}, Arguments);
+}
+
+Cells Analysis::invoke(const Call &Made, Cells Object,
+                       ArrayRef<Cells> Arguments) {
+  const SourceLocation Site = Where;
+  const bool Constructs = isa_and_nonnull<CXXConstructorDecl>(Made.Callee);
   const FunctionDecl *Definition =
       Made.Callee ? Made.Callee->getDefinition() : nullptr;
   if (!Definition || !Definition->getBody())

@@ -35,8 +35,23 @@ std::optional<int64_t> constantOf(const Expr *E, const ASTContext &AST) {
   return Result.Val.getInt().tryExtValue();
 }
 
-bool assigns(const Stmt *Scope, const VarDecl *Variable) {
+using Search = llvm::function_ref<bool(const Stmt *)>;
+
+/// Looks into lambdas' bodies, default arguments and fields' initialisers.
+bool mayRun(const Stmt *Scope, Search IsWanted) {
   return contains(Scope, [&](const Stmt *S) {
+    return IsWanted(S) || (isa<CXXDefaultArgExpr, CXXDefaultInitExpr>(S) &&
+                           mayRun(evaluatedChildren(S).front(), IsWanted));
+  });
+}
+
+bool mayRun(const FunctionDecl *Function, Search IsWanted) {
+  return llvm::any_of(codeOf(*Function),
+                      [&](const Stmt *Code) { return mayRun(Code, IsWanted); });
+}
+
+bool assigns(const auto *Scope, const VarDecl *Variable) {
+  return mayRun(Scope, [&](const Stmt *S) {
     const Expr *Target = assignedBy(S);
     return Target && canonicalVariableOf(Target) == Variable;
   });
@@ -100,9 +115,9 @@ std::optional<CountedLoop> CountedLoop::of(const Stmt *S,
 class Scope {
 public:
   /// \p Path starts with that statement.
-  Scope(ArrayRef<const Stmt *> Path, const Access &Use, const Program &Whole)
-      : Path(Path), Use(Use), Whole(Whole), AST(Whole.AST),
-        Callees(Whole.reachedFrom({Path.front()})),
+  Scope(ArrayRef<const Stmt *> Path, const Access &Use, const Translation &Unit)
+      : Path(Path), Use(Use), Whole(Unit.Whole), AST(Whole.AST),
+        Callees(Unit.Risks.mayRunIn(Path.front())),
         Declared(declaredIn(Path.front())) {}
 
   /// The check, and whether it names exact bounds.
@@ -126,7 +141,7 @@ private:
   const Access &Use;
   const Program &Whole;
   const ASTContext &AST;
-  FunctionSet Callees;
+  const FunctionSet &Callees;
   SmallVector<const VarDecl *> Declared;
   /// Whether the text loads what only the loop's own run shows to be there.
   bool Speculates = false;
@@ -145,6 +160,8 @@ bool Scope::isVisible(const VarDecl *Variable) const {
 bool Scope::mayStore(const Expr *LValue) const {
   const QualType Type = LValue->getType();
   const auto *Field = dyn_cast<MemberExpr>(LValue);
+  const VarDecl *Own = canonicalVariableOf(LValue);
+  const bool IsIndirect = !Own || Own->getType()->isReferenceType();
   const auto Stores = [&](const Stmt *S) {
     if (const auto Made = Call::of(S);
         Made && Whole.kindOf(*Made) != CallKind::Internal) {
@@ -165,13 +182,13 @@ bool Scope::mayStore(const Expr *LValue) const {
       return false;
     if (const VarDecl *Variable = canonicalVariableOf(Target))
       return Variable->getType()->isReferenceType() ||
-             (!canonicalVariableOf(LValue) && Whole.Aliased.contains(Variable));
+             (IsIndirect && Whole.Aliased.contains(Variable));
     const auto *Other = dyn_cast<MemberExpr>(Target->IgnoreParens());
     return !Other || !Field || Other->getMemberDecl() == Field->getMemberDecl();
   };
-  return contains(Path.front(), Stores) ||
+  return mayRun(Path.front(), Stores) ||
          llvm::any_of(Callees, [&](const FunctionDecl *Callee) {
-           return contains(Callee->getBody(), Stores);
+           return mayRun(Callee, Stores);
          });
 }
 
@@ -179,7 +196,7 @@ bool Scope::isInvariant(const VarDecl *Variable) const {
   return isVisible(Variable) && !assigns(Path.front(), Variable) &&
          !Variable->getType().isVolatileQualified() &&
          llvm::none_of(Callees, [&](const FunctionDecl *Callee) {
-           return assigns(Callee->getBody(), Variable);
+           return assigns(Callee, Variable);
          });
 }
 
@@ -414,21 +431,22 @@ std::optional<std::pair<std::string, bool>> Scope::check(bool MayShiftUnseen,
                        AST.getTypeSizeInChars(Use.E->getType()).getQuantity()),
          true}};
 
-  for (const auto [Index, Bytes] : Use.Where.Steps)
-    MayGoBack |=
-        Bytes < 0 || contains(
-                         Index,
-                         [](const Stmt *S) {
-                           const auto *Binary = dyn_cast<BinaryOperator>(S);
-                           const auto *Unary = dyn_cast<UnaryOperator>(S);
-                           return (Binary && Binary->getOpcode() == BO_Sub) ||
-                                  (Unary && Unary->getOpcode() == UO_Minus);
-                         });
+  // Any subscript may be negative, and its pointer the end of an object.
+  MayGoBack |=
+      Use.Where.What == Place::Pointed && !isa<CXXThisExpr>(Use.Where.Origin) &&
+      ((!Use.Where.HasAllSteps && !Moves) ||
+       llvm::any_of(Use.Where.Steps, [&](Place::Step Step) {
+         return Step.Bytes < 0 ||
+                (Step.Index && constantOf(Step.Index, AST).value_or(-1) < 0);
+       }));
   const auto Expect = [&](StringRef Form) -> std::string {
     return llvm::formatv("{0}{1}({2}, {3});", Start, Form, spellingOf(Kind),
                          *Origin);
   };
-  std::string Check = Expect(MayGoBack && !Use.Where.Variable ? "Around" : "");
+  std::string Check = Expect(
+      MayGoBack && !(Use.Where.Variable && Use.Where.What == Place::Named)
+          ? "Around"
+          : "");
   // A pointer that lies before its object does not tell which that is.
   const bool AddsOffset = !Use.Where.HasAllSteps ||
                           llvm::any_of(Use.Where.Steps, [](Place::Step Step) {
@@ -443,9 +461,12 @@ std::optional<std::pair<std::string, bool>> Scope::check(bool MayShiftUnseen,
 
 /// Whether the only way into \p S is its start, and no kernel starts inside.
 bool isQuiet(const Stmt *S, const FunctionDecl &Function,
-             const Program &Whole) {
-  return !Whole.mayLaunch(S) && !entryByJump({S}, Function) &&
-         !contains(S, [](const Stmt *Inner) {
+             const Translation &Unit) {
+  const auto MayLaunch = [&](const auto *Code) {
+    return Unit.Whole.mayLaunch(Code);
+  };
+  return !MayLaunch(S) && llvm::none_of(Unit.Risks.mayRunIn(S), MayLaunch) &&
+         !entryByJump({S}, Function) && !contains(S, [](const Stmt *Inner) {
            const auto Made = Call::of(Inner);
            return Made && Made->name().ends_with("realloc");
          });
@@ -524,12 +545,12 @@ bool hoistCheck(const Access &Use, const FunctionDecl &Function,
     if (At != Nest &&
         (!isLoop(*At) ||
          constantTrips(Inside, Whole.AST).value_or(UINT64_MAX) <= FewTrips ||
-         !isQuiet(*At, Function, Whole)))
+         !isQuiet(*At, Function, Unit)))
       continue;
     const bool MayLend = At == Nest && Whole.isHostOnly(&Function) &&
                          !Unit.LoneNests.contains((*At)->getBeginLoc());
     const auto Found =
-        Scope(Inside, Use, Whole).check(Unit.MayShiftUnseen, MayLend);
+        Scope(Inside, Use, Unit).check(Unit.MayShiftUnseen, MayLend);
     if (!Found || (Best && !Found->second))
       continue;
     Best = *At;

@@ -189,6 +189,10 @@ public:
       Marked.push_back(Found);
     if (const auto *Function = dyn_cast<FunctionDecl>(Found))
       add(Function);
+    if (const auto *Class = dyn_cast<CXXRecordDecl>(Found))
+      for (const CXXConstructorDecl *Constructor : Class->ctors())
+        if (Constructor->isDefaulted() || inheritsUsers(*Constructor))
+          add(Constructor);
     if (const Expr *Initializer = initializerOf(*Found))
       Owner.Initializers.insert(Initializer);
     if (const auto *Variable = dyn_cast<VarDecl>(Found);
@@ -225,6 +229,9 @@ public:
               End, S->getEndLoc()))
         End = S->getEndLoc();
     }
+    if (const auto *Member = dyn_cast<MemberExpr>(S))
+      if (const auto *Static = dyn_cast<VarDecl>(Member->getMemberDecl()))
+        Owner.Aliased.insert(Static->getCanonicalDecl());
     const auto *Name = dyn_cast<DeclRefExpr>(S);
     if (!Name || Direct.contains(Name) || Name->isNonOdrUse())
       return true;
@@ -250,9 +257,26 @@ private:
                : nullptr;
   }
 
+  /// One that is a library's needs checks of its arguments instead.
+  bool inheritsUsers(const CXXConstructorDecl &Constructor) const {
+    return Constructor.isInheritingConstructor() &&
+           Owner.isUsers(Constructor.getInheritedConstructor()
+                             .getConstructor()
+                             ->getLocation()) &&
+           Constructor.getInheritedConstructor().getConstructor()->isDefined();
+  }
+
+  /// The compiler writes such a constructor, from the fields' initialisers.
+  static bool runsInitializers(const FunctionDecl *Function) {
+    const auto *Constructor = dyn_cast<CXXConstructorDecl>(Function);
+    return Constructor && Constructor->isDefaultConstructor() &&
+           !Constructor->isTrivial();
+  }
+
   bool add(const FunctionDecl *Function) {
     return Function->doesThisDeclarationHaveABody() &&
-           !Function->isTemplated() && !Function->isDefaulted() &&
+           !Function->isTemplated() &&
+           (!Function->isDefaulted() || runsInitializers(Function)) &&
            Owner.Edits.isUsers(Function->getLocation()) &&
            Owner.Functions.insert(Function);
   }
@@ -373,6 +397,8 @@ FunctionSet Program::reachedFrom(ArrayRef<const Stmt *> Roots) const {
       Add(Member->getMemberDecl());
     else if (const auto *Made = dyn_cast<CXXConstructExpr>(S))
       Add(Made->getConstructor());
+    else if (const auto *Base = dyn_cast<CXXInheritedCtorInitExpr>(S))
+      Add(Base->getConstructor());
     // The library may call any method of an object that it is given.
     const auto Made = Call::of(S);
     if (!Made || definitionOf(Made->Callee) || isa<CUDAKernelCallExpr>(S))
@@ -458,6 +484,8 @@ bool Program::mayLaunch(const Stmt *S) const {
   walkEvaluated(S, [&](const Stmt *Inner) {
     for (const FunctionDecl *Destructor : destructorsOf(Inner))
       Found |= isForeign(Destructor) || mayLaunch(definitionOf(Destructor));
+    if (const auto *Base = dyn_cast<CXXInheritedCtorInitExpr>(Inner))
+      Found |= mayLaunch(definitionOf(Base->getConstructor()));
     const auto Made = Found ? std::nullopt : Call::of(Inner);
     if (!Made)
       return;

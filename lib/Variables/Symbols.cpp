@@ -165,7 +165,7 @@ bool needsItsSymbol(const FunctionDecl &Function, const Program &Whole) {
          Whole.AddressTaken.contains(Function.getCanonicalDecl()) ||
          isExplicit(&Function) || hasExplicitInstances(Written) ||
          hasStaticLocals(Function) || First.isImplicit() ||
-         First.hasAttr<AbiTagAttr>() ||
+         Function.isDefaulted() || First.hasAttr<AbiTagAttr>() ||
          (isGlobalTemplate(Written) && !takesOneMoreParameter(Written)) ||
          (First.getFriendObjectKind() != Decl::FOK_None && &First != &Written);
 }

@@ -84,6 +84,9 @@ void touch(Intent intent, Pointer at, size_t bytes) noexcept;
 /// It is about to use any part of the object that this points into.
 void touchObject(Intent intent, Pointer into) noexcept;
 
+/// The same for the one that ends here, if a pointer can lead to that.
+void touchObjectEndingAt(Intent intent, Pointer end) noexcept;
+
 /// The same for those above it, if code without checks may have moved it back.
 void touchAbove(Intent intent, Pointer base) noexcept;
 
@@ -129,7 +132,7 @@ template <class T> void lend(pemap_region *, Intent, const T &, Span, size_t) {}
 /// `base` may be the end of the object, and another object's start.
 template <class T> void expectAround(Intent intent, T *base) {
   touchObject(intent, base);
-  touchObject(intent, (Pointer)((size_t)base - 1));
+  touchObjectEndingAt(intent, base);
 }
 template <class T> void expectAround(Intent, const T &) {}
 template <class T> void expectAbove(Intent intent, T *base) {
@@ -221,6 +224,13 @@ __host__ __device__ constexpr T &&passes(Intent intent, T &&pointer) {
   (void)intent;
   return static_cast<T &&>(pointer);
 }
+/// The same, where it may be the object's end.
+template <class T>
+__host__ __device__ constexpr T &&passesEnd(Intent intent, T &&pointer) {
+  PEMAP_AT_RUN_TIME(expectAround(intent, pointer))
+  (void)intent;
+  return static_cast<T &&>(pointer);
+}
 /// The same, where the length is known.
 template <class T>
 __host__ __device__ constexpr T &&passes(Intent intent, size_t bytes,
@@ -288,7 +298,7 @@ template <Checks checks, class Range> struct Elements {
     }
     PEMAP_UNCHECKED_SIDE
     template <class End>
-    __host__ __device__ constexpr bool operator!=(const End &end) const {
+    __host__ __device__ constexpr bool operator!=(End &&end) {
       return at != end;
     }
     Iterator at;

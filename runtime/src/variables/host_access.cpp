@@ -114,6 +114,14 @@ void touchObject(Intent intent, Pointer into) noexcept {
   });
 }
 
+void touchObjectEndingAt(Intent intent, Pointer end) noexcept {
+  Registry::with([&](Registry &registry) {
+    Object *object = registry.containing(addressOf(end) - 1);
+    if (object && object->range.end == addressOf(end) && !object->isPrivate)
+      registry.hostTouches(*object, intent, object->range);
+  });
+}
+
 void touchAbove(Intent intent, Pointer base) noexcept {
   if (!Registry::foreignCodeHasRun)
     return;
