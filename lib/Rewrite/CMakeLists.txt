@@ -8,6 +8,7 @@ pemap_add_library(PemapRewrite
     Functions.cpp
     Initializers.cpp
     Invocations.cpp
+    Lookups.cpp
     Names.cpp
     PreprocessorLog.cpp
     ReservedNames.cpp

@@ -132,7 +132,18 @@ void Converter::convertElement(const Expr *Value, QualType Target) {
   if (NeedsCast && !isa<InitListExpr>(Written))
     addCast(Value, declare(Target));
   else
-    convertTo(Value, Target);
+    convertTo(Value, Target, elementLike(Target));
+}
+
+/// An element of the array that is being declared, if that has this type.
+std::string Converter::elementLike(QualType Type) const {
+  if (!Here.Variable || !hasRunTimeSize(Type))
+    return "";
+  std::string Element = Renamed.of(*Here.Variable);
+  QualType Own = Here.Variable->getType();
+  for (; Own->isArrayType(); Element += "[0]")
+    Own = Context.getAsArrayType(Own)->getElementType();
+  return Context.hasSameUnqualifiedType(Own, Type) ? Element : "";
 }
 
 /// Gives \p Value its type in C, where sizeof or typeof would see another.

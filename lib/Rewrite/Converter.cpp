@@ -112,6 +112,7 @@ bool Converter::TraverseDecl(Decl *Node) {
   if (!Node || Node->isImplicit() || !Walked.insert(Node).second)
     return true;
   llvm::SaveAndRestore Outer(Here);
+  Here.Variable = dyn_cast<VarDecl>(Node);
   if (auto *Tag = dyn_cast<TagDecl>(Node)) {
     TagStatements[Tag] = Here.StatementStart;
     Here.Record = dyn_cast<RecordDecl>(Tag);

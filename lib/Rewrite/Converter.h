@@ -66,6 +66,7 @@ private:
   void convertTo(const clang::Expr *Value, clang::QualType Target,
                  llvm::StringRef Like = "");
   void convertElement(const clang::Expr *Value, clang::QualType Target);
+  std::string elementLike(clang::QualType Type) const;
   void addCast(const clang::Expr *Value, const llvm::Twine &Type);
   void addNumericCast(const clang::Expr *Value, clang::QualType Target);
   void keepType(const clang::Expr *Value);
@@ -85,6 +86,8 @@ private:
   void convertReference(const clang::DeclRefExpr &Reference);
   void convertCall(const clang::CallExpr &Call);
   void convertTypeGenericCall(const clang::CallExpr &Call);
+  void convertVariadic(const clang::VAArgExpr &Next);
+  void convertOffset(const clang::OffsetOfExpr &Offset);
   void keepOnly(const clang::Expr &Whole, const clang::Expr *Part);
   void ensureDeclared(const clang::FunctionDecl &Callee);
 
@@ -160,6 +163,7 @@ private:
     unsigned BlockEnd = 0;
     const clang::FunctionDecl *Function = nullptr;
     const clang::RecordDecl *Record = nullptr;
+    const clang::VarDecl *Variable = nullptr;
     bool MayDefineTag = true;
   } Here;
 

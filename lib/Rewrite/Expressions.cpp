@@ -54,9 +54,35 @@ void Converter::convertExpression(const Expr &Node) {
                    [](char Byte) { return StringRef("ijIJ").contains(Byte); });
     Edits.replace(range(&Node),
                   "((" + declare(Node.getType()) + "){0, " + Digits + "})");
+  } else if (const auto *Next = dyn_cast<VAArgExpr>(&Node)) {
+    convertVariadic(*Next);
+  } else if (const auto *Offset = dyn_cast<OffsetOfExpr>(&Node)) {
+    convertOffset(*Offset);
   } else if (isa<EmbedExpr>(Node)) {
     refuse(Node.getBeginLoc(), "#embed");
   }
+}
+
+/// C++ passes an enum as an integer, and GCC traps where one is asked for.
+void Converter::convertVariadic(const VAArgExpr &Next) {
+  if (const EnumDecl *Enum = Next.getType()->getAsEnumDecl())
+    Edits.replace(range(&Next),
+                  "((" + declare(Next.getType()) + ")__builtin_va_arg(" +
+                      Edits.text(range(Next.getSubExpr())) + ", " +
+                      declare(Enum->getPromotionType()) + "))");
+}
+
+/// In C++ the subscripts must be constants.
+void Converter::convertOffset(const OffsetOfExpr &Offset) {
+  if (Offset.isIntegerConstantExpr(Context))
+    return;
+  const TokenRange Whole = range(&Offset);
+  const unsigned Comma = Edits.find(Whole.Begin + 2, {tok::comma});
+  Edits.replace(Whole, "((__SIZE_TYPE__)&((" +
+                           declare(Context.getPointerType(
+                               Offset.getTypeSourceInfo()->getType())) +
+                           ")0)->" + Edits.text({Comma + 1, Whole.End - 1}) +
+                           ")");
 }
 
 void Converter::keepOnly(const Expr &Whole, const Expr *Part) {
@@ -92,7 +118,9 @@ void Converter::convertUpdate(const Expr &Update, const Expr *Target,
       (Target->HasSideEffects(Context) && !Target->refersToBitField())) {
     if (Target->refersToBitField())
       refuse(Update.getExprLoc(), "this update of a bit-field");
-    Setup = "auto &pemap_place = " + std::exchange(Place, "pemap_place") + "; ";
+    // No reference binds to a packed member.
+    Setup =
+        "auto *pemap_place = &(" + std::exchange(Place, "*pemap_place") + "); ";
   }
   std::string Text = Place + " = (" + declare(Type) + ")((" +
                      declare(Computed) + ")" + Place + ' ' + Operation.str() +
@@ -159,8 +187,8 @@ void Converter::convertAssignment(const BinaryOperator &Assignment) {
       llvm::any_of(Call->arguments(), hasSharedEffect))
     return;
   Edits.replace(range(&Assignment),
-                "({ auto &pemap_place = " + Edits.text(range(Left)) +
-                    "; pemap_place = " + Edits.text(range(Right)) + "; })");
+                "({ auto *pemap_place = &(" + Edits.text(range(Left)) +
+                    "); *pemap_place = " + Edits.text(range(Right)) + "; })");
 }
 
 void Converter::convertBinary(const BinaryOperator &Operator) {
@@ -267,16 +295,6 @@ void Converter::convertConditional(const AbstractConditionalOperator &Choice) {
     else if (!Type->isEnumeralType())
       promoteEnum(Branch);
   }
-}
-
-/// Whether C++ adds overloads to this function of the C library, which would
-/// be chosen for arguments of other types.
-static bool hasNumericOverloads(const FunctionDecl &Function) {
-  return Function.getName() == "abs" || Function.getName() == "div" ||
-         llvm::any_of(Function.parameters(), [](const ParmVarDecl *Parameter) {
-           return Parameter->getType()->isSpecificBuiltinType(
-               BuiltinType::Double);
-         });
 }
 
 /// Whether C++ overloads this function to return a const pointer for one.

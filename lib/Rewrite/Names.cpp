@@ -17,6 +17,8 @@ public:
   explicit Collector(Names &Owner) : Owner(Owner) {}
 
   bool VisitNamedDecl(NamedDecl *Named) override {
+    if (isa<UsingDecl>(Named))
+      return true;
     if (Named->getIdentifier())
       Declared.insert(Named);
     return mention(Named->getLocation(), Named);
@@ -73,7 +75,7 @@ private:
 
 Names::Names(const PreprocessorLog &Log, const SystemNames &System,
              ASTContext &Context)
-    : Log(Log), System(System), Context(Context) {
+    : Log(Log), System(System), Context(Context), Resolved(Log, Context) {
   // A CUDA program already lives with CUDA's names.
   if (Context.getLangOpts().CUDA)
     return;
@@ -102,20 +104,41 @@ bool Names::isReserved(StringRef Name) const {
 static bool isAtFileScope(const NamedDecl &Named) {
   return Named.isLocalExternDecl() ||
          (!isa<ParmVarDecl>(Named) &&
-          Named.getDeclContext()->getRedeclContext()->isTranslationUnit());
+          Named.getDeclContext()->getRedeclContext()->isFileContext() &&
+          !namespaceAround(Named));
+}
+
+/// Whether nvcc's own functions, which follow the program, would call it.
+static bool isLentToCuda(const NamedDecl &Named) {
+  const auto *Function = dyn_cast<FunctionDecl>(&Named);
+  return Function && Function->isDefined() && takesOnlyNumbers(*Function) &&
+         isGlobalInCuda(Named.getName()) &&
+         llvm::any_of(Named.getTranslationUnitDecl()->using_directives(),
+                      [&](const UsingDirectiveDecl *Using) {
+                        return Using->getNominatedNamespace()->Equals(
+                            Named.getDeclContext());
+                      });
 }
 
 void Names::chooseName(const NamedDecl &Named) {
   StringRef Name = Named.getName();
-  if (!isReserved(Name) && !(isAtFileScope(Named) && System.isGlobal(Name)))
+  if (isLentToCuda(Named))
+    Lent.insert({Named.getDeclContext()->getPrimaryContext(), Name});
+  else if (!isReserved(Name) &&
+           !(isAtFileScope(Named) && System.isGlobal(Name)))
     return;
-  // C++ that lives with a library's declaration overloads or extends it.
+  // C++ that lives with a library's declaration overloads or extends it. But
+  // CUDA has its own overloads for numbers.
+  const auto IsLibrarys = [&](const Decl *Other) {
+    return !Other->isImplicit() && !Log.isUsers(Other->getLocation());
+  };
+  const auto *Function = dyn_cast<FunctionDecl>(&Named);
   if (Context.getLangOpts().CPlusPlus &&
-      llvm::any_of(
-          Context.getTranslationUnitDecl()->lookup(Named.getDeclName()),
-          [&](const NamedDecl *Other) {
-            return !Other->isImplicit() && !Log.isUsers(Other->getLocation());
-          }))
+      (Function && takesOnlyNumbers(*Function)
+           ? llvm::any_of(Function->redecls(), IsLibrarys)
+           : llvm::any_of(
+                 Context.getTranslationUnitDecl()->lookup(Named.getDeclName()),
+                 IsLibrarys)))
     return;
   if (!NewNames.contains(Name))
     NewNames[Name] = fresh(Name + "_");
@@ -201,8 +224,9 @@ std::string Names::of(const NamedDecl &Named) const {
     return !Other->isImplicit() && Log.isUsers(Other->getLocation());
   });
   const DeclContext *Scope = Named.getDeclContext()->getRedeclContext();
-  bool IsQualified = !IsC && !isReserved(Name) && !Scope->isTranslationUnit() &&
-                     !Scope->isFunctionOrMethod();
+  bool IsQualified = !IsC && !isReserved(Name) && !isAtFileScope(Named) &&
+                     !Scope->isFunctionOrMethod() &&
+                     !Lent.contains({Scope->getPrimaryContext(), Name});
   if ((IsUsers && !IsQualified) ||
       (Function &&
        llvm::any_of(Function->redecls(), [&](const FunctionDecl *Other) {
@@ -213,16 +237,27 @@ std::string Names::of(const NamedDecl &Named) const {
   return Name.str();
 }
 
+std::string Names::qualifierOf(const NamedDecl &Named) const {
+  const NamespaceDecl *Space = namespaceAround(Named);
+  return Space ? qualifierOf(*Space) + of(*Space) + "::" : "";
+}
+
 void Names::rename(TokenEdits &Edits) const {
   keepSymbols(Edits);
+  Resolved.keepOverloads(Edits);
+  for (const SourceRange Using : Resolved.clashingUsings())
+    Edits.replace(Edits.range(Using), "");
   for (unsigned Index = 0; Index < Edits.size(); ++Index) {
     if (!Edits.is(Index, tok::identifier))
       continue;
     StringRef Name = Edits[Index].getIdentifierInfo()->getName();
     std::string NewName = NewNames.lookup(Name);
-    const NamedDecl *Meant = Mentions.lookup(Edits[Index].getLocation());
+    const SourceLocation Loc = Edits[Index].getLocation();
+    const NamedDecl *Meant = Resolved.meaningAt(Loc);
+    Meant = Meant ? Meant : Mentions.lookup(Loc);
     if (Meant && Meant->getName() == Name)
-      NewName = of(*Meant);
+      NewName = (Resolved.needsQualifier(Loc) ? qualifierOf(*Meant) : "") +
+                of(*Meant);
     else if (Context.getLangOpts().CPlusPlus && !isReserved(Name) &&
              Index > 1 &&
              (Edits[Index - 1].isOneOf(tok::period, tok::arrow) ||

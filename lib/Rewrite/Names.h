@@ -1,6 +1,7 @@
 #ifndef PEMAP_REWRITE_NAMES_H
 #define PEMAP_REWRITE_NAMES_H
 
+#include "Lookups.h"
 #include "SystemNames.h"
 #include "TokenEdits.h"
 
@@ -35,18 +36,22 @@ private:
   class Collector;
   bool isReserved(llvm::StringRef Name) const;
   void chooseName(const clang::NamedDecl &Named);
+  std::string qualifierOf(const clang::NamedDecl &Named) const;
   void keepSymbols(TokenEdits &Edits) const;
   void chooseTagName(const clang::TagDecl &Tag);
 
   const PreprocessorLog &Log;
   const SystemNames &System;
   clang::ASTContext &Context;
+  const Lookups Resolved;
   /// The user's declarations, apart from members, labels and C's tags.
   llvm::StringMap<std::vector<const clang::NamedDecl *>> Ordinary;
   llvm::StringMap<unsigned> TagDefinitions;
   llvm::StringMap<std::string> NewNames;
   llvm::StringMap<std::string> NewTagNames;
   llvm::DenseMap<clang::SourceLocation, const clang::NamedDecl *> Mentions;
+  /// The functions that are renamed although they are in a namespace.
+  llvm::DenseSet<std::pair<const clang::DeclContext *, llvm::StringRef>> Lent;
   llvm::StringSet<> Invented;
   std::vector<const clang::NamedDecl *> Changed;
 };

@@ -141,6 +141,34 @@ static void order(void) {
   printf("%d %d %d %d\n", slots[0], slots[1], slots[2], slots[3]);
 }
 
+enum option { Tolerance, Steps };
+
+static enum option firstOption(int count, ...) {
+  va_list rest;
+  va_start(rest, count);
+  const enum option first = va_arg(rest, enum option);
+  va_end(rest);
+  return first;
+}
+
+static void rarities(int n) {
+  struct __attribute__((packed)) {
+    char tag;
+    int value;
+    enum option option;
+  } records[8] = {{0}};
+  records[ticket()].value = ticket();
+  records[ticket() % 2].option |= Steps;
+  struct series {
+    int length;
+    double values[];
+  };
+  double now[n][n], next[n][n], (*both[2])[n] = {now, next};
+  next[1][1] = 5;
+  printf("%d %d %d %zu %g\n", firstOption(1, Steps), records[4].value,
+         records[0].option, offsetof(struct series, values[n]), both[1][1][1]);
+}
+
 int main(void) {
   struct pair {
     int a, b;
@@ -155,4 +183,5 @@ int main(void) {
   sizes();
   mathematics();
   order();
+  rarities(3);
 }
