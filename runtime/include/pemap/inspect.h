@@ -151,19 +151,34 @@ void mark(const void *object, HostPass &pass, unsigned begin, unsigned end) {
 }
 
 template <class Inspector>
+__attribute__((noinline)) void stamp(const void *object, const HostPass &pass,
+                                     unsigned begin, unsigned end,
+                                     Level level) {
+  Stamper<Inspector::trails> stamper = {};
+  stamper.level = level;
+  trace<Inspector>(object, pass, stamper, begin, end, goesOn);
+}
+
+template <class Inspector>
 void level(const void *object, HostPass &pass, unsigned begin, unsigned end) {
-  Leveller<Inspector::trails> leveller = {};
-  leveller.reads = pass.reads;
-  leveller.writes = pass.writes;
-  const auto finish = [levels = pass.levels, reads = pass.reads,
-                       writes = pass.writes](auto &own, unsigned place) {
-    return (levels[place] = own.finish(reads, writes)) != highestLevel;
+  using Pass = Leveller<Inspector::trails>;
+  LevelCell *reads[Pass::room], *writes[Pass::room];
+  const auto finish = [levels = pass.levels](Pass &own, unsigned place) {
+    return (levels[place] = own.finish()) != highestLevel && own.hasAllCells();
   };
-  while ((begin = trace<Inspector>(object, pass, leveller, begin, end,
-                                   finish)) < end) {
-    Eraser<Inspector::trails> eraser = {};
-    trace<Inspector>(object, pass, eraser, pass.countStart, ++begin, goesOn);
-    pass.countStart = begin;
+  for (; begin < end; ++begin) {
+    Pass leveller = {};
+    leveller.reads = reads;
+    leveller.writes = writes;
+    begin = trace<Inspector>(object, pass, leveller, begin, end, finish);
+    if (begin == end)
+      return;
+    if (pass.levels[begin] != highestLevel) {
+      stamp<Inspector>(object, pass, begin, begin + 1, pass.levels[begin]);
+    } else {
+      stamp<Inspector>(object, pass, pass.countStart, begin + 1, 0);
+      pass.countStart = begin + 1;
+    }
   }
 }
 

@@ -127,6 +127,10 @@ constexpr Level highestLevel = 0xffff;
 /// The latest levels that wrote a unit, and that used it at all.
 struct LevelCell {
   Level written, used;
+
+  __host__ __device__ void noteRead(Level level) {
+    used = level > used ? level : used;
+  }
 };
 
 /// The runtime's side of a pass over some iterations on the host.
@@ -142,8 +146,6 @@ struct HostPass {
   Level *levels;
   /// The iteration at which the levels last started from 1.
   unsigned countStart;
-  /// Have room for the cells that one iteration reads, and writes.
-  LevelCell **reads, **writes;
 };
 
 /// Calls visit with the indices of the iteration at this place in loop order.
@@ -321,9 +323,13 @@ template <int Trails> struct DeviceSurveyor : Measurer<Trails> {
 
 /// Puts each iteration one level after the latest that it must follow.
 template <int Trails> struct Leveller : Tracer<Trails> {
+  /// An iteration with more reads, or writes, is traced a second time.
+  static constexpr size_t room = 512;
+
   unsigned after;
-  /// The ends of the iteration's lists.
+  /// The cells that the iteration has touched, and how many.
   LevelCell **reads, **writes;
+  size_t readCount, writeCount;
 
   template <class T>
   __host__ __device__ void touches(T own, size_t address, size_t bytes) {
@@ -334,30 +340,41 @@ template <int Trails> struct Leveller : Tracer<Trails> {
             static_cast<LevelCell *>(this->views[T::number].cells) + unit;
         const unsigned latest = isWrite ? cell->used : cell->written;
         after = latest > after ? latest : after;
-        *(isWrite ? writes : reads)++ = cell;
+        (isWrite ? writes[writeCount++ % room] : reads[readCount++ % room]) =
+            cell;
       });
   }
 
-  Level finish(LevelCell **firstRead, LevelCell **firstWrite) {
+  bool hasAllCells() const { return (readCount | writeCount) < room; }
+
+  /// Gives the iteration's cells their level, if it has them all.
+  Level finish() {
     const auto level = Level(after + 1);
-    for (LevelCell **read = firstRead; read != reads; ++read)
-      (*read)->used = level > (*read)->used ? level : (*read)->used;
-    for (LevelCell **write = firstWrite; write != writes; ++write)
-      **write = {level, level};
-    reads = firstRead;
-    writes = firstWrite;
-    after = 0;
+    if (__builtin_expect(hasAllCells(), 1)) {
+      for (size_t index = 0; index != readCount; ++index)
+        reads[index]->noteRead(level);
+      for (size_t index = 0; index != writeCount; ++index)
+        *writes[index] = {level, level};
+      after = readCount = writeCount = 0;
+    }
     return level;
   }
 };
 
-/// Undoes a Leveller's work.
-template <int Trails> struct Eraser : Tracer<Trails> {
+/// Gives the cells of iterations a level, or with 0 takes their levels away.
+template <int Trails> struct Stamper : Tracer<Trails> {
+  Level level;
+
   template <class T>
   __host__ __device__ void touches(T own, size_t address, size_t bytes) {
     if constexpr ((T::roles & trail::Orders) != 0)
       this->forEachUnit(own, address, bytes, [&](size_t unit) {
-        static_cast<LevelCell *>(this->views[T::number].cells)[unit] = {};
+        LevelCell &cell =
+            static_cast<LevelCell *>(this->views[T::number].cells)[unit];
+        if ((T::roles & trail::Writes) != 0 || level == 0)
+          cell = {level, level};
+        else
+          cell.noteRead(level);
       });
   }
 };

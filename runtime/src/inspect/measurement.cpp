@@ -25,7 +25,7 @@ Range Measurement::readableAround(Address at) {
   if (at <= 0 || at >= addressLimit)
     return {};
   const std::scoped_lock lock(mutex);
-  if (readable.empty())
+  if (readable.empty() && listsMappings)
     readable = ordinaryReadablePages() - stale;
   // Managed memory is a device's mapping, and has to be probed.
   constexpr long reach = 16 * pageBytes;
@@ -53,6 +53,7 @@ Findings Measurement::attempt(Range some,
                               const std::function<void()> &meanwhile) {
   const long blocks = blocksOf(some);
   const long others = meanwhile ? 1 : 0;
+  listsMappings = listsMappings || blocks > 1;
   std::vector<Findings> ofBlock(blocks);
   std::atomic<bool> isStopped = false;
   auto runTask = [&](long task) {

@@ -37,6 +37,8 @@ private:
   detail::HostPass start;
   Residence *session;
   int fetches = 0;
+  /// For a short loop, probing a few pages is quicker.
+  bool listsMappings = false;
   ByteSet stale;
   std::mutex mutex;
   /// What is mapped, and current on the host. Empty until a load asks.

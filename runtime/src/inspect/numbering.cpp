@@ -108,22 +108,12 @@ void Numbering::expect(long iterations, Trails touched) {
   faulted |= bytes;
 }
 
-bool Numbering::makeRoom(Trails measured) {
-  long touches = 1;
-  for (int trail = 0; trail < inspector.trailCount; ++trail) {
-    const Pattern::Trail &own = measured[trail];
-    if (orders(trail, trail::Reads | trail::Writes))
-      touches += own.touchedBytes >> inspector.trails[trail].shift;
-    if (orders(trail, trail::Writes) && !own.hull.empty() &&
-        !covered[trail].contains(own.hull))
+bool Numbering::covers(Trails measured) const {
+  for (int trail = 0; trail < inspector.trailCount; ++trail)
+    if (const Range hull = measured[trail].hull; orders(trail, trail::Writes) &&
+                                                 !hull.empty() &&
+                                                 !covered[trail].contains(hull))
       return false;
-  }
-  // One iteration might make them all. What none does costs only addresses.
-  const long room = touches * long{sizeof(detail::LevelCell *)};
-  if (lists.size() < 2 * room && !lists.reserve(4 * room))
-    throw std::bad_alloc();
-  pass.reads = reinterpret_cast<detail::LevelCell **>(pointerTo(lists.begin()));
-  pass.writes = pass.reads + touches;
   return true;
 }
 

@@ -16,17 +16,15 @@ public:
   using Trails = std::span<const Pattern::Trail>;
 
   /// Has cells for the hulls of the writes that order; if those are a guess,
-  /// for as much again on both sides. This and makeRoom() may throw
-  /// std::bad_alloc.
+  /// for as much again on both sides. May throw std::bad_alloc.
   Numbering(const detail::AnyInspector &inspector,
             const detail::HostPass &start, long iterations, Trails expected,
             bool isGuess);
 
   /// Takes the page faults of so many iterations, which touch these hulls.
   void expect(long iterations, Trails touched);
-  /// Prepares for the iterations that have been measured. False if some write
-  /// where there are no cells, which makes the levels so far worthless.
-  bool makeRoom(Trails measured);
+  /// Whether all those writes have cells. If not, the levels are worthless.
+  bool covers(Trails measured) const;
   void advanceTo(long end) noexcept;
 
   /// Of the iterations so far.
@@ -45,7 +43,6 @@ private:
   /// Those of them that the writes nearly fill.
   std::vector<Range> dense;
   ByteSet faulted;
-  ScratchPages lists;
 };
 
 /// How often an iteration's level is not that of the one before.

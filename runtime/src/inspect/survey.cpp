@@ -146,7 +146,7 @@ bool Survey::measureAll(Measurement &measurement, const Judge &mayPay) {
   }
 
   for (long round = 1; numbering && round < rounds; ++round) {
-    if (!numbering->makeRoom(pattern.trails))
+    if (!numbering->covers(pattern.trails))
       break;
     if (!measureTo(all.part(round, rounds).end,
                    [&, end = measured] { numbering->advanceTo(end); }))
@@ -317,10 +317,9 @@ bool Survey::areApart() const {
 }
 
 void Survey::findLevels() {
-  if (!numbering || !numbering->makeRoom(pattern.trails)) {
+  if (!numbering || !numbering->covers(pattern.trails)) {
     numbering.emplace(inspector, pass, iterations, pattern.trails, false);
     numbering->expect(iterations, pattern.trails);
-    numbering->makeRoom(pattern.trails);
   }
   numbering->advanceTo(iterations);
   sortIntoLevels(numbering->levels(), pattern);

@@ -118,6 +118,12 @@ public:
     const long far = (below(12) - 6) * count;
     for (long stray = below(2) * below(5); stray > 0; --stray)
       all[below(count)].push_back({far, below(2) == 0});
+    // Around as many touches as a leveller remembers.
+    std::vector<Touch> &longest = all[below(count)];
+    const bool writes = below(2) == 0;
+    const long first = below(count) * stride;
+    for (long touch = below(2) * (500 + below(30)); touch > 0; --touch)
+      longest.push_back({first + touch / 100, writes});
     return all;
   }
 
