@@ -39,19 +39,18 @@ Range Measurement::readableAround(Address at) {
 
 long Measurement::blocksOf(Range some) const {
   constexpr long bytesPerBlock = 1 << 15;
-  constexpr long maxBlocks = 128;
   long bytesPerIteration = 0;
   for (const Followed &trail :
        std::span(inspector.trails, inspector.trailCount))
     bytesPerIteration += trail.bytes;
-  return std::min(std::clamp(some.size() * bytesPerIteration / bytesPerBlock,
-                             1L, maxBlocks),
-                  some.size());
+  return std::clamp(some.size() * bytesPerIteration / bytesPerBlock, 1L,
+                    some.size());
 }
 
 Findings Measurement::attempt(Range some,
                               const std::function<void()> &meanwhile) {
-  const long blocks = blocksOf(some);
+  constexpr long maxBlocks = 32;
+  const long blocks = std::min(blocksOf(some), maxBlocks);
   const long others = meanwhile ? 1 : 0;
   listsMappings = listsMappings || blocks > 1;
   std::vector<Findings> ofBlock(blocks);

@@ -22,7 +22,7 @@ public:
   Measurement(const detail::AnyInspector &inspector, detail::HostPass start,
               Residence *session);
 
-  /// Into how many blocks for threads these iterations are cut.
+  /// How many blocks for threads these iterations, one at least, are worth.
   long blocksOf(Range some) const;
 
   /// One thread runs `meanwhile`, which must not throw, before it helps. May

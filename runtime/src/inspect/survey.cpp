@@ -224,7 +224,7 @@ bool Survey::mark(const Chosen &chosen, Range some) {
   if (words == 0)
     return true;
   const long copies =
-      std::max(std::min<long>({touches / touchesPerCopy, touches / (4 * words),
+      std::max(std::min<long>({touches / touchesPerCopy, touches / (2 * words),
                                teamSize(), maxCopies, some.size()}),
                1L);
   size_t *all = zeros.take<size_t>(copies * words).data();
