@@ -163,6 +163,8 @@ bool Scope::mayStore(const Expr *LValue) const {
   const VarDecl *Own = canonicalVariableOf(LValue);
   const bool IsIndirect = !Own || Own->getType()->isReferenceType();
   const auto Stores = [&](const Stmt *S) {
+    if (isa<AtomicExpr, AsmStmt>(S))
+      return true;
     if (const auto Made = Call::of(S);
         Made && Whole.kindOf(*Made) != CallKind::Internal) {
       const auto MayWrite = [](const Expr *E) {
@@ -170,7 +172,9 @@ bool Scope::mayStore(const Expr *LValue) const {
             !E ? QualType()
                : (E->isGLValue() ? E->getType()
                                  : E->getType()->getPointeeType());
-        return !Reached.isNull() && !neverChanges(Reached);
+        // An iterator, say, that is passed by value.
+        return Reached.isNull() ? E && holdsPointers(E->getType())
+                                : !neverChanges(Reached);
       };
       return Made->Callee &&
              Made->Callee->getOverloadedOperator() != OO_Subscript &&
@@ -184,7 +188,10 @@ bool Scope::mayStore(const Expr *LValue) const {
       return Variable->getType()->isReferenceType() ||
              (IsIndirect && Whole.Aliased.contains(Variable));
     const auto *Other = dyn_cast<MemberExpr>(Target->IgnoreParens());
-    return !Other || !Field || Other->getMemberDecl() == Field->getMemberDecl();
+    return !Other || !Field ||
+           Other->getMemberDecl() == Field->getMemberDecl() ||
+           Other->getMemberDecl()->getType()->isReferenceType() ||
+           Field->getMemberDecl()->getType()->isReferenceType();
   };
   return mayRun(Path.front(), Stores) ||
          llvm::any_of(Callees, [&](const FunctionDecl *Callee) {

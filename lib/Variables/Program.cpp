@@ -65,6 +65,18 @@ SmallVector<const Stmt *> evaluatedChildren(const Stmt *S) {
     return {Default->getExpr()};
   if (const auto *Opaque = dyn_cast<PseudoObjectExpr>(S))
     return {Opaque->getSyntacticForm()};
+  // The calls that a coroutine makes of its promise have no text.
+  if (const auto *Coroutine = dyn_cast<CoroutineBodyStmt>(S))
+    return {Coroutine->getBody()};
+  if (const auto *Return = dyn_cast<CoreturnStmt>(S))
+    return SmallVector<const Stmt *>(Return->getOperand() ? 1 : 0,
+                                     Return->getOperand());
+  if (const auto *Await = dyn_cast<CoawaitExpr>(S))
+    return {Await->getOperand()};
+  if (const auto *Yield = dyn_cast<CoyieldExpr>(S))
+    if (const auto *Given =
+            dyn_cast<CallExpr>(Yield->getOperand()->IgnoreImplicit()))
+      return SmallVector<const Stmt *>(Given->arguments());
   if (isa<UnaryExprOrTypeTraitExpr, CXXNoexceptExpr, CXXTypeidExpr,
           ConstantExpr>(S))
     return {};
@@ -121,6 +133,10 @@ SmallVector<const FunctionDecl *> destructorsOf(const Stmt *S) {
     Found.push_back(destructorOf(Bound->getType()));
   else if (const auto *Delete = dyn_cast<CXXDeleteExpr>(S))
     Found.push_back(destructorOf(Delete->getDestroyedType()));
+  // An aggregate has no constructor.
+  else if (isa<InitListExpr, CXXParenListInitExpr>(S) &&
+           cast<Expr>(S)->isPRValue())
+    Found.push_back(destructorOf(cast<Expr>(S)->getType()));
   llvm::erase(Found, nullptr);
   return Found;
 }
@@ -399,6 +415,10 @@ FunctionSet Program::reachedFrom(ArrayRef<const Stmt *> Roots) const {
       Add(Made->getConstructor());
     else if (const auto *Base = dyn_cast<CXXInheritedCtorInitExpr>(S))
       Add(Base->getConstructor());
+    else if (const auto *New = dyn_cast<CXXNewExpr>(S))
+      Add(New->getOperatorNew());
+    else if (const auto *Delete = dyn_cast<CXXDeleteExpr>(S))
+      Add(Delete->getOperatorDelete());
     // The library may call any method of an object that it is given.
     const auto Made = Call::of(S);
     if (!Made || definitionOf(Made->Callee) || isa<CUDAKernelCallExpr>(S))
@@ -469,13 +489,13 @@ CallKind Program::kindOf(const Call &Made) const {
                                                          : CallKind::Library;
 }
 
-/// After one of these, another thread may have launched.
+/// After one of these, another thread or a coroutine may have launched.
 static bool synchronizes(const FunctionDecl &Callee) {
   const std::string Name = Callee.getQualifiedNameAsString();
   return llvm::any_of(
       ArrayRef<StringRef>{"thread", "mutex", "_lock", "::lock", "atomic",
                           "condition_variable", "future", "sem_", "barrier",
-                          "latch", "semaphore"},
+                          "latch", "semaphore", "coroutine", "generator<"},
       [&](StringRef Part) { return StringRef(Name).contains(Part); });
 }
 
@@ -484,6 +504,7 @@ bool Program::mayLaunch(const Stmt *S) const {
   walkEvaluated(S, [&](const Stmt *Inner) {
     for (const FunctionDecl *Destructor : destructorsOf(Inner))
       Found |= isForeign(Destructor) || mayLaunch(definitionOf(Destructor));
+    Found |= isa<CoroutineSuspendExpr>(Inner);
     if (const auto *Base = dyn_cast<CXXInheritedCtorInitExpr>(Inner))
       Found |= mayLaunch(definitionOf(Base->getConstructor()));
     const auto Made = Found ? std::nullopt : Call::of(Inner);

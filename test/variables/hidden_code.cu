@@ -4,6 +4,7 @@
 // RUN: %t | FileCheck %s --match-full-lines
 // RUN: %if nvcc %{ pemap-c++ -std=c++20 -c %s -o %t.o %}
 #include <algorithm>
+#include <coroutine>
 #include <cstdio>
 #include <memory>
 #include <vector>
@@ -124,6 +125,98 @@ static void subscripts(int count) {
   show("launching", sum); // CHECK: launching 279497
 }
 
+struct Step { int *counter; ~Step() { ++*counter; } };
+struct Flush { int first; ~Flush() { renew(first); } };
+struct Alias { int &at; };
+struct State { int at; };
+struct Pooled {
+  static void *operator new(size_t bytes) { return made++, ::operator new(bytes); }
+};
+
+static void stores(int count) {
+  long sum = 0;
+  int at = 0;
+  renew(1);
+  for (int k = 0; k < count; k++) {
+    sum += a[at];
+    Step step{&at};
+  }
+  show("aggregate", sum); // CHECK: aggregate 2098176
+  renew(1), sum = 0;
+  for (int k = 0; k < count / 64; k++) {
+    sum += a[k];
+    Flush flush{100};
+  }
+  show("flush", sum); // CHECK: flush 3597
+  State state = {};
+  const Alias alias = {state.at};
+  renew(1), sum = 0;
+  for (int k = 0; k < count; k++, state.at++)
+    sum += a[alias.at];
+  show("field", sum); // CHECK: field 2098176
+  std::vector<int> order = {0, 1000, 2000};
+  const int *tour = order.data();
+  const auto first = order.begin(), last = order.end();
+  renew(1), sum = 0;
+  for (int k = 0; k < count / 64; k++) {
+    sum += a[tour[0]];
+    std::next_permutation(first, last);
+  }
+  show("iterators", sum); // CHECK: iterators 30032
+  renew(1), sum = at = 0;
+  for (int k = 0; k < count; k++) {
+    sum += a[at];
+    __atomic_fetch_add(&at, 1, __ATOMIC_RELAXED);
+  }
+  show("atomically", sum); // CHECK: atomically 2098176
+  renew(1), sum = made = 0;
+  for (int k = 0; k < count; k++) {
+    sum += a[made];
+    ::delete new Pooled;
+  }
+  show("new", sum); // CHECK: new 2098176
+}
+
+struct Sequence {
+  struct promise_type {
+    Sequence get_return_object() { return {Handle::from_promise(*this)}; }
+    std::suspend_always initial_suspend() { return {}; }
+    std::suspend_always final_suspend() noexcept { return {}; }
+    std::suspend_always yield_value(int next) { return value = next, std::suspend_always(); }
+    void return_void() {}
+    void unhandled_exception() {}
+    int value;
+  };
+  using Handle = std::coroutine_handle<promise_type>;
+  Handle handle;
+};
+
+static Sequence samples(int count) {
+  for (int k = 0; k < count; k++)
+    co_yield a[k];
+}
+
+static Sequence renewals() {
+  for (int k = 0;; k++) {
+    renew(100 * k);
+    co_await std::suspend_always();
+  }
+  co_return;
+}
+
+static void coroutines(int count) {
+  const Sequence::Handle sampler = samples(count).handle, renewer = renewals().handle;
+  long yielded = 0, read = 0;
+  for (int k = 0; k < count; k++) {
+    renewer.resume();
+    read += a[k];
+    sampler.resume();
+    yielded += sampler.promise().value;
+  }
+  show("yielded", yielded); // CHECK: yielded 78780
+  show("resumed", read);    // CHECK: resumed 78780
+}
+
 static long tail(const int *end, int count) {
   long sum = 0;
   for (int k = -count; k < -1; k++)
@@ -178,6 +271,8 @@ int main() {
   initializers();
   onDevice();
   subscripts(n);
+  stores(n);
+  coroutines(40);
   ends();
   builtIns();
 }
