@@ -60,9 +60,21 @@ public:
   }
 
   bool TraverseDecl(Decl *Node) override {
-    const llvm::SaveAndRestore Outer(
-        Here, Node && Node->getDeclContext() ? Node->getDeclContext() : Here);
+    const llvm::SaveAndRestore Outer(Here, Node && Node->getDeclContext()
+                                               ? Node->getLexicalDeclContext()
+                                               : Here);
     return DynamicRecursiveASTVisitor::TraverseDecl(Node);
+  }
+  // These stand where a template's parameter is named.
+  bool TraverseSubstNonTypeTemplateParmExpr(
+      SubstNonTypeTemplateParmExpr *) override {
+    return true;
+  }
+  // A constructor's or destructor's name is not looked up.
+  bool TraverseDeclarationNameInfo(DeclarationNameInfo Name) override {
+    return Name.getName().getNameKind() !=
+               DeclarationName::CXXConversionFunctionName ||
+           DynamicRecursiveASTVisitor::TraverseDeclarationNameInfo(Name);
   }
   // Its body is a template whose instances are not reached otherwise.
   bool VisitLambdaExpr(LambdaExpr *Lambda) override {
@@ -72,14 +84,13 @@ public:
         TraverseStmt(Instance->getBody());
     return true;
   }
-  bool VisitUsingDecl(UsingDecl *Using) override {
+  bool TraverseUsingDecl(UsingDecl *Using) override {
     if (isGlobal(*Using) && Using->getIdentifier() &&
-        isGlobalInCuda(Using->getName()) &&
         llvm::all_of(Using->shadows(), [&](const UsingShadowDecl *Shadow) {
           return Owner.Log.isUsers(Shadow->getTargetDecl()->getLocation()) &&
                  mayClash(*Shadow->getTargetDecl());
         }))
-      Owner.Usings.push_back(Using->getSourceRange());
+      Owner.Usings.push_back(Using);
     return true;
   }
   bool VisitCallExpr(CallExpr *Call) override {
@@ -88,20 +99,38 @@ public:
   }
   bool VisitDeclRefExpr(DeclRefExpr *Name) override {
     return note(Name->getLocation(), Name->getQualifier(), *Name->getDecl(),
-                *Name->getFoundDecl(), Calls.lookup(Name));
+                *Name->getFoundDecl(), Name);
   }
   bool VisitTagTypeLoc(TagTypeLoc Type) override { return noteType(Type); }
   bool VisitTypedefTypeLoc(TypedefTypeLoc Type) override {
     return noteType(Type);
   }
   bool VisitUsingTypeLoc(UsingTypeLoc Type) override { return noteType(Type); }
+  bool VisitTemplateSpecializationTypeLoc(
+      TemplateSpecializationTypeLoc Type) override {
+    const TemplateDecl *Meant =
+        Type.getTypePtr()->getTemplateName().getAsTemplateDecl();
+    return !Meant || note(Type.getTemplateNameLoc(),
+                          Type.getQualifierLoc().getNestedNameSpecifier(),
+                          *Meant, *Meant, nullptr);
+  }
 
 private:
-  static bool mayClash(const NamedDecl &Meant) {
+  bool mayClash(const NamedDecl &Meant) const {
     const auto *Function = dyn_cast<FunctionDecl>(&Meant);
     return Meant.getDeclContext()->getRedeclContext()->isNamespace() &&
-           namespaceAround(Meant) && !isa<TemplateDecl>(Meant) &&
-           (!Function || takesOnlyNumbers(*Function));
+           namespaceAround(Meant) && !isa<FunctionTemplateDecl>(Meant) &&
+           (!Function || takesOnlyNumbers(*Function)) &&
+           (isGlobalInCuda(Meant.getName()) ||
+            (Function && Owner.Log.isUsers(Meant.getLocation()) &&
+             Owner.System.isGlobal(Meant.getName())));
+  }
+
+  /// Whether it is a `using` declaration in a scope around the name.
+  bool hidesGlobals(const NamedDecl &Found) const {
+    const DeclContext *Scope = Found.getDeclContext();
+    return isa<UsingShadowDecl>(Found) && !isGlobal(Found) &&
+           (!Scope->isFileContext() || Scope->Encloses(Here));
   }
 
   bool noteType(auto Type) {
@@ -112,24 +141,24 @@ private:
   }
 
   bool note(SourceLocation Loc, NestedNameSpecifier Qualifier,
-            const NamedDecl &Meant, const NamedDecl &Found,
-            const CallExpr *Call) {
+            const NamedDecl &Meant, const NamedDecl &Found, const Expr *Name) {
     if (Loc.isInvalid() || !Meant.getIdentifier() ||
         !Meant.getDeclContext()->getRedeclContext()->isFileContext())
       return true;
     const bool ReachesGlobals =
         Qualifier ? Qualifier.getKind() == NestedNameSpecifier::Kind::Global
-                  : !isa<UsingShadowDecl>(Found) || isGlobal(Found);
+                  : !hidesGlobals(Found);
+    const CallExpr *Call = Calls.lookup(Name);
     const auto *Function = dyn_cast<FunctionDecl>(&Meant);
     Owner.Uses[Loc].push_back(
-        {&Meant, Call,
-         ReachesGlobals && isGlobalInCuda(Meant.getName()) && mayClash(Meant) &&
+        {&Meant, Name, Call,
+         ReachesGlobals && mayClash(Meant) &&
              !namespaceAround(Meant)->Encloses(Here),
-         ReachesGlobals && Call && Function && Function->isExternC() &&
+         ReachesGlobals && Function && Function->isExternC() &&
              !Owner.Log.isUsers(Function->getFirstDecl()->getLocation()) &&
              !Meant.getName().starts_with("__") &&
              hasNumericOverloads(*Function) &&
-             !convertedArguments(*Call).empty()});
+             (!Call || !convertedArguments(*Call).empty())});
     return true;
   }
 
@@ -138,7 +167,9 @@ private:
   llvm::DenseMap<const Expr *, const CallExpr *> Calls;
 };
 
-Lookups::Lookups(const PreprocessorLog &Log, ASTContext &Context) : Log(Log) {
+Lookups::Lookups(const PreprocessorLog &Log, const SystemNames &System,
+                 ASTContext &Context)
+    : Log(Log), System(System) {
   if (!Context.getLangOpts().CPlusPlus || Context.getLangOpts().CUDA)
     return;
   Collector Found(*this);
@@ -170,7 +201,19 @@ bool Lookups::needsQualifier(SourceLocation Loc) const {
                       [](const Use &Own) { return Own.NeedsQualifier; });
 }
 
+/// Its uses are all qualified. In a list, a harmless name takes its place.
+static void dropUsing(const UsingDecl &Using, TokenEdits &Edits) {
+  const TokenRange Name =
+      Edits.range({Using.getQualifierLoc().getBeginLoc(), Using.getLocation()});
+  if (Edits.is(Name.Begin - 1, tok::comma) || Edits.is(Name.End, tok::comma))
+    Edits.replace(Name, "std::size_t");
+  else
+    Edits.replace(Edits.range(Using.getSourceRange()), "");
+}
+
 void Lookups::keepOverloads(TokenEdits &Edits) const {
+  for (const UsingDecl *Using : Usings)
+    dropUsing(*Using, Edits);
   for (const auto &[Loc, All] : Uses) {
     llvm::MapVector<SourceLocation, const Expr *> Converted;
     for (const Use &Own : All) {
@@ -185,15 +228,19 @@ void Lookups::keepOverloads(TokenEdits &Edits) const {
                    ";' in its function)");
         break;
       }
-      if (Own.NeedsCasts)
+      if (Own.NeedsCasts && !Own.Call)
+        Converted[Loc] = Own.Name;
+      else if (Own.NeedsCasts)
         for (const Expr *Argument : convertedArguments(*Own.Call))
           Converted[Argument->getBeginLoc()] = Argument;
     }
-    for (const Expr *Argument : llvm::make_second_range(Converted))
-      Edits.wrap(Edits.range(Argument->getSourceRange()),
-                 "(" + Argument->getType().getCanonicalType().getAsString() +
-                     ")(",
-                 ")");
+    for (const Expr *Value : llvm::make_second_range(Converted)) {
+      QualType Type = Value->getType().getCanonicalType();
+      if (Type->isFunctionType())
+        Type = All.front().Meant->getASTContext().getLValueReferenceType(Type);
+      Edits.wrap(Edits.range(Value->getSourceRange()),
+                 "(" + Type.getAsString() + ")(", ")");
+    }
   }
 }
 

@@ -1,8 +1,10 @@
 #ifndef PEMAP_REWRITE_LOOKUPS_H
 #define PEMAP_REWRITE_LOOKUPS_H
 
+#include "SystemNames.h"
 #include "TokenEdits.h"
 
+#include "clang/AST/DeclCXX.h"
 #include "clang/AST/Expr.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -15,29 +17,31 @@ namespace pemap::rewrite {
 ///   sqrt(f), with <cmath> alone      ->  sqrt((double)(f))
 class Lookups {
 public:
-  Lookups(const PreprocessorLog &Log, clang::ASTContext &Context);
+  Lookups(const PreprocessorLog &Log, const SystemNames &System,
+          clang::ASTContext &Context);
 
   /// What the name at \p Loc means in all instances of its template, or null.
   const clang::NamedDecl *meaningAt(clang::SourceLocation Loc) const;
   /// Whether that name must say in which namespace it is.
   bool needsQualifier(clang::SourceLocation Loc) const;
-  /// Adds the casts, and refuses what the instances of a template disagree on.
+  /// Adds casts, drops `using` declarations that would clash, and refuses what
+  /// the instances of a template disagree on.
   void keepOverloads(TokenEdits &Edits) const;
-
-  /// `using` declarations that would clash, and whose uses are qualified.
-  llvm::ArrayRef<clang::SourceRange> clashingUsings() const { return Usings; }
 
 private:
   class Collector;
   struct Use {
     const clang::NamedDecl *Meant;
+    /// The name, and the call of it, where there are any.
+    const clang::Expr *Name;
     const clang::CallExpr *Call;
     bool NeedsQualifier, NeedsCasts;
   };
 
   const PreprocessorLog &Log;
+  const SystemNames &System;
   llvm::MapVector<clang::SourceLocation, llvm::SmallVector<Use, 1>> Uses;
-  std::vector<clang::SourceRange> Usings;
+  std::vector<const clang::UsingDecl *> Usings;
 };
 
 /// Whether C++ adds overloads to this function of the C library, which would

@@ -42,6 +42,13 @@ public:
   bool VisitMemberExpr(MemberExpr *Member) override {
     return mention(Member->getMemberLoc(), Member->getMemberDecl());
   }
+  bool
+  TraverseConstructorInitializer(CXXCtorInitializer *Initializer) override {
+    if (Initializer->isAnyMemberInitializer() && Initializer->isWritten())
+      mention(Initializer->getMemberLocation(), Initializer->getAnyMember());
+    return DynamicRecursiveASTVisitor::TraverseConstructorInitializer(
+        Initializer);
+  }
   bool VisitDesignatedInitExpr(DesignatedInitExpr *Designated) override {
     for (const auto &Step : Designated->designators())
       if (Step.isFieldDesignator() && Step.getFieldDecl())
@@ -75,7 +82,8 @@ private:
 
 Names::Names(const PreprocessorLog &Log, const SystemNames &System,
              ASTContext &Context)
-    : Log(Log), System(System), Context(Context), Resolved(Log, Context) {
+    : Log(Log), System(System), Context(Context),
+      Resolved(Log, System, Context) {
   // A CUDA program already lives with CUDA's names.
   if (Context.getLangOpts().CUDA)
     return;
@@ -245,8 +253,6 @@ std::string Names::qualifierOf(const NamedDecl &Named) const {
 void Names::rename(TokenEdits &Edits) const {
   keepSymbols(Edits);
   Resolved.keepOverloads(Edits);
-  for (const SourceRange Using : Resolved.clashingUsings())
-    Edits.replace(Edits.range(Using), "");
   for (unsigned Index = 0; Index < Edits.size(); ++Index) {
     if (!Edits.is(Index, tok::identifier))
       continue;
