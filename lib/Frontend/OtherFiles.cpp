@@ -129,16 +129,11 @@ bool needsOpenMp(const Stmt *S, ArrayRef<Pragma> Pragmas,
   if (!isa<CompoundStmt>(S))
     return false;
   const CharSourceRange Whole = Sources.getExpansionRange(S->getSourceRange());
-  // A directive makes such a loop's counter private.
-  const auto SharesCounter = [](const Stmt *Inner) {
-    const auto *For = dyn_cast<ForStmt>(Inner);
-    return For && !isa_and_present<DeclStmt>(For->getInit());
-  };
   return llvm::any_of(Pragmas, [&](const Pragma &Line) {
     return Line.Text.starts_with("omp ") &&
            Whole.getBegin() <= Line.Range.getBegin() &&
            Line.Range.getBegin() <= Whole.getEnd() &&
-           (!isPlainOpenMpLoop(Line.Text) || contains(S, SharesCounter));
+           (!isPlainOpenMpLoop(Line.Text) || contains(S, hasOuterCounter));
   });
 }
 

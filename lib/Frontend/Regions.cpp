@@ -246,6 +246,11 @@ bool isPlainOpenMpLoop(StringRef Text) {
   return isWholeOpenMpLoop(Text) && !Text.contains("private");
 }
 
+bool hasOuterCounter(const Stmt *S) {
+  const auto *For = dyn_cast<ForStmt>(S);
+  return For && !isa_and_present<DeclStmt>(For->getInit());
+}
+
 void recordDirectives(Preprocessor &PP, Directives &Found) {
   PP.addPPCallbacks(std::make_unique<DirectiveRecorder>(PP, Found));
   PP.AddPragmaHandler(new PragmaOperatorRecorder("scop", Found));

@@ -198,9 +198,7 @@ bool NestFinder::isPlainUnderOpenMp(const Stmt &Loop) const {
   if (!Context.UsesOpenMp)
     return true;
   const auto HidesCounter = [&](const Stmt *S) {
-    const auto *For = dyn_cast<ForStmt>(S);
-    return For && !isa_and_present<DeclStmt>(For->getInit()) &&
-           isUnderOpenMp(*For);
+    return hasOuterCounter(S) && isUnderOpenMp(*S);
   };
   return llvm::all_of(pragmasBefore(Loop),
                       [&](const Pragma &Line) {

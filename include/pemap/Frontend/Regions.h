@@ -41,6 +41,10 @@ bool isWholeOpenMpLoop(llvm::StringRef Text);
 /// The same inside a nest, where a private copy would leave a value alone.
 bool isPlainOpenMpLoop(llvm::StringRef Text);
 
+/// Whether \p S is a `for` loop whose counter outlives it, unless a directive
+/// makes that private.
+bool hasOuterCounter(const clang::Stmt *S);
+
 struct Directives {
   std::vector<Mark> Marks;
   /// Those of the user's that are no annotations.

@@ -31,8 +31,8 @@ private:
   std::deque<ScratchPages> pages;
 };
 
-template <class T> Range bytesIn(std::span<T> values) {
-  return rangeOf(values.data(), values.size_bytes());
+Range bytesIn(const auto &values) {
+  return rangeOf(values.data(), std::span(values).size_bytes());
 }
 
 } // namespace pemap::runtime

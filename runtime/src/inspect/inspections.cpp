@@ -21,10 +21,6 @@ bool has(const Followed &trail, Flags roles) {
   return (trail.roles & roles) != 0;
 }
 
-Range bytesIn(const std::vector<unsigned> &table) {
-  return rangeOf(table.data(), table.size() * sizeof(unsigned));
-}
-
 /// What the loop does not load, another thread may change between the passes,
 /// and AddressSanitizer may forbid.
 bool mayGuessLoads() {
